@@ -1,0 +1,66 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+namespace npuq {
+
+using i8 = std::int8_t;
+using u8 = std::uint8_t;
+using i16 = std::int16_t;
+using u16 = std::uint16_t;
+using i32 = std::int32_t;
+using u32 = std::uint32_t;
+using i64 = std::int64_t;
+using u64 = std::uint64_t;
+
+template <class T>
+concept number = std::integral<T> || std::floating_point<T>;
+
+// Unlike std::min and std::max these take values, and the second argument converts to the type of the first:
+// `int` and `std::int32_t` are different types on arm-none-eabi.
+
+template <number T>
+constexpr T least(T a, std::type_identity_t<T> b) {
+    return b < a ? b : a;
+}
+
+template <number T>
+constexpr T greatest(T a, std::type_identity_t<T> b) {
+    return a < b ? b : a;
+}
+
+template <number T>
+constexpr T clamp(T value, std::type_identity_t<T> low, std::type_identity_t<T> high) {
+    return value < low ? low : high < value ? high : value;
+}
+
+template <number T>
+constexpr T magnitude(T value) {
+    return value < 0 ? -value : value;
+}
+
+template <std::integral T>
+constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+template <std::integral T>
+constexpr T round_up(T value, std::type_identity_t<T> step) {
+    return (value + step - 1) / step * step;
+}
+
+/// The number of bits that `value` needs: 0 for 0, 1 for 1, 8 for 255.
+constexpr int bits_in(u64 value) { return value == 0 ? 0 : 64 - __builtin_clzll(value); }
+
+/// The values from `low` to `high`, both included.
+struct interval {
+    i64 low = 0;
+    i64 high = 0;
+
+    constexpr bool contains(i64 value) const { return low <= value && value <= high; }
+    friend constexpr bool operator==(interval, interval) = default;
+};
+
+}  // namespace npuq

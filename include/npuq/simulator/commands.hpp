@@ -1,0 +1,95 @@
+#pragma once
+
+#include <npuq/base/bytes.hpp>
+#include <npuq/base/list.hpp>
+#include <npuq/ethosu/hardware.hpp>
+#include <npuq/ethosu/registers.hpp>
+#include <npuq/simulator/hazard.hpp>
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace npuq::simulation {
+
+using ethosu::code;
+
+struct command {
+    int offset = 0;  ///< bytes from the start of the stream, as the NPU reports its position
+    code what = code::stop;
+    int parameter = 0;
+    u32 data = 0;
+};
+
+/// Empty for a code that is no command.
+constexpr std::string_view name_of(code c) {
+    switch (c) {
+#define NPUQ_CASE(name, value) \
+    case code::name: return #name;
+        NPUQ_ETHOSU_COMMANDS(NPUQ_CASE)
+#undef NPUQ_CASE
+    }
+    return {};
+}
+
+struct parsed_payload {
+    std::optional<u32> configuration;
+    list<command> commands;
+};
+
+inline list<command> parse_stream(byte_view stream) {
+    list<command> commands;
+    for (int at = 0; at < stream.size; at += 4) {
+        command next{at, static_cast<code>(stream.load<u16>(at)), stream.load<u16>(at + 2)};
+        expect(!name_of(next.what).empty(), hazard::registers, "unknown command ", stream.load<u16>(at), " at byte ",
+               at);
+        if (has_second_word(next.what)) {
+            at += 4;
+            expect(at < stream.size, hazard::payload, "the stream ends inside its last command");
+            next.data = stream.load<u32>(at);
+        }
+        commands.add(next);
+    }
+    return commands;
+}
+
+/// Reads a payload as Arm's core driver does.
+inline parsed_payload parse_payload(std::span<const std::byte> payload) {
+    namespace action = ethosu::payload;
+    expect(payload.size() % 4 == 0 && payload.size() < std::size_t{2} * ethosu::largest_stream_bytes, hazard::payload,
+           "a payload is whole words, and its stream is at most 16 MiB; this has ", payload.size(), " bytes");
+    const byte_view bytes{reinterpret_cast<const u8*>(payload.data()), static_cast<int>(payload.size())};
+    expect(bytes.size >= 4 && bytes.load<u32>(0) == action::magic, hazard::payload,
+           "the payload does not start with COP1");
+    parsed_payload parsed;
+    for (int at = 4; at < bytes.size;) {
+        const u32 word = bytes.load<u32>(at);
+        at += 4;
+        if ((word & 0xff) == action::configuration) {
+            expect(at + 8 <= bytes.size, hazard::payload, "the payload ends inside its configuration");
+            parsed.configuration = bytes.load<u32>(at);
+            expect(bytes.load<u32>(at + 4) >> 20 == action::architecture >> 20, hazard::payload,
+                   "the stream is for another architecture than 1.0, that of Ethos-U55 and U65");
+            at += 8;
+        } else if ((word & 0xff) == action::stream) {
+            const int length = 4 * static_cast<int>(word >> 16 | (word & 0xff00) << 8);
+            expect(length <= ethosu::largest_stream_bytes, hazard::alignment, "the stream is longer than 16 MiB");
+            expect(length <= bytes.size - at, hazard::payload, "the payload ends inside its stream");
+            expect(at % 16 == 0, hazard::alignment, "the stream starts at byte ", at, ", not on a 16-byte boundary");
+            expect(parsed.commands.empty(), hazard::payload, "the payload has more than one stream");
+            parsed.commands = parse_stream(bytes.slice(at, length));
+            at += length;
+        } else {
+            expect((word & 0xff) == action::nothing, hazard::payload, "unknown driver action ", word & 0xff);
+        }
+    }
+    return parsed;
+}
+
+/// Whether the driver would run a stream with this configuration word on `npu`. It ignores the size of SHRAM.
+constexpr bool suits(u32 configuration, const ethosu::hardware& npu) {
+    return ((configuration ^ npu.configuration_word()) & ~u32{0xff00}) == 0;
+}
+
+}  // namespace npuq::simulation

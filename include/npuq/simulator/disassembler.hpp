@@ -1,0 +1,51 @@
+#pragma once
+
+#include <npuq/base/text.hpp>
+#include <npuq/simulator/commands.hpp>
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace npuq::simulation {
+
+/// One command in words, such as "ifm_zero_point -128" or "elementwise add".
+inline text describe(const command& c) {
+    constexpr std::string_view pools[] = {"max", "average", "reduce_sum"};
+    constexpr std::string_view functions[] = {"mul",        "add", "sub", "min", "max",
+                                              "leaky_relu", "abs", "clz", "shr", "shl"};
+    const std::string_view name = name_of(c.what);
+    switch (c.what) {
+    case code::conv:
+    case code::depthwise:
+    case code::dma_start: return say(name);
+    case code::pool: return c.parameter < std::ssize(pools) ? say(name, ' ', pools[c.parameter]) : say(name, " ?");
+    case code::elementwise:
+        return c.parameter < std::ssize(functions) ? say(name, ' ', functions[c.parameter]) : say(name, " ?");
+    case code::ofm_scale:
+    case code::opa_scale: return say(name, ' ', c.data, " shift ", c.parameter);
+    case code::ifm_zero_point:
+    case code::ifm2_zero_point:
+    case code::ofm_zero_point:
+    case code::ifm2_scalar:
+    case code::activation_min:
+    case code::activation_max: return say(name, ' ', static_cast<i16>(c.parameter));
+    default:
+        return has_second_word(c.what) ? say(name, ' ', i64{c.parameter} << 32 | c.data) : say(name, ' ', c.parameter);
+    }
+}
+
+/// A line for each command of a driver payload, led by its byte offset; or the reason why it cannot be read.
+inline std::string disassemble(std::span<const std::byte> payload) {
+    std::string listing;
+    try {
+        for (const command& c : parse_payload(payload).commands)
+            listing += say(c.offset, '\t', describe(c), '\n').view();
+    } catch (const fault& problem) {
+        listing += say("error: ", problem.words, '\n').view();
+    }
+    return listing;
+}
+
+}  // namespace npuq::simulation

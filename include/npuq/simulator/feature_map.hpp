@@ -1,0 +1,140 @@
+#pragma once
+
+#include <npuq/ethosu/hardware.hpp>
+#include <npuq/simulator/memory.hpp>
+#include <npuq/simulator/register_file.hpp>
+
+#include <cstring>
+
+namespace npuq::simulation {
+
+using ethosu::volume;
+
+/// The coordinates from `begin` up to `end`.
+struct box {
+    volume begin{0, 0, 0};
+    volume end;
+};
+
+/// Where a feature map lies: up to four tiles, each in rows of pixels or in bricks of 16 channels.
+struct feature_map {
+    volume shape;
+    int element_bytes = 1;
+    bool is_signed = false;
+    int zero_point = 0;
+    bool bricks = false;
+    int region = 0;
+    i64 bases[4]{};
+    int left_width = 0, left_height = 0, right_height = 0;  ///< of the upper tiles
+    i64 stride_y = 0, stride_x = 0, stride_c = 0;
+
+    friend bool operator==(const feature_map&, const feature_map&) = default;
+
+    int tile_at(int y, int x) const { return x < left_width ? (y < left_height ? 0 : 2) : (y < right_height ? 1 : 3); }
+
+    i64 address(int y, int x, int c) const {
+        const int tile = tile_at(y, x);
+        const int row = tile < 2 ? y : y - (tile == 2 ? left_height : right_height);
+        const int column = tile % 2 == 0 ? x : x - left_width;
+        const i64 start = bases[tile] + row * stride_y;
+        if (!bricks) return start + column * stride_x + i64{c} * element_bytes;
+        return start + c / 16 * stride_c + i64{16 * column + c % 16} * element_bytes;
+    }
+
+    /// Calls `visit(y, x, c, count, bytes)` for every run of adjacent channels in `area`, row by row.
+    void for_each_run(box area, auto visit) const {
+        const int last = least(area.end.depth, shape.depth);
+        for (int y = greatest(area.begin.height, 0); y < least(area.end.height, shape.height); ++y)
+            for (int c = area.begin.depth, count = 0; c < last; c += count) {
+                count = bricks ? least(16 - c % 16, last - c) : last - c;
+                for (int x = greatest(area.begin.width, 0); x < least(area.end.width, shape.width); ++x) {
+                    const i64 at = address(y, x, c);
+                    visit(y, x, c, count, extent{region, at, at + i64{count} * element_bytes});
+                }
+            }
+    }
+
+    void add_to(footprint& bytes, box area) const {
+        for_each_run(area, [&](int, int, int, int, const extent& run) { bytes.add(run); });
+    }
+
+    footprint bytes() const {
+        footprint all;
+        add_to(all, {.end = shape});
+        return all;
+    }
+
+    int index(int y, int x, int c) const { return (y * shape.width + x) * shape.depth + c; }
+
+    /// Every element less the zero point, in height, width, depth order.
+    list<i32> load(const memory& from) const {
+        list<i32> values(static_cast<int>(shape.elements()));
+        const auto copy = [&]<class T>(T) {
+            for_each_run({.end = shape}, [&](int y, int x, int c, int count, const extent& run) {
+                const byte_view source = from.read(run);
+                i32* target = &values[index(y, x, c)];
+                for (int i = 0; i < count; ++i) target[i] = source.element<T>(i) - zero_point;
+            });
+        };
+        if (element_bytes == 4) copy(i32{});
+        else if (element_bytes == 2) is_signed ? copy(i16{}) : copy(u16{});
+        else is_signed ? copy(i8{}) : copy(u8{});
+        return values;
+    }
+
+    void store(const memory& to, const list<i32>& values) const {
+        const auto copy = [&]<class T>(T) {
+            for_each_run({.end = shape}, [&](int y, int x, int c, int count, const extent& run) {
+                u8* target = to.write(run);
+                const i32* source = &values[index(y, x, c)];
+                for (int i = 0; i < count; ++i, target += sizeof(T)) {
+                    const auto value = static_cast<T>(source[i]);
+                    std::memcpy(target, &value, sizeof(T));
+                }
+            });
+        };
+        element_bytes == 4 ? copy(i32{}) : element_bytes == 2 ? copy(u16{}) : copy(u8{});
+    }
+};
+
+/// The type and zero point of a port, which a scalar operand has too.
+inline feature_map read_format(const register_file& registers, ethosu::port port) {
+    using namespace ethosu;
+    const bool output = port == port::ofm;
+    const int bits = registers.parameter(output ? code::ofm_precision : at_port(code::ifm_precision, port));
+    const int size = (output ? precision::output_size : precision::input_size).of(bits);
+    expect(size <= 2 && precision::bricks.of(bits) <= 1, hazard::registers, "a precision register holds ", bits);
+    feature_map map;
+    map.element_bytes = 1 << size;
+    map.is_signed = precision::is_signed.of(bits) != 0;
+    map.bricks = precision::bricks.of(bits) != 0;
+    map.zero_point =
+        registers.sample(output ? code::ofm_zero_point : at_port(code::ifm_zero_point, port), map.is_signed);
+    if (!output && map.element_bytes == 4) map.zero_point = 0;
+    return map;
+}
+
+inline feature_map read_map(const register_file& registers, ethosu::port port, volume shape) {
+    expect(shape.elements() <= 1 << 28, hazard::memory, "a feature map has ", shape.elements(), " elements");
+    feature_map map = read_format(registers, port);
+    map.shape = shape;
+    map.region = registers.parameter(at_port(code::ifm_region, port), {0, 7});
+    map.left_width = least(registers.count(at_port(code::ifm_width0_m1, port)), shape.width);
+    map.left_height = least(registers.count(at_port(code::ifm_height0_m1, port)), shape.height);
+    if (map.left_width < shape.width) map.right_height = registers.count(at_port(code::ifm_height1_m1, port));
+    map.stride_y = registers.stride(at_port(code::ifm_stride_y, port));
+    (map.bricks ? map.stride_c : map.stride_x) =
+        registers.stride(at_port(map.bricks ? code::ifm_stride_c : code::ifm_stride_x, port));
+    i64 address_bits = map.stride_y | map.stride_x | map.stride_c;
+    for (const int y : {0, shape.height - 1})
+        for (const int x : {0, shape.width - 1}) {
+            const int tile = map.tile_at(y, x);
+            address_bits |= map.bases[tile] = registers.address(at_port(code::ifm_base0, port, tile));
+        }
+    const int alignment = map.bricks ? 16 : map.element_bytes;
+    expect(address_bits % alignment == 0, hazard::alignment, "the bases and strides of ",
+           name_of(at_port(code::ifm_base0, port)), " must be multiples of ", alignment);
+    return map;
+}
+
+}  // namespace npuq::simulation

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <npuq/base/text.hpp>
+
+namespace npuq::simulation {
+
+/// What a stream can do wrong. From `shram` on, the value is the number that docs/simulator.md gives the hazard.
+enum class hazard : int {
+    payload,
+    shram,
+    block_shape,
+    block_dependency,
+    waits,
+    table,
+    weights,
+    alignment,
+    cores,
+    registers,
+    memory,
+};
+
+/// Thrown inside the simulator, and turned into a status before it leaves.
+struct fault {
+    hazard kind;
+    text words;
+};
+
+[[noreturn]] void fail(hazard kind, const auto&... parts) { throw fault{kind, say(parts...)}; }
+
+void expect(bool condition, hazard kind, const auto&... parts) {
+    if (!condition) [[unlikely]]
+        fail(kind, parts...);
+}
+
+}  // namespace npuq::simulation

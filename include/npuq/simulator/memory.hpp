@@ -1,0 +1,92 @@
+#pragma once
+
+#include <npuq/base/bytes.hpp>
+#include <npuq/base/device.hpp>
+#include <npuq/base/list.hpp>
+#include <npuq/ethosu/registers.hpp>
+#include <npuq/simulator/hazard.hpp>
+
+#include <algorithm>
+#include <compare>
+#include <cstdint>
+
+namespace npuq::simulation {
+
+/// The bytes from `begin` up to `end` of one region.
+struct extent {
+    int region = 0;
+    i64 begin = 0;
+    i64 end = 0;
+
+    constexpr i64 size() const { return end - begin; }
+    constexpr bool meets(const extent& other) const {
+        return region == other.region && greatest(begin, other.begin) < least(end, other.end);
+    }
+    friend constexpr auto operator<=>(const extent&, const extent&) = default;
+};
+
+/// A set of bytes.
+class footprint {
+  public:
+    void add(const extent& bytes) {
+        if (bytes.size() == 0) return;
+        if (!parts_.empty() && parts_.back().region == bytes.region && parts_.back().end == bytes.begin) {
+            parts_.back().end = bytes.end;
+        } else {
+            sorted_ = sorted_ && (parts_.empty() || parts_.back() < bytes);
+            parts_.add(bytes);
+        }
+    }
+
+    bool meets(const footprint& other) const {
+        const list<extent>&a = in_order(), &b = other.in_order();
+        for (int i = 0, j = 0; i < a.size() && j < b.size();) {
+            if (a[i].meets(b[j])) return true;
+            ++(a[i].region < b[j].region || (a[i].region == b[j].region && a[i].end <= b[j].begin) ? i : j);
+        }
+        return false;
+    }
+
+  private:
+    const list<extent>& in_order() const {
+        if (!sorted_) std::sort(parts_.begin(), parts_.end());
+        sorted_ = true;
+        return parts_;
+    }
+
+    mutable list<extent> parts_;
+    mutable bool sorted_ = true;
+};
+
+/// The regions of a job. The hardware checks no bounds; this checks every access.
+class memory {
+  public:
+    explicit memory(const job& work) : job_(work) {
+        for (const std::byte* start : {work.payload.data(), region(0).data(), region(1).data(), region(2).data()})
+            expect(reinterpret_cast<std::uintptr_t>(start) % 16 == 0, hazard::alignment,
+                   "the payload and every region must start on a 16-byte boundary");
+    }
+
+    byte_view read(const extent& bytes) const {
+        const std::span<const std::byte> whole = region(bytes.region);
+        expect(bytes.begin >= 0 && bytes.end <= std::ssize(whole), hazard::memory, "bytes ", bytes.begin, " to ",
+               bytes.end, " lie outside region ", bytes.region, ", which has ", whole.size());
+        return {reinterpret_cast<const u8*>(whole.data()) + bytes.begin, static_cast<int>(bytes.size())};
+    }
+
+    u8* write(const extent& bytes) const {
+        expect(bytes.region != ethosu::constant_region, hazard::memory, "region 0 holds constants and is read-only");
+        return const_cast<u8*>(read(bytes).data);
+    }
+
+  private:
+    std::span<const std::byte> region(int index) const {
+        expect(index <= ethosu::fast_region, hazard::memory, "the job has no region ", index);
+        if (index == ethosu::constant_region) return job_.constants;
+        return index == ethosu::arena_region ? job_.arena : job_.fast_memory;
+    }
+
+    job job_;
+};
+
+}  // namespace npuq::simulation

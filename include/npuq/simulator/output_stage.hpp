@@ -1,0 +1,109 @@
+#pragma once
+
+#include <npuq/simulator/kernel.hpp>
+
+#include <limits>
+
+namespace npuq::simulation {
+
+using ethosu::rounding_mode;
+
+/// Wide enough for a 40-bit accumulator times a 32-bit scale.
+__extension__ using wide = __int128;
+
+/// Divides by 2^shift. Rounding twice is TFLite's: half up at bit 31, then half away from zero.
+template <class Integer>
+constexpr Integer shift_down(Integer value, int shift, rounding_mode mode) {
+    if (shift == 0 || mode == rounding_mode::truncate) return value >> shift;
+    Integer nudge = Integer{1} << (shift - 1);
+    if (mode == rounding_mode::twice && shift > 31) nudge += value < 0 ? -(1 << 30) : 1 << 30;
+    return (value + nudge) >> shift;
+}
+
+struct channel_scale {
+    i64 bias = 0;
+    i64 scale = 1;
+    int shift = 0;
+};
+
+/// Turns accumulators into output values: bias, scale, zero point, clamp, table.
+class output_stage {
+  public:
+    output_stage(const kernel& k, const register_file& registers, const memory& from, byte_view table)
+        : table_(table), table_entry_bytes_(k.output.element_bytes) {
+        namespace bits = ethosu::precision;
+        const int precision = registers.parameter(code::ofm_precision);
+        expect(bits::rounding.of(precision) <= 2, hazard::registers, "unknown rounding mode");
+        rounding = static_cast<rounding_mode>(bits::rounding.of(precision));
+        scales_.resize(k.output.shape.depth);
+        if (k.has_weights() && bits::global_scale.of(precision) == 0) read_records(k, from);
+        else if (bits::global_scale.of(precision) != 0) read_global_scale(k, registers);
+
+        if (k.activation_bytes() == 4) return;  // 32-bit results have no zero point and are not clamped
+        const int width = 8 * k.activation_bytes();
+        const bool is_signed = k.activation_range == ethosu::activation_word::output_range
+                                   ? k.output.is_signed
+                                   : k.activation_range != ethosu::activation_word::uint8_range;
+        lowest_ = is_signed ? -(1 << (width - 1)) : 0;
+        zero_point_ = k.output.zero_point;
+        limits_ = {greatest(registers.sample(code::activation_min, is_signed), lowest_),
+                   least(registers.sample(code::activation_max, is_signed), lowest_ + (1 << width) - 1)};
+    }
+
+    i32 operator()(i64 accumulator, int channel) const {
+        const channel_scale& s = scales_[channel];
+        const i64 sum = accumulator + s.bias;
+        if (s.shift < 62 && sum > -(1 << 29) && sum < 1 << 29)
+            return finish(shift_down(sum * s.scale, s.shift, rounding));
+        const wide scaled = shift_down(wide{sum} * s.scale, s.shift, rounding);
+        constexpr i64 far = i64{1} << 40;
+        return finish(scaled < -far ? -far : scaled > far ? far : static_cast<i64>(scaled));
+    }
+
+    /// For a value that is already scaled.
+    i32 finish(i64 value) const {
+        const auto clamped = static_cast<i32>(clamp(value + zero_point_, limits_.low, limits_.high));
+        if (table_.size == 0) return clamped;
+        const int index = clamped - lowest_;
+        if (table_.size < 2048) {
+            if (table_entry_bytes_ == 1) return table_.data[index];
+            return table_entry_bytes_ == 2 ? table_.element<i16>(index) : table_.element<i32>(index);
+        }
+        const int base = table_.element<i16>(index / 128 * 2), slope = table_.element<i16>(index / 128 * 2 + 1);
+        return clamp(base + ((slope * (index % 128) + 64) >> 7), -32768, 32767);
+    }
+
+    rounding_mode rounding;
+
+  private:
+    /// With two cores, the channels alternate between their streams.
+    void read_records(const kernel& k, const memory& from) {
+        for (int channel = 0; channel < scales_.size(); ++channel) {
+            const byte_view records = from.read(k.cores[channel % k.cores.size()].scales);
+            const int at = channel / k.cores.size() * ethosu::scale_record_bytes;
+            expect(at + ethosu::scale_record_bytes <= records.size, hazard::weights,
+                   "the scale stream ends before channel ", channel);
+            scales_[channel] = {i64{records.load<i8>(at + 4)} << 32 | records.load<u32>(at), records.load<u32>(at + 5),
+                                records.data[at + 9]};
+            expect(scales_[channel].shift < 64, hazard::weights, "the shift of channel ", channel,
+                   " has more than 6 bits");
+        }
+    }
+
+    void read_global_scale(const kernel& k, const register_file& registers) {
+        const bool shift_only =
+            k.what == code::elementwise && (k.input.element_bytes == 4 || k.output.element_bytes == 4);
+        const channel_scale global{0, shift_only ? 1 : registers.data(code::ofm_scale),
+                                   registers.parameter(code::ofm_scale, {0, 63})};
+        for (channel_scale& s : scales_) s = global;
+    }
+
+    list<channel_scale> scales_;
+    byte_view table_;
+    int table_entry_bytes_;
+    int zero_point_ = 0;
+    int lowest_ = 0;
+    interval limits_{std::numeric_limits<i32>::min(), std::numeric_limits<i32>::max()};
+};
+
+}  // namespace npuq::simulation

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <npuq/simulator/output_stage.hpp>
+#include <npuq/simulator/weights.hpp>
+
+#include <algorithm>
+#include <limits>
+
+namespace npuq::simulation {
+
+/// The input of a convolution or a pool as its windows see it: upscaled, and with padding all around.
+class window_input {
+  public:
+    window_input(const kernel& k, const memory& from)
+        : k_(k), depth_(k.input.shape.depth), values_(k.input.load(from)), zeros_(depth_) {}
+
+    /// Calls `visit(tap, channels)` for each tap of one output's window that is not in the padding.
+    void for_each_tap(int y, int x, auto visit) const {
+        for (int row = 0; row < k_.rows.taps(); ++row) {
+            const int at_y = position(k_.rows, y, row, k_.output.shape.height);
+            for (int column = 0; at_y >= 0 && column < k_.columns.taps(); ++column) {
+                const int at_x = position(k_.columns, x, column, k_.output.shape.width);
+                if (at_x >= 0) visit(row * k_.columns.taps() + column, pixel(at_y, at_x));
+            }
+        }
+    }
+
+    i64 largest_magnitude() const {
+        const auto [low, high] = std::minmax_element(values_.begin(), values_.end());
+        return greatest(-i64{*low}, *high);
+    }
+
+  private:
+    /// Negative in the padding.
+    static int position(const window_axis& axis, int output, int tap, int outputs) {
+        const int padded = output * axis.stride + tap * axis.dilation;
+        return padded < axis.span(outputs) - axis.after ? padded - axis.before : -1;
+    }
+
+    const i32* pixel(int y, int x) const {
+        if (k_.upscale == ethosu::upscale_mode::none) return &values_[k_.input.index(y, x, 0)];
+        if (k_.upscale == ethosu::upscale_mode::zeros && (y | x) % 2 != 0) return zeros_.begin();
+        return &values_[k_.input.index(y / 2, x / 2, 0)];
+    }
+
+    const kernel& k_;
+    int depth_;
+    list<i32> values_, zeros_;
+};
+
+/// The sums of `window` times four rows of weights. The fixed inner length lets compilers vectorise it at -O2.
+template <class Sum, class Value>
+void multiply_four_rows(const Value* window, const i16* rows, int length, i64* sums) {
+    const i16 *first = rows, *second = first + length, *third = second + length, *fourth = third + length;
+    Sum a = 0, b = 0, c = 0, d = 0;
+    for (int i = 0; i < (length & -weight_matrix::row_multiple); ++i) {
+        const Sum value = window[i];
+        a += value * first[i], b += value * second[i], c += value * third[i], d += value * fourth[i];
+    }
+    sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
+}
+
+/// Runs `accumulate(y, x, sums)` for every output pixel, and passes the sums through the output stage.
+list<i32> for_each_window(const kernel& k, const output_stage& finish, int accumulator_bits, auto accumulate) {
+    const volume& shape = k.output.shape;
+    list<i32> result(static_cast<int>(shape.elements()));
+    list<i64> sums(round_up(shape.depth, weight_matrix::row_multiple));
+    i32* next = result.begin();
+    const i64 limit = i64{1} << (accumulator_bits - 1);
+    for (int y = 0; y < shape.height; ++y)
+        for (int x = 0; x < shape.width; ++x) {
+            accumulate(y, x, sums.begin());
+            for (int c = 0; c < shape.depth; ++c) {
+                expect(sums[c] >= -limit && sums[c] < limit, hazard::shram, "a sum overflows its ", accumulator_bits,
+                       "-bit accumulator");
+                *next++ = finish(sums[c], c);
+            }
+        }
+    return result;
+}
+
+template <class Sum, class Value>
+list<i32> convolve(const kernel& k, const window_input& input, const weight_matrix& weights, const output_stage& finish,
+                   int bits) {
+    const int depth = k.input.shape.depth, length = weights.row_length;
+    if (k.what == code::depthwise) {
+        list<Sum> totals(depth);
+        return for_each_window(k, finish, bits, [&](int y, int x, i64* sums) {
+            std::fill(totals.begin(), totals.end(), 0);
+            input.for_each_tap(y, x, [&](int tap, const i32* pixel) {
+                const i16* row = &weights.values[tap * length];
+                for (int c = 0; c < depth; ++c) totals[c] += Sum{pixel[c]} * row[c];
+            });
+            std::copy(totals.begin(), totals.end(), sums);
+        });
+    }
+    list<Value> window(length);
+    return for_each_window(k, finish, bits, [&](int y, int x, i64* sums) {
+        if (k.padded()) std::fill(window.begin(), window.end(), 0);
+        input.for_each_tap(y, x, [&](int tap, const i32* pixel) {
+            std::transform(pixel, pixel + depth, &window[tap * depth],
+                           [](i32 value) { return static_cast<Value>(value); });
+        });
+        for (int c = 0; c < k.output.shape.depth; c += 4)
+            multiply_four_rows<Sum>(window.begin(), &weights.values[c * length], length, sums + c);
+    });
+}
+
+inline list<i32> convolve(const kernel& k, const memory& from, const weight_matrix& weights, const output_stage& finish,
+                          int bits) {
+    const window_input input{k, from};
+    const i64 largest = input.largest_magnitude();
+    const bool narrow =
+        largest <= std::numeric_limits<i16>::max() && largest * weights.largest_sum <= std::numeric_limits<i32>::max();
+    return narrow ? convolve<i32, i16>(k, input, weights, finish, bits)
+                  : convolve<i64, i32>(k, input, weights, finish, bits);
+}
+
+inline list<i32> pool(const kernel& k, const memory& from, const output_stage& finish, int bits) {
+    const window_input input{k, from};
+    const int depth = k.input.shape.depth;
+    return for_each_window(k, finish, bits, [&](int y, int x, i64* sums) {
+        std::fill_n(sums, k.output.shape.depth, k.is(pooling_mode::max) ? std::numeric_limits<i32>::min() : 0);
+        int count = 0;
+        input.for_each_tap(y, x, [&](int, const i32* pixel) {
+            ++count;
+            for (int c = 0; c < depth; ++c) {
+                if (k.is(pooling_mode::max)) sums[c] = greatest(sums[c], pixel[c]);
+                else sums[k.is(pooling_mode::average) ? c : 0] += pixel[c];
+            }
+        });
+        expect(count > 0, hazard::registers, "a window lies wholly in the padding");
+        // With padding the NPU divides by the count itself; without, the stream's scale does.
+        if (k.is(pooling_mode::average) && k.padded())
+            for (int c = 0; c < depth; ++c) sums[c] = (sums[c] + (sums[c] < 0 ? -count : count) / 2) / count;
+    });
+}
+
+}  // namespace npuq::simulation
