@@ -1,0 +1,24 @@
+#pragma once
+
+#include <npuq/cpu/simd/unit.hpp>
+#include <npuq/ethosu/hardware.hpp>
+#include <npuq/plan/options.hpp>
+
+namespace npuq::compiler {
+
+/// A target and the user's options, as values.
+struct settings {
+    static constexpr int no_npu = -1;
+
+    int npu = no_npu;  ///< in ethosu::configurations
+    simd::unit cpu{};
+    npuq::options options{};
+
+    constexpr bool has_npu() const { return npu != no_npu; }
+    constexpr const ethosu::hardware& hardware() const { return ethosu::configurations[npu]; }
+
+    /// Of every buffer: the NPU's 16 bytes, or on the CPU alone one vector.
+    constexpr int alignment() const { return has_npu() ? 16 : greatest(16, cpu.bytes()); }
+};
+
+}  // namespace npuq::compiler

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <npuq/cpu/simd/portable.hpp>
+#include <npuq/plan/draft.hpp>
+
+#include <cstddef>
+
+namespace npuq::kernels {
+
+/// The memory of one step, in the order that its kernel documents.
+struct operands {
+    std::byte* pointers[plan::step::most_operands];
+
+    template <class T>
+    T* get(int index) const {
+        return reinterpret_cast<T*>(pointers[index]);
+    }
+};
+
+/// A kernel is its own parameter struct: a constant in a static model, and a variable in a model loaded at run time.
+/// What must be known when it is compiled, such as a tile shape or an element type, is its variant.
+template <class T>
+concept kernel = named<T> && word_struct<T> && requires(const T k, const operands& memory) {
+    { T::variants } -> std::convertible_to<int>;
+    k.template run<simd::portable, 0>(memory);
+};
+
+/// The variant of a kernel that has one for each quantized type, and its element.
+constexpr int variant_for(element_type type) { return static_cast<int>(type) - static_cast<int>(element_type::int8); }
+inline constexpr int quantized_variants = 3;
+
+template <int Variant>
+using element_of = std::conditional_t<Variant == 0, i8, std::conditional_t<Variant == 1, u8, i16>>;
+
+constexpr std::size_t to_size(int count) { return static_cast<std::size_t>(count); }
+
+/// Calls `visit(first, count)` for each vector of `total` elements. Whole vectors get a constant count.
+template <simd::instruction_set Isa>
+[[gnu::always_inline]] inline void for_each_vector(int total, auto visit) {
+    constexpr int lanes = Isa::description.lanes;
+    for (int first = 0; first + lanes <= total; first += lanes) visit(first, lanes);
+    if (total % lanes != 0) visit(total / lanes * lanes, total % lanes);
+}
+
+}  // namespace npuq::kernels

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <npuq/ops/operator.hpp>
+
+namespace npuq::rules {
+
+/// The first finding of `check(tensor)` over the first `inputs` inputs and all outputs, led by the tensor's role.
+constexpr text for_activations(const call& c, int inputs, auto check) {
+    for (int i = 0; i < least(inputs, c.input_count()); ++i)
+        if (const text seen = check(c.input(i)); !seen.empty()) return say("input ", i, seen);
+    for (int i = 0; i < c.output_count(); ++i)
+        if (const text seen = check(c.output(i)); !seen.empty()) return say("output ", i, seen);
+    return {};
+}
+
+template <int Inputs>
+inline constexpr rule one_type{"one_type", "the data inputs and the output have one type", [](const call& c, interval) {
+    return for_activations(c, Inputs, [&](const tensor_info& t) {
+        return unless(t.type == c.input().type, " is ", name_of(t.type), " and input 0 is ", name_of(c.input().type));
+    });
+}};
+
+template <int Inputs>
+inline constexpr rule has_scaling{"has_scaling", "8- and 16-bit data has a scale and a zero point",
+                                  [](const call& c, interval) {
+    return for_activations(
+        c, Inputs, [](const tensor_info& t) { return unless(!is_quantized(t.type) || t.quant.known(), " has none"); });
+}};
+
+template <int Inputs>
+inline constexpr rule per_tensor{"per_tensor", "the data has one scale, not one for each channel",
+                                 [](const call& c, interval) {
+    return for_activations(c, Inputs, [](const tensor_info& t) {
+        return unless(!t.quant.per_axis(), " has ", t.quant.count, " along axis ", t.quant.axis);
+    });
+}};
+
+template <int Inputs>
+inline constexpr rule symmetric_int16{"symmetric_int16", "int16 data has zero point 0", [](const call& c, interval) {
+    return for_activations(c, Inputs, [](const tensor_info& t) {
+        return unless(t.type != element_type::int16 || t.zero_point() == 0, " has ", t.zero_point());
+    });
+}};
+
+/// The rules of every operator that computes on its first `Inputs` inputs.
+template <int Inputs>
+constexpr auto arithmetic() {
+    return rule_list(one_type<Inputs>, has_scaling<Inputs>, per_tensor<Inputs>, symmetric_int16<Inputs>);
+}
+
+inline constexpr rule keeps_scaling{"keeps_scaling", "the output has the scale and zero point of the input",
+                                    [](const call& c, interval) {
+    const tensor_info& in = c.input();
+    return for_activations(c, 0, [&](const tensor_info& out) {
+        return unless(!in.quant.known() || in.type != out.type || scale_equally(in, out), " is ", out,
+                      " and the input is ", in);
+    });
+}};
+
+}  // namespace npuq::rules

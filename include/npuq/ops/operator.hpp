@@ -1,0 +1,91 @@
+#pragma once
+
+#include <npuq/graph/rule.hpp>
+
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/unpack.hpp>
+
+#include <concepts>
+#include <initializer_list>
+
+namespace npuq {
+
+/// A set of element types.
+struct type_set {
+    unsigned bits = 0;
+
+    constexpr type_set(std::initializer_list<element_type> types) {
+        for (const element_type type : types) bits |= 1U << static_cast<int>(type);
+    }
+    constexpr bool contains(element_type type) const { return (bits >> static_cast<int>(type) & 1) != 0; }
+
+    template <int N>
+    friend constexpr basic_text<N>& operator<<(basic_text<N>& words, type_set types) {
+        for (int type = 0; types.bits != 0; ++type) {
+            if ((types.bits >> type & 1) == 0) continue;
+            types.bits &= types.bits - 1;
+            words << name_of(static_cast<element_type>(type));
+            if (types.bits != 0) words << ((types.bits & (types.bits - 1)) == 0 ? " or " : ", ");
+        }
+        return words;
+    }
+};
+
+inline constexpr type_set quantized_types{element_type::int8, element_type::uint8, element_type::int16};
+inline constexpr type_set numeric_types{element_type::int8,  element_type::uint8, element_type::int16,
+                                        element_type::int32, element_type::int64, element_type::float32};
+inline constexpr type_set all_types{element_type::int8,   element_type::uint8, element_type::int16,
+                                    element_type::int32,  element_type::int64, element_type::float32,
+                                    element_type::boolean};
+
+inline constexpr int many = limits::tensors;
+
+/// What an operator takes and gives.
+struct signature {
+    interval inputs{1, 1};             ///< those past the lower count are optional
+    type_set types = quantized_types;  ///< of the first input
+    interval outputs{1, 1};
+
+    /// Whether the output has the scaling of the first input unless it is given another.
+    bool keeps_scaling = false;
+};
+
+/// The result of a type relation: the shapes of the outputs, or why the operands do not fit together.
+struct inferred {
+    list<shape> shapes;
+    text problem;
+
+    constexpr inferred(const shape& only) : shapes{only} {}
+    constexpr inferred(list<shape> all) : shapes(std::move(all)) {}
+    constexpr inferred(const text& why) : problem(why) {}
+};
+
+/// An operator: attributes, a name, a signature and a type relation. It may also have
+///  - `static rules()`: what else makes it valid, as a rule_list;
+///  - `result_type(call)`: if that is not the type of the first input;
+///  - `result_scaling(call)`: if the operator fixes it;
+///  - `bind(call)`: takes parameters that a file gives as constant inputs into its attributes.
+template <class T>
+concept an_operator = operator_attributes<T> && requires(const T op, const call& c) {
+    { T::takes } -> std::convertible_to<signature>;
+    { op.infer(c) } -> std::convertible_to<inferred>;
+};
+
+template <an_operator Op>
+constexpr auto validity_rules() {
+    if constexpr (requires { Op::rules(); }) return Op::rules();
+    else return rule_list();
+}
+
+/// Calls `use(op)` with the operator of `operators`, a Hana sequence, that has this id. False if there is none.
+template <an_operator... Ops>
+constexpr bool with_operator(const boost::hana::basic_tuple<Ops...>& /*operators*/, u32 id,
+                             const erased<40>& attributes, auto use) {
+    return ((id == id_of<Ops> && (use(attributes.template as<Ops>()), true)) || ...);
+}
+
+constexpr void visit(const auto& operators, const node& n, auto use) {
+    with_operator(operators, n.id, n.attributes, use);
+}
+
+}  // namespace npuq

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <npuq/ops/common_rules.hpp>
+#include <npuq/ops/window.hpp>
+
+namespace npuq::op {
+
+/// Padding takes no part: an average divides by the number of inputs in its window.
+template <bool Average>
+struct pool_2d {
+    static constexpr bool average = Average;
+    static constexpr std::string_view name = Average ? "AVERAGE_POOL_2D" : "MAX_POOL_2D";
+    static constexpr signature takes{.keeps_scaling = true};
+
+    static constexpr auto rules() {
+        return rule_list(rules::arithmetic<1>(), rules::keeps_scaling,
+                         rule{"window_sum", "the sum of an average's window fits in {high} bits", sum_within, {0, 32}});
+    }
+
+    pair_2d size{};
+    pair_2d stride{};
+    npuq::padding padding = padding::valid;
+    npuq::activation activation = activation::none;
+
+    constexpr inferred infer(const call& c) const {
+        return infer_window(c.input().shape, size, stride, {}, padding, c.input().shape.from_end(1));
+    }
+
+    constexpr window geometry(const call& c) const { return window::over(c.input().shape, size, stride, {}, padding); }
+
+    constexpr clamp_range range(const call& c) const {
+        return range_after(activation, c.output().type, c.output().quant.first);
+    }
+
+  private:
+    static constexpr text sum_within(const call& c, interval bits) {
+        const i64 largest = c.as<pool_2d>().geometry(c).taps() * (range_of(c.input().type).high + 2);
+        return unless(!Average || largest < i64{1} << (bits.high - 1), "it has ", c.as<pool_2d>().geometry(c).taps(),
+                      " elements");
+    }
+};
+
+using average_pool_2d = pool_2d<true>;
+using max_pool_2d = pool_2d<false>;
+
+}  // namespace npuq::op

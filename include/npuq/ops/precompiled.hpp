@@ -1,0 +1,34 @@
+#pragma once
+
+#include <npuq/ops/operator.hpp>
+
+namespace npuq::op {
+
+/// A command stream from Vela. Inputs: the driver's payload, the constants, the arena, the fast memory, and then the
+/// tensors that the stream reads. It finds those, and its outputs, where Vela's memory plan puts them.
+struct precompiled {
+    static constexpr std::string_view name = "ethos-u";
+    static constexpr signature takes{.inputs = {4, many}, .types = {element_type::uint8}, .outputs = {1, many}};
+
+    static constexpr auto rules() {
+        return rule_list(rule{
+            "vela_plan", "the stream and its weights are constant, and Vela's memory plan places the other tensors",
+            [](const call& c, interval) {
+            if (!c.input(0).is_constant || !c.input(1).is_constant) return say("they are not constant");
+            for (int i = 2; i < c.input_count(); ++i)
+                if (i != 3 && (!c.has_input(i) || c.input(i).planned_offset < 0))
+                    return say("input ", i, " has no place");
+            for (int i = 0; i < c.output_count(); ++i)
+                if (c.output(i).planned_offset < 0) return say("output ", i, " has no place");
+            return text{};
+        }});
+    }
+
+    static constexpr inferred infer(const call& c) {
+        list<shape> shapes;
+        for (int i = 0; i < c.output_count(); ++i) shapes.add(c.output(i).shape);
+        return shapes;
+    }
+};
+
+}  // namespace npuq::op

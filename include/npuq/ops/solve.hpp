@@ -1,0 +1,177 @@
+#pragma once
+
+#include <npuq/graph/violation.hpp>
+#include <npuq/ops/parameters.hpp>
+
+namespace npuq {
+
+/// Empty if a tensor may have this shape.
+constexpr text shape_fault(const shape& extents, element_type type) {
+    if (extents.rank() > limits::rank) return say("has rank ", extents.rank(), ", above the limit of ", limits::rank);
+    for (const int extent : extents)
+        if (extent < 1) return say("has the empty or unknown shape ", extents);
+    return unless(extents.elements() <= limits::tensor_bytes / bytes_of(type), "is ", extents, ", above the limit of ",
+                  limits::tensor_bytes, " bytes");
+}
+
+/// Finds the type, shape and scaling of every tensor, and puts the nodes in an order in which they can run.
+/// An operator whose operands are not yet known is deferred until they are.
+template <class Operators>
+class solver {
+  public:
+    constexpr solver(graph& g, violations& found)
+        : g_(g), found_(found), ready_(g.tensors.size()), failed_(g.tensors.size()) {}
+
+    constexpr void run() {
+        if (!mark_sources()) return;
+        list<node> waiting = std::move(g_.nodes);
+        g_.nodes.reserve(waiting.size());
+        for (int before = -1; waiting.size() != before;) {
+            before = waiting.size();
+            int deferred = 0;
+            for (node& n : waiting) {
+                if (unknown_input(n) == node::absent) solve(n);
+                else waiting[deferred++] = std::move(n);
+            }
+            waiting.resize(deferred);
+        }
+        report_unknown(waiting);
+        while (spread_scaling()) {
+        }
+    }
+
+  private:
+    constexpr void fail(const node& n, std::string_view rule, std::string_view requirement, const text& seen) {
+        found_.add({rule, say(requirement), seen, n.index, n.name});
+        for (const int t : n.outputs) failed_[t] = true;
+    }
+
+    /// Every tensor gets its value from one place.
+    constexpr bool mark_sources() {
+        list<int> sources(g_.tensors.size());
+        for (const int t : g_.inputs) ++sources[t], ready_[t] = true;
+        for (const node& n : g_.nodes)
+            for (const int t : n.outputs) ++sources[t];
+        for (int t = 0; t < sources.size(); ++t) {
+            const tensor_info& tensor = g_.tensors[t];
+            if (tensor.is_constant || tensor.is_state) ++sources[t], ready_[t] = true;
+            if (sources[t] > 1)
+                found_.add({"one_source", say("each tensor gets its value from one place"),
+                            say(name_tensor(g_, t), " has ", sources[t])});
+        }
+        for (const int t : g_.inputs)
+            if (const text fault = shape_fault(g_.tensors[t].shape, g_.tensors[t].type); !fault.empty())
+                found_.add({"shape", say("the input ", name_tensor(g_, t), ' ', fault)});
+        return found_.empty();
+    }
+
+    constexpr int unknown_input(const node& n) const {
+        for (const int t : n.inputs)
+            if (t != node::absent && !ready_[t]) return t;
+        return node::absent;
+    }
+
+    constexpr void solve(node& n) {
+        bool solved = false;
+        visit(Operators{}, n, [&]<class Op>(Op op) {
+            const call c{g_, n};
+            if constexpr (binds_parameters<Op>) {
+                if (n.inputs.size() > Op::takes.inputs.high && c.has_input(0) && !n.outputs.empty()) {
+                    parameter_reader read{c};
+                    op.bind(read);
+                    if (!read.problem.empty())
+                        return fail(n, "parameters", "its parameters are known when it is compiled", read.problem);
+                    n.attributes = n.attributes.from(op);
+                    n.inputs.resize(Op::takes.inputs.high);
+                }
+            }
+            if (!fits_signature(n, Op::takes)) return;
+            element_type type = c.input_count() > 0 ? c.input().type : element_type::unknown;
+            if constexpr (requires { op.result_type(c); }) type = op.result_type(c);
+            solved = adopt(n, op.infer(c), type);
+            if constexpr (requires { op.result_scaling(c); })
+                if (solved && !c.output().quant.known() && is_quantized(c.output().type))
+                    g_.tensors[n.outputs[0]].quant = quantization::per_tensor(op.result_scaling(c));
+            if (solved && Op::takes.keeps_scaling) keeping_scaling_.add(g_.nodes.size());
+        });
+        if (solved) g_.nodes.add(std::move(n));
+    }
+
+    constexpr bool fits_signature(const node& n, const signature& takes) {
+        const call c{g_, n};
+        bool complete = takes.inputs.contains(c.input_count()) && takes.outputs.contains(c.output_count());
+        for (int i = 0; i < (takes.inputs.high == many ? c.input_count() : takes.inputs.low); ++i)
+            complete = complete && c.has_input(i);
+        if (!complete) {
+            fail(n, "arity", say("it needs ", takes.inputs.low, " inputs and ", takes.outputs.low, " outputs").view(),
+                 say("it has ", c.input_count(), " and ", c.output_count(), ", or one is left out"));
+            return false;
+        }
+        for (const int t : n.inputs)
+            if (const text fault = t == node::absent ? text{} : shape_fault(g_.tensors[t].shape, g_.tensors[t].type);
+                !fault.empty()) {
+                fail(n, "shape", "its inputs have fixed shapes within the limits", say(name_tensor(g_, t), ' ', fault));
+                return false;
+            }
+        if (c.input_count() == 0 || takes.types.contains(c.input().type)) return true;
+        fail(n, "input_type", say("it takes ", takes.types).view(),
+             say("the input is ", name_of(c.input().type),
+                 c.input().type == element_type::float32 ? ": quantize the whole model to integers" : ""));
+        return false;
+    }
+
+    constexpr bool adopt(const node& n, const inferred& result, element_type type) {
+        text problem = result.problem;
+        if (problem.empty() && result.shapes.size() != n.outputs.size())
+            problem << "it has " << n.outputs.size() << " outputs and gives " << result.shapes.size();
+        for (int i = 0; problem.empty() && i < n.outputs.size(); ++i) {
+            tensor_info& out = g_.tensors[n.outputs[i]];
+            if (out.type == element_type::unknown) out.type = type;
+            if (const text fault = shape_fault(result.shapes[i], out.type); !fault.empty())
+                problem << "output " << i << ' ' << fault;
+            else if (out.has_shape && out.shape != result.shapes[i])
+                problem << "output " << i << " is declared as " << out.shape << " and comes out as "
+                        << result.shapes[i];
+            out.shape = result.shapes[i];
+            out.has_shape = true;
+        }
+        if (!problem.empty()) return fail(n, "shapes", "the shapes of its operands fit together", problem), false;
+        for (const int t : n.outputs) ready_[t] = true;
+        return true;
+    }
+
+    /// What follows from an operator that failed is not reported again.
+    constexpr void report_unknown(const list<node>& waiting) {
+        if (!found_.empty()) return;
+        for (const node& n : waiting)
+            fail(n, "known_operands", "each operand comes from an input, a constant or an earlier result",
+                 say(name_tensor(g_, unknown_input(n)), " stays unknown: nothing computes it, or it lies on a cycle"));
+        for (const int t : g_.outputs)
+            if (!ready_[t] && !failed_[t])
+                found_.add({"known_operands", say("nothing computes the output ", name_tensor(g_, t))});
+    }
+
+    /// Hands scaling across the operators that keep it, in either direction. True if any tensor gained one.
+    constexpr bool spread_scaling() {
+        bool changed = false;
+        const auto hand = [&](const tensor_info& from, tensor_info& to) {
+            if (from.quant.count != 1 || to.quant.known() || from.type != to.type) return;
+            to.quant = from.quant;
+            changed = true;
+        };
+        for (const int index : keeping_scaling_)
+            for (const int out : g_.nodes[index].outputs) hand(g_.tensors[g_.nodes[index].inputs[0]], g_.tensors[out]);
+        for (int i = keeping_scaling_.size() - 1; i >= 0; --i) {
+            const node& n = g_.nodes[keeping_scaling_[i]];
+            for (const int out : n.outputs) hand(g_.tensors[out], g_.tensors[n.inputs[0]]);
+        }
+        return changed;
+    }
+
+    graph& g_;
+    violations& found_;
+    list<bool> ready_, failed_;
+    list<int> keeping_scaling_;  ///< nodes
+};
+
+}  // namespace npuq

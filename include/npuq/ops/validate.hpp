@@ -1,0 +1,56 @@
+#pragma once
+
+#include <npuq/ops/solve.hpp>
+
+namespace npuq {
+
+/// Empty if the scales and zero points of a tensor make sense. With one scale, the axis means nothing.
+constexpr text quantization_fault(tensor_info& t) {
+    quantization& q = t.quant;
+    if (q.per_axis()) {
+        // Old converters give a depthwise bias the axis of its weights. With one axis, no other can be meant.
+        if (t.shape.rank() == 1) q.axis = 0;
+        if (!t.shape.has_axis(q.axis))
+            return say("has scales along axis ", q.axis, ", which its shape ", t.shape, " lacks");
+        q.axis = t.shape.axis(q.axis);
+        if (t.shape[q.axis] != q.count) return say("has ", q.count, " scales along axis ", q.axis, " of ", t.shape);
+    }
+    if (!is_quantized(t.type)) return {};  // nothing reads the scales of a bias
+    for (int i = 0; i < q.count; ++i) {
+        // The top byte alone clears nearly every scale, and constant evaluation is slow.
+        if (q.per_axis() && q.zero_points.size == 0 && i > 0 && q.scales.data[4 * i + 3] - 1U < 0x7e) continue;
+        const scaling s = q[i];
+        if (!is_valid_scale(s.scale)) return say("has scale ", s.scale, ", and a scale must be finite and positive");
+        if (!range_of(t.type).contains(s.zero_point))
+            return say("has zero point ", s.zero_point, ", outside the range of ", name_of(t.type));
+    }
+    return {};
+}
+
+/// Completes the types of a graph, and returns everything that makes it invalid for every target.
+template <class Operators>
+constexpr violations validate(graph& g) {
+    violations found;
+    solver<Operators>{g, found}.run();
+    list<bool> checked(g.tensors.size()), faulty(g.tensors.size());
+    const auto sound = [&](const list<int>& tensors) {
+        bool all = true;
+        for (const int t : tensors) {
+            if (t == node::absent) continue;
+            if (const text fault = checked[t] ? text{} : quantization_fault(g.tensors[t]); !fault.empty()) {
+                found.add({"quantization", say(name_tensor(g, t), ' ', fault)});
+                faulty[t] = true;
+            }
+            checked[t] = true;
+            all = all && !faulty[t];
+        }
+        return all;
+    };
+    sound(g.inputs);
+    for (const node& n : g.nodes)
+        if (const bool inputs = sound(n.inputs); sound(n.outputs) && inputs)
+            visit(Operators{}, n, [&]<class Op>(Op) { check_rules(to_list(validity_rules<Op>()), {g, n}, found); });
+    return found;
+}
+
+}  // namespace npuq

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <npuq/ops/operator.hpp>
+
+namespace npuq {
+
+/// Two numbers of a window: along the height, then along the width.
+struct pair_2d {
+    int height = 1;
+    int width = 1;
+
+    friend constexpr bool operator==(pair_2d, pair_2d) = default;
+};
+
+/// `same` pads so that the output is the input divided by the stride; `valid` does not pad.
+enum class padding : int { same, valid };
+
+/// How a window moves along one axis.
+struct window_axis {
+    int input = 1;
+    int output = 1;
+    int taps = 1;
+    int stride = 1;
+    int dilation = 1;
+    int before = 0;  ///< padding
+
+    /// The inputs that one window spans, and that `outputs` adjacent windows span.
+    constexpr int reach() const { return (taps - 1) * dilation + 1; }
+    constexpr int span(int outputs) const { return (outputs - 1) * stride + reach(); }
+
+    constexpr int after() const { return greatest(span(output) - before - input, 0); }
+    constexpr bool padded() const { return before > 0 || after() > 0; }
+
+    /// Steps that are never taken become 1, so that no limit applies to them.
+    static constexpr window_axis sliding(int input, int taps, int stride, int dilation, padding mode) {
+        window_axis axis{input, 1, taps, stride, taps == 1 ? 1 : dilation};
+        axis.output = divide_up(mode == padding::same ? input : input - axis.reach() + 1, stride);
+        axis.before = greatest(axis.span(axis.output) - input, 0) / 2;
+        if (axis.output == 1) axis.stride = 1;
+        return axis;
+    }
+};
+
+/// A window over images in batch, height, width, depth order.
+struct window {
+    int batches = 1;
+    window_axis rows, columns;
+
+    static constexpr window over(const shape& image, pair_2d size, pair_2d stride, pair_2d dilation, padding mode) {
+        return {image[0], window_axis::sliding(image[1], size.height, stride.height, dilation.height, mode),
+                window_axis::sliding(image[2], size.width, stride.width, dilation.width, mode)};
+    }
+
+    constexpr bool padded() const { return rows.padded() || columns.padded(); }
+    constexpr int taps() const { return rows.taps * columns.taps; }
+};
+
+/// The type relation that convolutions and pools share.
+constexpr inferred infer_window(const shape& image, pair_2d size, pair_2d stride, pair_2d dilation, padding mode,
+                                int depth) {
+    constexpr interval sane{1, 1 << 16};
+    if (image.rank() != 4) return say("the input is ", image, " and needs rank 4");
+    for (const int value : {size.height, size.width, stride.height, stride.width, dilation.height, dilation.width})
+        if (!sane.contains(value))
+            return say("a window's size, stride or dilation is ", value, ", outside 1 to ", sane.high);
+    const i64 tall = i64{size.height - 1} * dilation.height + 1, wide = i64{size.width - 1} * dilation.width + 1;
+    if (greatest(tall, wide) > sane.high || tall * wide > 1 << 24)
+        return say("the window spans ", tall, 'x', wide, ", too much");
+    const window w = window::over(image, size, stride, dilation, mode);
+    if (w.rows.output < 1 || w.columns.output < 1)
+        return say("the window spans ", tall, 'x', wide, ", more than the input ", image);
+    return shape{w.batches, w.rows.output, w.columns.output, depth};
+}
+
+}  // namespace npuq

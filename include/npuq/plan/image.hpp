@@ -1,0 +1,47 @@
+#pragma once
+
+#include <npuq/plan/draft.hpp>
+
+namespace npuq::plan {
+
+/// Gives the constant buffers their sizes and offsets, and returns the bytes of them all.
+constexpr i64 place_constants(list<buffer>& buffers, const list<rendered>& pieces, int alignment) {
+    list<i64> bits(buffers.size());
+    for (const rendered& piece : pieces) bits[piece.buffer] += i64{64} * piece.count + piece.filled;
+    i64 end = 0;
+    for (int i = 0; i < buffers.size(); ++i) {
+        if (buffers[i].where != region::constants) continue;
+        buffers[i].offset = static_cast<int>(end);
+        buffers[i].bytes = static_cast<int>(round_up(divide_up(bits[i], 8), alignment));
+        end += buffers[i].bytes;
+    }
+    return end;
+}
+
+/// Writes the pieces of each buffer bit after bit, and fills the buffer with 1-bits, as weight streams need.
+/// Returns the end. Every word is written once and in order, which is what constant evaluation does fastest.
+constexpr u64* join_constants(const list<buffer>& buffers, const list<rendered>& pieces, u64* out) {
+    for (int i = 0; i < pieces.size();) {
+        const int owner = pieces[i].buffer;
+        u64* const end = out + buffers[owner].bytes / 8;
+        u64 pending = 0;
+        int filled = 0;
+        for (; i < pieces.size() && pieces[i].buffer == owner; ++i) {
+            const rendered& piece = pieces[i];
+            for (int w = 0, count = piece.count; w < count; ++w) {
+                const u64 word = piece.words[w];
+                *out++ = pending | word << filled;
+                pending = word >> 1 >> (63 - filled);
+            }
+            pending |= piece.pending << filled;
+            if ((filled += piece.filled) < 64) continue;
+            *out++ = pending;
+            filled -= 64;
+            pending = piece.pending >> (piece.filled - filled);
+        }
+        for (pending |= ~u64{0} << filled; out != end; pending = ~u64{0}) *out++ = pending;
+    }
+    return out;
+}
+
+}  // namespace npuq::plan

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <npuq/base/erased.hpp>
+#include <npuq/base/small_list.hpp>
+#include <npuq/graph/graph.hpp>
+
+namespace npuq {
+
+enum class goal : int { speed, size };
+
+/// Where the NPU finds its memory, by Vela's names.
+enum class memory_mode : int {
+    shared_sram,     ///< constants in flash, the arena in SRAM
+    sram_only,       ///< constants and arena in SRAM
+    dedicated_sram,  ///< constants and arena in external memory, and SRAM of the NPU's own as fast memory
+};
+
+/// Some types of operator: `{op::maximum{}, op::softmax{}}`, or `every_operator`.
+struct operator_set {
+    small_list<u32, 32> ids;
+    bool everything = false;
+
+    constexpr operator_set() = default;
+
+    template <operator_attributes... Ops>
+    constexpr operator_set(const Ops&... /*operators*/) : ids{id_of<Ops>...} {}
+
+    constexpr bool contains(u32 id) const { return everything || ids.contains(id); }
+};
+
+inline constexpr operator_set every_operator = [] {
+    operator_set all;
+    all.everything = true;
+    return all;
+}();
+
+struct options {
+    goal optimise = goal::speed;
+    int sram_limit = limits::arena_bytes;
+    memory_mode memory = memory_mode::shared_sram;
+    operator_set allow_cpu{};      ///< may run on the CPU when the NPU cannot run them
+    operator_set allow_inexact{};  ///< may take a faster NPU form that can be off by one
+};
+
+}  // namespace npuq

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <npuq/base/integer.hpp>
+
+#include <string_view>
+
+namespace npuq {
+
+/// `unknown` stands for a type that inference has yet to find; `resource` is the handle of a variable.
+enum class element_type : int { unknown, int8, uint8, int16, int32, int64, float32, boolean, resource };
+
+constexpr std::string_view name_of(element_type type) {
+    constexpr const char* names[] = {"unknown", "int8",    "uint8", "int16",   "int32",
+                                     "int64",   "float32", "bool",  "resource"};
+    return names[static_cast<int>(type)];
+}
+
+constexpr int bytes_of(element_type type) {
+    switch (type) {
+    case element_type::int16: return 2;
+    case element_type::int32:
+    case element_type::float32: return 4;
+    case element_type::int64: return 8;
+    default: return 1;
+    }
+}
+
+/// The values of an integer or Boolean type.
+constexpr interval range_of(element_type type) {
+    if (type == element_type::uint8) return {0, 255};
+    if (type == element_type::boolean) return {0, 1};
+    const auto high = static_cast<i64>(~u64{0} >> (65 - 8 * bytes_of(type)));
+    return {-high - 1, high};
+}
+
+/// Whether activations of this type carry a scale and a zero point.
+constexpr bool is_quantized(element_type type) {
+    return type == element_type::int8 || type == element_type::uint8 || type == element_type::int16;
+}
+
+/// Calls `use` with a value of the C++ type that stores elements of `type`.
+constexpr decltype(auto) with_storage(element_type type, auto&& use) {
+    switch (type) {
+    case element_type::int8: return use(i8{});
+    case element_type::int16: return use(i16{});
+    case element_type::int32: return use(i32{});
+    case element_type::int64: return use(i64{});
+    case element_type::float32: return use(float{});
+    default: return use(u8{});
+    }
+}
+
+}  // namespace npuq

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <npuq/base/integer.hpp>
+
+#include <bit>
+
+namespace npuq {
+
+/// The real factor `value / 2^shift`.
+struct multiplier {
+    i32 value = 1 << 30;
+    int shift = 30;
+
+    friend constexpr bool operator==(multiplier, multiplier) = default;
+};
+
+/// The nearest multiplier with 31 significant bits. As in TFLite, factors below 2^-32 become zero.
+constexpr multiplier to_multiplier(double factor) {
+    const auto bits = std::bit_cast<u64>(factor);
+    u64 value = ((bits << 12 >> 12 | u64{1} << 52) + (1 << 21)) >> 22;
+    int shift = 1053 - static_cast<int>(bits >> 52 & 0x7ff);
+    if (value >> 31 != 0) value >>= 1, --shift;
+    if (shift > 62) return {0, 31};
+    // From 2^29 on, every factor saturates every output that is not zero.
+    return {static_cast<i32>(bits >> 63 == 0 ? value : 0 - value), shift < 1 ? 1 : shift};
+}
+
+/// The 15-bit form that TFLite applies to 64-bit sums, with one rounding.
+constexpr multiplier shorten(multiplier m) {
+    const i32 value = m.value < 0x7fff0000 ? (m.value + 0x8000) >> 16 : 0x7fff;
+    return m.shift >= 16 ? multiplier{value, m.shift - 16} : multiplier{value << (16 - m.shift), 0};
+}
+
+/// `x / 2^shift`, with halves rounded up.
+constexpr i64 shift_half_up(i64 x, int shift) { return (x + (i64{1} << shift >> 1)) >> shift; }
+
+/// `x / 2^shift`, with halves rounded away from zero.
+constexpr i64 shift_half_away(i64 x, int shift) { return x < 0 ? -shift_half_up(-x, shift) : shift_half_up(x, shift); }
+
+/// `x / divisor`, with halves rounded away from zero.
+constexpr i64 divide_half_away(i64 x, i64 divisor) { return (x + (x < 0 ? -divisor : divisor) / 2) / divisor; }
+
+/// `a * b / 2^31`, with halves rounded up.
+constexpr i32 high_multiply(i32 a, i32 b) {
+    return static_cast<i32>(least((i64{a} * b + (1 << 30)) >> 31, 0x7fffffff));
+}
+
+/// `x * m`, rounded as TFLite's reference kernels and the NPU round it: first half up after 31 bits, then half away
+/// from zero. Every vector path equals this. `x` may have up to 47 bits.
+constexpr i64 rescale(i64 x, multiplier m) {
+    if (m.shift < 16) return shift_half_up(clamp(x, -(i64{1} << 31), i64{1} << 31) * m.value, m.shift);
+    const i64 upper = (x >> 15) * m.value + ((x & 0x7fff) * m.value >> 15);  // the product less its low 15 bits
+    return m.shift <= 31 ? shift_half_up(upper, m.shift - 15) : shift_half_away(shift_half_up(upper, 16), m.shift - 31);
+}
+
+/// `x * m` for a shortened multiplier, rounded once.
+constexpr i64 rescale_once(i64 x, multiplier m) {
+    return m.shift == 0 ? clamp(x, -(i64{1} << 31), i64{1} << 31) * m.value : shift_half_up(x * m.value, m.shift);
+}
+
+}  // namespace npuq

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <npuq/base/integer.hpp>
+#include <npuq/quant/element_type.hpp>
+
+#include <bit>
+#include <concepts>
+
+namespace npuq {
+
+/// Tested by its bits, so that -ffinite-math-only cannot remove the test.
+constexpr bool is_valid_scale(float scale) { return std::bit_cast<u32>(scale) - 1 < 0x7f7fffff; }
+
+constexpr bool is_nan(float value) { return (std::bit_cast<u32>(value) & 0x7fffffff) > 0x7f800000; }
+
+/// The nearest integer, with halves away from zero. It saturates far outside every quantized range.
+template <std::floating_point T>
+constexpr i32 round_half_away(T value) {
+    value = clamp(value, -(1 << 30), 1 << 30);
+    const auto whole = static_cast<i32>(value);
+    const T rest = value - static_cast<T>(whole);
+    return whole + (rest >= T{0.5} ? 1 : 0) - (rest <= T{-0.5} ? 1 : 0);
+}
+
+/// A quantized value `q` stands for `scale * (q - zero_point)`.
+struct scaling {
+    float scale = 0;
+    int zero_point = 0;
+
+    /// Not-a-number becomes the zero point.
+    constexpr int quantize(float real, element_type type) const {
+        const interval range = range_of(type);
+        return static_cast<int>(
+            clamp(i64{zero_point} + (is_nan(real) ? 0 : round_half_away(real / scale)), range.low, range.high));
+    }
+
+    constexpr float dequantize(i64 quantized) const { return scale * static_cast<float>(quantized - zero_point); }
+
+    friend constexpr bool operator==(scaling, scaling) = default;
+};
+
+/// What follows an operator's arithmetic as a clamp.
+enum class activation : int { none, relu, relu_n1_to_1, relu6, relu_0_to_1 };
+
+/// The quantized values that an operator may produce.
+struct clamp_range {
+    int low = 0;
+    int high = 0;
+
+    friend constexpr bool operator==(clamp_range, clamp_range) = default;
+};
+
+constexpr clamp_range range_after(activation fused, element_type type, scaling output) {
+    clamp_range range{static_cast<int>(range_of(type).low), static_cast<int>(range_of(type).high)};
+    if (fused == activation::none) return range;
+    range.low = output.quantize(fused == activation::relu_n1_to_1 ? -1.0F : 0.0F, type);
+    if (fused != activation::relu) range.high = output.quantize(fused == activation::relu6 ? 6.0F : 1.0F, type);
+    return range;
+}
+
+}  // namespace npuq

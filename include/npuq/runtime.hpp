@@ -1,0 +1,130 @@
+#pragma once
+
+#include <npuq/compiler/link.hpp>
+#include <npuq/front/regions.hpp>
+#include <npuq/front/target.hpp>
+#include <npuq/tflite/reader.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+
+namespace npuq {
+
+/// A model that is compiled and run while the program runs, by the same code and to the same bytes as a static one.
+/// It is for hosts: it uses the heap, and holds every kernel. `Cpu` gives the instruction set and the operators.
+template <target Cpu = cpu>
+class runtime_model {
+  public:
+    /// Names of tensors point into `file`. `npu` is a place in ethosu::configurations, or none.
+    explicit runtime_model(std::span<const std::byte> file, int npu = compiler::settings::no_npu,
+                           const options& chosen = {}) {
+        violations found;
+        graph g;
+        if (file.size() > limits::file_bytes)
+            found.add({"file", say("the file has ", file.size(), " bytes, above the limit of ", limits::file_bytes)});
+        else
+            g =
+                tflite::reader<typename Cpu::operators>{
+                    {reinterpret_cast<const u8*>(file.data()), static_cast<int>(file.size())}, found}
+                    .read();
+        compile(std::move(g), std::move(found), npu, chosen);
+    }
+
+    explicit runtime_model(graph g, int npu = compiler::settings::no_npu, const options& chosen = {}) {
+        compile(std::move(g), {}, npu, chosen);
+    }
+
+    /// Empty if the model is compiled. Otherwise it has no inputs, outputs or steps.
+    const violations& refusals() const { return program_.refusals; }
+
+    const compiler::program& program() const { return program_; }
+    const compiler::figures& size() const { return program_.size; }
+    std::span<const std::byte> image() const { return {image_.begin()->bytes, kernels::to_size(size().flash_bytes)}; }
+
+    int input_count() const { return program_.inputs.size(); }
+    int output_count() const { return program_.outputs.size(); }
+    std::span<std::byte> input(int index) { return bytes_of(program_.inputs[index]); }
+    std::span<const std::byte> output(int index) { return bytes_of(program_.outputs[index]); }
+
+    template <device Device>
+    status run(Device& npu) {
+        if (!refusals().empty()) return status::failure("the model was refused");
+        for (const plan::step& s : program_.steps) {
+            const kernels::operands memory = regions().operands(s.operands);
+            if (s.kernel != id_of<plan::npu_call>) run_kernel(typename Cpu::kernels{}, s, memory);
+            else if (const status result = npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory));
+                     !result)
+                return result;
+        }
+        return {};
+    }
+
+    status run() {
+        struct {
+            static status invoke(const job& /*work*/) { return status::failure("the model needs an NPU"); }
+        } none;
+        return run(none);
+    }
+
+  private:
+    struct alignas(64) line {
+        std::byte bytes[64];
+    };
+
+    void compile(graph g, violations found, int npu, const options& chosen) {
+        const compiler::settings target{npu, Cpu::isa::description, chosen};
+        const compiler::lowered model =
+            compiler::lower<typename Cpu::operators>(std::move(g), std::move(found), target);
+        list<list<u64>> words(model.draft.pieces.size());
+        list<plan::rendered> pieces;
+        const auto bits = std::make_unique<plan::bit_string>();
+        for (const plan::piece& p : model.draft.pieces) {
+            bits->clear();
+            p.render(model.pool.begin(), *bits);
+            list<u64>& own = words[pieces.size()];
+            own.append(std::span{bits->words, kernels::to_size(bits->count)});
+            pieces.add({p.buffer, own.begin(), bits->count, bits->pending, bits->filled});
+        }
+        program_ = compiler::link(model, pieces, target);
+        if (!refusals().empty()) program_ = {std::move(program_.refusals)};
+        image_.resize(size().flash_bytes / 64 + 1);
+        arena_.resize(size().arena_bytes / 64 + 1);
+        if (refusals().empty())
+            compiler::write_image(program_.buffers, pieces, program_.commands.begin(), program_.commands.size(),
+                                  reinterpret_cast<u64*>(image_.begin()));
+    }
+
+    front::regions regions() { return front::regions::over(image_.begin(), arena_.begin()->bytes, size().fast_start); }
+    std::span<std::byte> bytes_of(const plan::port& p) {
+        return {regions().at(p.at), kernels::to_size(p.tensor.bytes())};
+    }
+
+    template <kernels::kernel Kernel, int Variant>
+    [[gnu::flatten]] static void run_variant(const plan::step& s, const kernels::operands& memory) {
+        s.parameters.as<Kernel>().template run<typename Cpu::isa, Variant>(memory);
+    }
+
+    template <kernels::kernel Kernel, int... Variant>
+    static void run_variant(const plan::step& s, const kernels::operands& memory,
+                            std::integer_sequence<int, Variant...> /*all*/) {
+        static constexpr void (*variants[])(const plan::step&,
+                                            const kernels::operands&) = {run_variant<Kernel, Variant>...};
+        variants[s.variant](s, memory);
+    }
+
+    template <kernels::kernel... Kernels>
+    static void run_kernel(const boost::hana::basic_tuple<Kernels...>& /*known*/, const plan::step& s,
+                           const kernels::operands& memory) {
+        ((s.kernel == id_of<Kernels>
+              ? run_variant<Kernels>(s, memory, std::make_integer_sequence<int, Kernels::variants>{})
+              : void()),
+         ...);
+    }
+
+    compiler::program program_;
+    list<line> image_, arena_;
+};
+
+}  // namespace npuq
