@@ -1,0 +1,33 @@
+# Shared by the scripts beside it, which run from the top of the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Installs those of the named Debian packages that are missing.
+need() {
+    local missing=() package
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian, so nothing is installed. Make sure that you have: $*" >&2
+        return
+    fi
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    local root=()
+    ((EUID == 0)) || root=(sudo)
+    "${root[@]}" apt-get update -qq
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Sets up build/ with everything that tests and checks use, and puts its Python first on the path.
+development_build() {
+    need g++ meson ninja-build pkg-config libboost-dev libcli11-dev nlohmann-json3-dev doctest-dev clang-19 \
+        python3-venv
+    [[ -e build/build.ninja ]] || meson setup build -Dtests=enabled -Drunner=enabled -Dwerror=true
+    if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
+        python3 -m venv build/venv
+        build/venv/bin/pip install -q -r tests/requirements.txt
+        cp tests/requirements.txt build/venv/
+    fi
+    PATH=$PWD/build/venv/bin:$PATH
+}

@@ -1,0 +1,115 @@
+"""Models compiled by the C++ compiler."""
+
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from harness import COMPILERS, DIGITS, ROOT, TINY, compile_cpp, embed, run, try_compile
+from tflite_model import Model, unpack
+
+HERE = ROOT / "tests/compile"
+U55 = "npuq::ethos_u55<128>"
+
+
+@pytest.mark.parametrize("name", TINY)
+@pytest.mark.parametrize("flag", [f"-DNPU={U55}", "-march=native"])
+def test_the_acceptance_program_reproduces_the_expected_bytes(shared, tmp_path, name, flag):
+    case = shared / "models" / name
+    source = shared / "acceptance/static_model.cpp"
+    compile_cpp("g++", "-O2", flag, embed(case / "model.tflite", tmp_path), source, "-o", tmp_path / "a.out")
+    subprocess.run([tmp_path / "a.out", case / "input.bin", tmp_path / "out"], check=True)
+    assert (tmp_path / "out").read_bytes() == (case / "expected.bin").read_bytes()
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        *((name, "ethos-u55-128") for name in TINY),
+        ("kws", "ethos-u55-32"),
+        ("kws", "ethos-u55-64"),
+        ("resnet8", "ethos-u55-256"),
+        ("resnet8", "ethos-u65-256"),
+        ("vww", "ethos-u65-512"),
+        ("kws", "cpu"),
+    ],
+)
+def test_compile_time_and_run_time_give_the_same_image(shared, tmp_path, compiler, name, target):
+    model = shared / "models" / name / "model.tflite"
+    flag = "-DTARGET=npuq::" + re.sub(r"ethos-(u..)-(\d+)", r"ethos_\1<\2>", target)
+    compile_cpp(
+        compiler, "-march=native", flag, embed(model, tmp_path), HERE / "write_image.cpp", "-o", tmp_path / "a.out"
+    )
+    assert (
+        subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout
+        == run(model, "--target", target).image
+    )
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_object_holds_neither_the_file_nor_the_compiler(shared, tmp_path, compiler, level):
+    model, target = shared / "models/kws/model.tflite", tmp_path / "unit.o"
+    flags = [level, "-fno-exceptions", "-fno-rtti", "-fno-delete-null-pointer-checks", embed(model, tmp_path)]
+    compile_cpp(compiler, *flags, "-c", shared / "acceptance/firmware_unit.cpp", "-o", target)
+    weights = max((bytes(b.data) for b in unpack(model.read_bytes()).buffers if b.data is not None), key=len)
+    assert b"TFL3" not in target.read_bytes()
+    assert weights[:32] not in target.read_bytes()
+    symbols = subprocess.run(["nm", "-C", target], capture_output=True, text=True, check=True).stdout
+    assert "npuq::front::image" in symbols
+    assert not re.search(r"npuq::(tflite|compiler|ethosu|list|graph)|operator new|malloc|GLOBAL__sub", symbols)
+    size = int(subprocess.run(["size", target], capture_output=True, text=True, check=True).stdout.split()[9])
+    assert size - run(model, "--target", "ethos-u55-128").figures["flash_bytes"] < (1000 if level == "-O2" else 8000)
+
+
+def unquoted(error):
+    """Joins the parts in which compilers print a message."""
+    return re.sub(r' *"}, (npuq::)?_{"', " ", error)
+
+
+def float_model():
+    m = Model()
+    m.apply(
+        "FULLY_CONNECTED",
+        [m.input((1, 4), np.float32), m.constant(np.ones((4, 4)), np.float32)],
+        m.tensor((1, 4), np.float32),
+    )
+    return m.bytes()
+
+
+def tall_pool():
+    m = Model()
+    x = m.input((1, 300, 1, 1), np.int8, 1.0)
+    m.apply(
+        "MAX_POOL_2D",
+        [x],
+        m.like(x, (1, 1, 1, 1)),
+        "Pool2D",
+        padding=1,
+        strideH=1,
+        strideW=1,
+        filterHeight=300,
+        filterWidth=1,
+    )
+    return m.bytes()
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (DIGITS.read_bytes()[:3000], ["the file is cut short or damaged"]),
+        (b"not a model at all", ["the file is not a TFLite model"]),
+        (float_model(), ["operator 0 (FULLY_CONNECTED)", "float32: quantize the whole model"]),
+        (tall_pool(), ["the window is at most 256 high, but it is 300", "{.allow_cpu = {npuq::op::max_pool_2d{}}}"]),
+    ],
+    ids=["cut", "other", "float", "rule"],
+)
+def test_a_refusal_is_one_short_error(shared, tmp_path, compiler, model, words):
+    done = try_compile(
+        compiler, "-fsyntax-only", f"-DNPU={U55}", embed(model, tmp_path), shared / "acceptance/static_model.cpp"
+    )
+    assert done.stderr.count("error:") == 1, done.stderr
+    assert len(done.stderr.splitlines()) <= 25
+    assert all(part in unquoted(done.stderr) for part in words), done.stderr

@@ -1,0 +1,13 @@
+// Writes the image of a static model to standard output. MODEL and TARGET come from the command line.
+#include <npuq/npuq.hpp>
+
+#include <cstdio>
+
+inline constexpr unsigned char bytes[] =
+#include MODEL
+    ;
+
+int main() {
+    const auto image = npuq::model<bytes, TARGET>::image();
+    return std::fwrite(image.data(), 1, image.size(), stdout) == image.size() ? 0 : 1;
+}

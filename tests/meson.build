@@ -1,0 +1,39 @@
+doctest = dependency('doctest', required: get_option('tests'))
+if not doctest.found()
+  subdir_done()
+endif
+
+# The kernels are built once for each instruction set, and the tests run those that this machine has. The plain build
+# comes first, so that the linker takes its copy of every function that they share.
+instruction_sets = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-mavx2'],
+    'avx_vnni': ['-mavx2', '-mavxvnni'],
+    'avx512': ['-mavx512vnni', '-mavx512bw', '-mavx512vl'],
+  }
+endif
+kernel_sets = []
+foreach name, flags : instruction_sets
+  kernel_sets += static_library(
+    name,
+    'unit/kernel_set.cpp',
+    cpp_args: flags + ['-Wconversion', '-DKERNEL_SET=' + name],
+    dependencies: npuq_dep,
+  )
+endforeach
+
+unit = executable(
+  'unit',
+  'unit/support.cpp',
+  'unit/arithmetic.cpp',
+  'unit/hazards.cpp',
+  'unit/operators.cpp',
+  'unit/planning.cpp',
+  'unit/rules.cpp',
+  'unit/weights.cpp',
+  override_options: ['optimization=1'],
+  link_whole: kernel_sets,
+  dependencies: [npuq_dep, doctest],
+)
+test('unit', unit, timeout: 600)

@@ -1,0 +1,155 @@
+"""Checks that do not rest on npuq's own reading of the hardware."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ethosu import mlw_codec
+from ethosu.vela import api
+from harness import NPUS, TINY, check, run
+from random_models import Generator
+from tflite_model import schema, unpack
+from vela_view import accelerator, as_vela_starts_them, read_streams
+
+
+def vela(case, folder, target, optimise="Performance"):
+    """Make `folder` a case that holds Vela's output. Returns Vela's report."""
+    system = "Ethos_U55_High_End_Embedded" if "u55" in target else "Ethos_U65_Embedded"
+    folder.mkdir()
+    command = [
+        Path(sys.executable).with_name("vela"),
+        case / "model.tflite",
+        "--output-dir",
+        folder,
+        "--verbose-weights",
+    ]
+    command += ["--accelerator-config", target, "--optimise", optimise, "--config", "Arm/vela.ini"]
+    command += ["--system-config", system, "--memory-mode", "Shared_Sram"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    (folder / "model_vela.tflite").rename(folder / "model.tflite")
+    for name in ("input.bin", "expected.bin", "case.json"):
+        shutil.copyfile(case / name, folder / name)
+    return report
+
+
+@pytest.mark.parametrize("target", NPUS)
+def test_the_simulator_runs_velas_streams(shared, tmp_path, target):
+    for name in TINY:
+        for optimise in ("Performance", "Size"):
+            vela(shared / "models" / name, tmp_path / f"{name}-{optimise}", target, optimise)
+    check("", *tmp_path.iterdir())
+
+
+def in_flight(stream, target):
+    """For each operation, how many transfers and kernels may still run when it starts."""
+    transfers = kernels = 0
+    for started in stream:
+        transfers = transfers if started.dma_wait is None else min(transfers, started.dma_wait)
+        kernels = kernels if started.kernel_wait is None else min(kernels, started.kernel_wait)
+        yield transfers, kernels
+        if isinstance(started.operation, api.NpuDmaOperation):
+            transfers = min(transfers + 1, 1 if "u55" in target else 2)
+        else:
+            kernels = min(kernels + 1, 2)
+
+
+def check_blocks_and_waits(listing, target):
+    allowed = {}
+    for ours in read_streams(listing):
+        theirs = as_vela_starts_them([started.operation for started in ours], target)
+        for index, (a, b, (transfers, kernels)) in enumerate(zip(ours, theirs, in_flight(ours, target), strict=True)):
+            assert b.dma_wait is None or transfers <= b.dma_wait, index
+            assert b.kernel_wait is None or kernels <= b.kernel_wait, index
+            op = a.operation
+            if isinstance(op, api.NpuDmaOperation):
+                continue
+            assert a.blockdep <= b.blockdep, index
+            key = (op.op_type, op.ifm.data_type, op.ifm.shape.depth, op.ofm.shape, op.block_config, op.ifm_upscale)
+            key += (op.kernel and tuple(vars(op.kernel).values()), op.ifm2_scalar, bool(op.activation))
+            if key not in allowed:
+                allowed[key] = op.block_config in api.npu_find_block_configs(op, accelerator(target))
+            assert allowed[key], (index, key)
+    return len(allowed)
+
+
+@pytest.mark.parametrize("target", NPUS)
+@pytest.mark.parametrize("optimise", ["speed", "size"])
+def test_blocks_and_waits_of_real_models(shared, target, optimise):
+    for name in TINY:
+        result = run(
+            shared / "models" / name / "model.tflite", "--target", target, "--optimise", optimise, "--disassemble"
+        )
+        assert check_blocks_and_waits(result.listing, target) > 0
+
+
+@pytest.mark.parametrize("target", NPUS)
+def test_blocks_and_waits_of_random_models(target):
+    first = 40 * NPUS.index(target)
+    results = [
+        run(Generator(seed).build().bytes(), "--target", target, "--allow-cpu", "--disassemble")
+        for seed in range(first, first + 40)
+    ]
+    assert sum(check_blocks_and_waits(result.listing, target) for result in results) > 40
+
+
+def weights_of(model):
+    """The weights of each layer in order, as output, height, width, input."""
+    root = unpack(model.read_bytes())
+    graph, kinds = root.subgraphs[0], schema.BuiltinOperator
+    for operator in graph.operators:
+        code = root.operatorCodes[operator.opcodeIndex]
+        kind = max(code.builtinCode, code.deprecatedBuiltinCode)
+        if kind in (kinds.CONV_2D, kinds.DEPTHWISE_CONV_2D, kinds.FULLY_CONNECTED):
+            tensor = graph.tensors[operator.inputs[1]]
+            values = root.buffers[tensor.buffer].data.view(np.int8).reshape(tensor.shape).astype(np.int16)
+            if kind == kinds.FULLY_CONNECTED:
+                values = values[:, None, None, :]
+            yield values.transpose(3, 1, 2, 0) if kind == kinds.DEPTHWISE_CONV_2D else values
+
+
+def weight_streams(result):
+    """Each operation whose weights no earlier one used, with the bytes of each core's stream."""
+    copies, seen = [], set()
+    for started in (started for stream in read_streams(result.listing) for started in stream):
+        op = started.operation
+        if isinstance(op, api.NpuDmaOperation):
+            copies.append(op)
+            continue
+        places = []
+        for region, address, length in op.weights:
+            for copy in reversed(copies if region else []):
+                if copy.dest.region == region and 0 <= address - copy.dest.address < copy.dest.length:
+                    address += copy.src.address - copy.dest.address
+                    break
+            places.append((address, length))
+        if places and places[0] not in seen:
+            seen.add(places[0])
+            yield op, [result.image[address : address + length] for address, length in places]
+
+
+@pytest.mark.parametrize("target", NPUS)
+@pytest.mark.parametrize("name", TINY)
+def test_velas_decoder_returns_the_weights_in_velas_order(shared, name, target):
+    model = shared / "models" / name / "model.tflite"
+    streams = weight_streams(run(model, "--target", target, "--disassemble"))
+    cores = 2 if target == "ethos-u65-512" else 1
+    for weights, (op, encoded) in zip(weights_of(model), streams, strict=True):
+        depthwise = isinstance(op, api.NpuConvDepthWiseOperation)
+        for core, ours in enumerate(encoded):
+            volume = np.ascontiguousarray(weights[core::cores])
+            theirs = api.npu_encode_weights(
+                accelerator(target), volume, (1, 1), 8, op.block_config.depth // cores, depthwise, op.block_traversal
+            )
+            assert mlw_codec.decode(bytearray(ours)) == mlw_codec.decode(theirs)
+
+
+@pytest.mark.parametrize("name", TINY)
+def test_weights_are_at_most_3_percent_larger_than_velas(shared, tmp_path, name):
+    report = vela(shared / "models" / name, tmp_path / name, "ethos-u55-128")
+    theirs = 1024 * float(re.search(r"NPU Encoded Weights Size +([\d.]+) KiB", report)[1])
+    result = run(shared / "models" / name / "model.tflite", "--target", "ethos-u55-128", "--disassemble")
+    assert 0 < sum(len(encoded[0]) for _, encoded in weight_streams(result)) <= 1.03 * theirs

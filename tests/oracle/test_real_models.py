@@ -1,0 +1,12 @@
+import pytest
+from harness import NPUS, TINY, check
+
+
+@pytest.mark.parametrize("target", ["cpu", *NPUS])
+@pytest.mark.parametrize("optimise", ["speed", "size"])
+def test_mlperf_tiny_runs_exactly_with_nothing_on_the_cpu(shared, target, optimise):
+    check(f"--target {target} --optimise {optimise}", *(shared / "models" / name for name in TINY))
+
+
+def test_streams_from_real_boards_run_on_the_simulator(shared):
+    check("--target ethos-u55-256", *(shared / "boards").iterdir())

@@ -1,0 +1,107 @@
+"""Writes .tflite files, and runs them on TFLite's reference kernels."""
+
+from dataclasses import dataclass
+
+import flatbuffers
+import numpy as np
+from tensorflow.lite.python import schema_py_generated as schema
+from tensorflow.lite.python.interpreter import Interpreter, OpResolverType
+
+
+@dataclass
+class Tensor:
+    index: int
+    shape: tuple
+    dtype: np.dtype
+    scale: object
+    zero: int
+
+
+class Model:
+    def __init__(self):
+        self.graph = schema.SubGraphT()
+        self.graph.tensors, self.graph.inputs, self.graph.outputs, self.graph.operators = [], [], [], []
+        self.root = schema.ModelT()
+        self.root.version, self.root.subgraphs = 3, [self.graph]
+        self.root.buffers, self.root.operatorCodes = [schema.BufferT()], []
+        self.inputs, self.outputs = [], []
+
+    def tensor(self, shape, dtype, scale=None, zero=0, data=None, axis=0):
+        entry, dtype = schema.TensorT(), np.dtype(dtype)
+        entry.shape, entry.name = [int(extent) for extent in shape], f"t{len(self.graph.tensors)}"
+        entry.type = getattr(schema.TensorType, dtype.name.upper())
+        if scale is not None:
+            scale = np.float32(scale)
+            entry.quantization = schema.QuantizationParametersT()
+            entry.quantization.scale = np.atleast_1d(scale)
+            entry.quantization.zeroPoint = np.broadcast_to(zero, np.size(scale)).astype(np.int64)
+            entry.quantization.quantizedDimension = axis
+        if data is not None:
+            entry.buffer = len(self.root.buffers)
+            self.root.buffers.append(schema.BufferT())
+            self.root.buffers[-1].data = np.frombuffer(np.asarray(data, dtype).tobytes(), np.uint8)
+        self.graph.tensors.append(entry)
+        return Tensor(len(self.graph.tensors) - 1, tuple(entry.shape), dtype, scale, zero)
+
+    def input(self, shape, dtype, scale=None, zero=0):
+        self.inputs.append(self.tensor(shape, dtype, scale, zero))
+        return self.inputs[-1]
+
+    def constant(self, data, dtype=np.int32, scale=None, zero=0, axis=0):
+        return self.tensor(np.shape(data), dtype, scale, zero, data, axis)
+
+    def like(self, tensor, shape):
+        return self.tensor(shape, tensor.dtype, tensor.scale, tensor.zero)
+
+    def apply(self, name, inputs, outputs, options=None, version=1, custom=None, **fields):
+        """Add an operator, whose results become the model's outputs. Returns `outputs`, a tensor or a list."""
+        code, operator = schema.OperatorCodeT(), schema.OperatorT()
+        code.builtinCode = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
+        code.deprecatedBuiltinCode, code.version = min(code.builtinCode, 127), version
+        if code.builtinCode == schema.BuiltinOperator.CUSTOM:
+            code.customCode, operator.customOptions = name, custom and list(custom)
+        self.outputs = outputs if isinstance(outputs, list) else [outputs]
+        operator.opcodeIndex = len(self.root.operatorCodes)
+        operator.inputs = [-1 if tensor is None else tensor.index for tensor in inputs]
+        operator.outputs = [tensor.index for tensor in self.outputs]
+        if options:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
+            operator.builtinOptions = getattr(schema, f"{options}OptionsT")()
+            for field, value in fields.items():
+                assert hasattr(operator.builtinOptions, field), field
+                setattr(operator.builtinOptions, field, value)
+        self.root.operatorCodes.append(code)
+        self.graph.operators.append(operator)
+        return outputs
+
+    def bytes(self):
+        self.graph.inputs = [tensor.index for tensor in self.inputs]
+        self.graph.outputs = [tensor.index for tensor in self.outputs]
+        return pack(self.root)
+
+
+def pack(root):
+    builder = flatbuffers.Builder()
+    builder.Finish(root.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+def unpack(data):
+    return schema.ModelT.InitFromPackedBuf(data, 0)
+
+
+def reference(model, runs):
+    """The output arrays of each run, where a run is a list of input arrays."""
+    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    interpreter.allocate_tensors()
+    results = []
+    for arrays in runs:
+        for detail, array in zip(interpreter.get_input_details(), arrays, strict=True):
+            interpreter.set_tensor(detail["index"], array)
+        interpreter.invoke()
+        results.append([interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()])
+    return results
+
+
+def flatten(runs):
+    return b"".join(array.tobytes() for arrays in runs for array in arrays)

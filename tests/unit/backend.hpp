@@ -1,0 +1,32 @@
+#pragma once
+
+#include <npuq/base/device.hpp>
+#include <npuq/compiler/link.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace test {
+
+using bytes = std::vector<std::byte>;
+
+/// Any device behind one type, so that each set of kernels is compiled once.
+struct any_device {
+    std::function<npuq::status(const npuq::job&)> invoke;
+};
+
+struct outcome {
+    npuq::violations refusals;
+    npuq::compiler::figures size;
+    std::string failure;
+    bytes outputs;
+};
+
+/// Compiles a graph, and runs it for each whole set of inputs in `inputs`.
+using backend = outcome(const npuq::graph&, int npu, const npuq::options&, any_device, const bytes& inputs);
+
+backend portable, avx2, avx_vnni, avx512;
+
+}  // namespace test

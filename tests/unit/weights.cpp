@@ -1,0 +1,64 @@
+#include "support.hpp"
+
+#include <npuq/simulator/weight_decoder.hpp>
+
+#include <memory>
+
+using namespace test;
+
+namespace {
+
+/// Compresses, requires that decoding gives the weights back, and returns the bits for each weight.
+double round_trip(const std::vector<int>& weights, int window = 64) {
+    const auto sequence = std::make_unique<ethosu::weight_sequence>();
+    for (const int w : weights) sequence->values[sequence->count++] = static_cast<u16>(w < 0 ? 1 - 2 * w : 2 * w);
+    const auto bits = std::make_unique<plan::bit_string>();
+    ethosu::weight_compressor{*sequence, window, *bits}.run();
+    const int size = 64 * bits->count + bits->filled;
+    bits->put(~u64{0}, 64);
+    bits->put(~u64{0}, 64);
+    const list<i16> decoded =
+        simulation::weight_decoder::decode({reinterpret_cast<const u8*>(bits->words), 8 * bits->count}, 1 << 20);
+    REQUIRE(std::vector<int>(decoded.begin(), decoded.end()) == weights);
+    return size / static_cast<double>(weights.size());
+}
+
+std::vector<int> draw(int count, u32 seed, auto one) {
+    std::mt19937 generator{seed};
+    std::vector<int> weights(static_cast<std::size_t>(count));
+    for (int& w : weights) w = clamp(static_cast<int>(one(generator)), -255, 255);
+    return weights;
+}
+
+}  // namespace
+
+TEST_CASE("weights of every spread, sparsity and length survive compression") {
+    u32 seed = 0;
+    for (const int count : {1, 2, 11, 12, 13, 100, 5000, 16384})
+        for (const double spread : {0.4, 2.0, 9.0, 40.0, 200.0})
+            for (const double zeros : {0.0, 0.3, 0.9, 0.999, 1.0})
+                round_trip(draw(count, ++seed, [&](auto& g) {
+                    return std::bernoulli_distribution{zeros}(g) ? 0 : std::normal_distribution{0.0, spread}(g);
+                }));
+}
+
+TEST_CASE("an outlier among small weights keeps its quotient in range") {
+    std::vector<int> weights(3000, 1);
+    weights[1500] = -255;
+    CHECK(round_trip(weights, 256) < 4);
+}
+
+TEST_CASE("compression comes close to the entropy") {
+    CHECK(round_trip(draw(16384, 1, [](auto& g) { return static_cast<int>(g() % 255) - 127; })) < 8.02);
+    CHECK(round_trip(draw(16384, 2, [](auto& g) { return std::normal_distribution{0.0, 20.0}(g); })) < 6.7);
+    CHECK(round_trip(draw(16384, 3, [](auto& g) { return g() % 50 == 0 ? 100 : 0; })) < 0.4);
+}
+
+TEST_CASE("clustered weights get a palette, also when a rare value is not in it") {
+    std::vector<int> weights = draw(16384, 4, [](auto& g) { return static_cast<int>(g() % 7) * 37 - 100; });
+    CHECK(round_trip(weights) < 3.1);
+    weights[777] = 5;
+    CHECK(round_trip(weights) < 3.3);
+    weights[778] = -255;
+    round_trip(weights);
+}
