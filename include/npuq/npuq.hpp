@@ -5,5 +5,7 @@
 #else
 
 #include <npuq/front/model.hpp>
+#include <npuq/front/queries.hpp>
+#include <npuq/front/single_kernel.hpp>
 
 #endif

@@ -48,15 +48,24 @@ class runtime_model {
     std::span<std::byte> input(int index) { return bytes_of(program_.inputs[index]); }
     std::span<const std::byte> output(int index) { return bytes_of(program_.outputs[index]); }
 
+    /// By the name in the file's signature, or that of the tensor. Empty if there is none.
+    std::span<std::byte> input(std::string_view name) { return bytes_of(program_.inputs, name); }
+    std::span<const std::byte> output(std::string_view name) { return bytes_of(program_.outputs, name); }
+
+    /// Gives the model's state its first values again.
+    void reset() {
+        for (const plan::first_value& first : program_.first_values) regions().restore(first);
+    }
+
     template <device Device>
     status run(Device& npu) {
         if (!refusals().empty()) return status::failure("the model was refused");
         for (const plan::step& s : program_.steps) {
-            const kernels::operands memory = regions().operands(s.operands);
-            if (s.kernel != id_of<plan::npu_call>) run_kernel(typename Cpu::kernels{}, s, memory);
-            else if (const status result = npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory));
-                     !result)
-                return result;
+            kernels::operands memory{};
+            for (int i = 0; i < s.operands.size(); ++i) memory.pointers[i] = regions().at(s.operands[i]);
+            const status result = s.calls_npu() ? npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory))
+                                                : run_kernel(typename Cpu::kernels{}, s, memory);
+            if (!result) return result;
         }
         return {};
     }
@@ -76,7 +85,7 @@ class runtime_model {
     void compile(graph g, violations found, int npu, const options& chosen) {
         const compiler::settings target{npu, Cpu::isa::description, chosen};
         const compiler::lowered model =
-            compiler::lower<typename Cpu::operators>(std::move(g), std::move(found), target);
+            compiler::check_and_lower<typename Cpu::operators, Cpu>(std::move(g), std::move(found), target);
         list<list<u64>> words(model.draft.pieces.size());
         list<plan::rendered> pieces;
         const auto bits = std::make_unique<plan::bit_string>();
@@ -91,40 +100,51 @@ class runtime_model {
         if (!refusals().empty()) program_ = {std::move(program_.refusals)};
         image_.resize(size().flash_bytes / 64 + 1);
         arena_.resize(size().arena_bytes / 64 + 1);
+        state_.resize(size().state_bytes / 64 + 1);
         if (refusals().empty())
             compiler::write_image(program_.buffers, pieces, program_.commands.begin(), program_.commands.size(),
                                   reinterpret_cast<u64*>(image_.begin()));
+        reset();
     }
 
-    front::regions regions() { return front::regions::over(image_.begin(), arena_.begin()->bytes, size().fast_start); }
+    front::regions<> regions() {
+        return front::regions<>::over(image_.begin(), arena_.begin()->bytes, size().fast_start, state_.begin()->bytes);
+    }
     std::span<std::byte> bytes_of(const plan::port& p) {
         return {regions().at(p.at), kernels::to_size(p.tensor.bytes())};
     }
 
+    std::span<std::byte> bytes_of(const list<plan::port>& ports, std::string_view name) {
+        const int index = plan::find_port(ports, name);
+        return index < ports.size() ? bytes_of(ports[index]) : std::span<std::byte>{};
+    }
+
     template <kernels::kernel Kernel, int Variant>
-    [[gnu::flatten]] static void run_variant(const plan::step& s, const kernels::operands& memory) {
-        s.parameters.as<Kernel>().template run<typename Cpu::isa, Variant>(memory);
+    [[gnu::flatten]] static status run_variant(const plan::step& s, const kernels::operands& memory) {
+        return kernels::launch<typename Cpu::isa, Variant>(s.parameters.as<Kernel>(), memory);
     }
 
     template <kernels::kernel Kernel, int... Variant>
-    static void run_variant(const plan::step& s, const kernels::operands& memory,
-                            std::integer_sequence<int, Variant...> /*all*/) {
-        static constexpr void (*variants[])(const plan::step&,
-                                            const kernels::operands&) = {run_variant<Kernel, Variant>...};
-        variants[s.variant](s, memory);
+    static status run_variant(const plan::step& s, const kernels::operands& memory,
+                              std::integer_sequence<int, Variant...> /*all*/) {
+        static constexpr status (*variants[])(const plan::step&,
+                                              const kernels::operands&) = {run_variant<Kernel, Variant>...};
+        return variants[s.variant](s, memory);
     }
 
     template <kernels::kernel... Kernels>
-    static void run_kernel(const boost::hana::basic_tuple<Kernels...>& /*known*/, const plan::step& s,
-                           const kernels::operands& memory) {
+    static status run_kernel(const boost::hana::basic_tuple<Kernels...>& /*known*/, const plan::step& s,
+                             const kernels::operands& memory) {
+        status result;
         ((s.kernel == id_of<Kernels>
-              ? run_variant<Kernels>(s, memory, std::make_integer_sequence<int, Kernels::variants>{})
+              ? void(result = run_variant<Kernels>(s, memory, std::make_integer_sequence<int, Kernels::variants>{}))
               : void()),
          ...);
+        return result;
     }
 
     compiler::program program_;
-    list<line> image_, arena_;
+    list<line> image_, arena_, state_;
 };
 
 }  // namespace npuq

@@ -29,6 +29,7 @@ struct job {
     std::span<const std::byte> constants;  ///< region 0
     std::span<std::byte> arena;            ///< region 1
     std::span<std::byte> fast_memory;      ///< region 2; a driver that has dedicated SRAM uses that in its place
+    std::span<std::byte> state{};          ///< region 3; empty unless the model keeps values from run to run
 };
 
 /// Whatever runs command streams: the simulator, or an adapter for the board's driver.

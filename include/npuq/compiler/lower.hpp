@@ -1,7 +1,9 @@
 #pragma once
 
+#include <npuq/compiler/lower_arithmetic.hpp>
 #include <npuq/compiler/partition.hpp>
-#include <npuq/cpu/all.hpp>
+#include <npuq/compiler/rewrites.hpp>
+#include <npuq/compiler/views.hpp>
 
 namespace npuq::compiler {
 
@@ -14,84 +16,199 @@ struct lowered {
     int cpu_operators = 0;
 };
 
+/// Turns each node into CPU steps or NPU operations. A moved tensor stays a view for as long as its readers can take
+/// one, and is copied for the first that cannot.
 template <class Operators>
 class lowerer {
   public:
-    constexpr lowerer(graph& g, const settings& target) : g_(g), target_(target), plan_(g) {}
+    constexpr lowerer(graph& g, const list<bool>& on_npu, const settings& target)
+        : g_(g),
+          on_npu_(on_npu),
+          target_(target),
+          plan_(g),
+          producers_(g.producers()),
+          last_reader_(g.tensors.size(), -1) {
+        for (int i = 0; i < g.nodes.size(); ++i)
+            for (const int t : g.nodes[i].inputs)
+                if (t != node::absent) last_reader_[t] = i;
+        for (const int t : g.outputs) last_reader_[t] = g.nodes.size();
+    }
 
-    constexpr lowered run(const list<bool>& on_npu) {
-        for (const int t : g_.inputs) plan_.result.inputs.add(port_of(t));
-        for (int i = 0; i < g_.nodes.size(); ++i) {
-            plan_.node_index = g_.nodes[i].index;
-            visit(Operators{}, g_.nodes[i], [&](const auto& op) { lower_node(op, {g_, g_.nodes[i]}, on_npu[i]); });
-            if (!on_npu[i]) ++result_.cpu_operators;
+    constexpr lowered run() {
+        for (int i = 0; target_.caller_buffers && i < g_.inputs.size() + g_.outputs.size(); ++i)
+            plan_.place_in(i < g_.inputs.size() ? g_.inputs[i] : g_.outputs[i - g_.inputs.size()],
+                           static_cast<plan::region>(plan::region_count + i));
+        for (const int t : g_.inputs) plan_.result.inputs.add({plan_.operand_of(t).at, g_.tensors[t]});
+        for (int t = 0; t < g_.tensors.size(); ++t)
+            if (g_.tensors[t].is_state && g_.tensors[t].planned_offset >= 0) plan_.operand_of(t);
+        for (int i = g_.nodes.size() - 1; i >= 0; --i) embed(g_.nodes[i]);
+        for (current_ = 0; current_ < g_.nodes.size(); ++current_) {
+            const node& n = g_.nodes[current_];
+            plan_.node_index = n.index;
+            visit(Operators{}, n, [&](const auto& op) { lower_node(op, {g_, n}); });
+            if (!on_npu_[current_]) ++result_.cpu_operators;
         }
-        for (const int t : g_.outputs) plan_.result.outputs.add(port_of(t));
+        for (const int t : g_.outputs) {
+            if (const operand x = plan_.operand_of(t); !x.dense() || plan_.region_of(x.at) == plan::region::constants)
+                copy_out(t, producers_[t] != node::absent && on_npu_[producers_[t]]);
+            plan_.result.outputs.add({plan_.operand_of(t).at, g_.tensors[t]});
+        }
+        drop_unused_constants();
         result_.draft = std::move(plan_.result);
         result_.pool = std::move(g_.pool);
         return std::move(result_);
     }
 
   private:
-    constexpr plan::port port_of(int tensor) { return {plan_.operand_of(tensor).at, g_.tensors[tensor]}; }
-
-    template <an_operator Op>
-    constexpr void lower_node(const Op& op, const call& c, bool on_npu) {
-        kernels::lowering cpu{plan_, target_.cpu};
-        // Compilers evaluate a call's arguments in different orders, so no lowering may be the first to ask for a
-        // tensor's buffer: the image would depend on the compiler.
-        for (int i = 0; i < (weighted_operator<Op> ? 1 : c.input_count()); ++i)
-            if (c.has_input(i)) cpu.input(c, i);
-        for (int i = 0; !reshaping_operator<Op> && i < c.output_count(); ++i) cpu.output(c, i);
-        if constexpr (std::same_as<Op, op::precompiled>) {
-            call_precompiled(c);
-        } else if constexpr (reshaping_operator<Op>) {
-            const plan::operand view = cpu.input(c).reshaped(c.output().shape);
-            if (!plan_.make_view(c.n.outputs[0], view) && cpu.output(c).at != view.at)
-                kernels::add_copy(view, cpu.output(c), cpu);
-        } else if (!on_npu) {
-            kernels::lower(op, c, cpu);
-        } else if constexpr (ethosu::lowered_operator<Op>) {
-            const int first = result_.operations.size();
-            ethosu::lower(op, c,
-                          ethosu::lowering{plan_, target_.hardware(), result_.operations,
-                                           target_.options.allow_inexact.contains(c.n.id)});
-            call_npu(first);
-        }
+    constexpr void embed(const node& n) {
+        const auto can_write = [&](int tensor, const operand& layout) {
+            const int producer = producers_[tensor];
+            bool can = producer != node::absent && layout.dense();
+            if (producer != node::absent && on_npu_[producer] && layout.has_dense_pixels())
+                visit(Operators{}, g_.nodes[producer], [&]<class Op>(Op) { can = can || ethosu::takes_views<Op>; });
+            return can;
+        };
+        visit(Operators{}, n, [&]<class Op>(const Op& op) {
+            if constexpr (embeds_inputs<Op>) embed_inputs(op, {g_, n}, plan_, can_write);
+        });
     }
 
-    /// Adjacent operators on the NPU share one stream.
-    constexpr void call_npu(int first_operation) {
+    /// Calls `use(lowering)` for one processor. Adjacent work on the NPU shares one stream.
+    constexpr void on(bool npu, plan::site site, auto use) {
+        if (!npu) return use(kernels::lowering{std::move(site), target_.cpu});
+        const int first = result_.operations.size();
+        use(ethosu::lowering{
+            std::move(site), target_.hardware(), result_.operations,
+            current_ < g_.nodes.size() && target_.options.allow_inexact.contains(g_.nodes[current_].id)});
+        if (first == result_.operations.size()) return;
         list<plan::step>& steps = plan_.result.steps;
-        if (first_operation == result_.operations.size()) return;
-        if (steps.empty() || steps.back().kernel != id_of<plan::npu_call> || !steps.back().operands.empty())
-            plan_.add_step(plan::npu_call{.first_operation = first_operation}, {});
+        if (steps.empty() || !steps.back().is_own_stream())
+            plan_.add_step(plan::npu_call{.first_operation = first}, {});
         auto stream = steps.back().parameters.as<plan::npu_call>();
         stream.operations = result_.operations.size() - stream.first_operation;
         steps.back().parameters = erased<64>::from(stream);
     }
 
-    constexpr void call_precompiled(const call& c) {
-        small_list<plan::place, plan::step::most_operands> regions;
-        for (int i = 0; i < 4; ++i) regions.add(plan_.operand_of(c.n.inputs[i]).at);
-        plan_.add_step(plan::npu_call{c.input(0).bytes(), c.input(1).bytes(), c.input(2).bytes(), c.input(3).bytes()},
-                       regions);
+    /// Gives a tensor a dense buffer of its own from here on.
+    constexpr void copy_out(int tensor, bool npu) {
+        const operand view = plan_.operand_of(tensor), own = plan_.temporary(view.type, view.shape);
+        plan_.result.buffers[own.at.buffer].name = g_.tensors[tensor].name;
+        on(npu, {plan_}, [&](const auto& to) { copy(to, view, own); });
+        plan_.make_view(tensor, own);
+    }
+
+    /// Operands are placed here, one after another. If a lowering placed them as the arguments of a call, the image
+    /// would depend on the order in which a compiler evaluates those.
+    constexpr list<operand> operands_of(const list<int>& tensors, int count) {
+        list<operand> all;
+        for (int i = 0; i < least(count, tensors.size()); ++i)
+            all.add(tensors[i] == node::absent ? operand{} : plan_.operand_of(tensors[i]));
+        return all;
+    }
+
+    template <an_operator Op>
+    constexpr void lower_node(const Op& op, const call& c) {
+        const bool npu = on_npu_[current_];
+        if constexpr (moving_operator<Op>)
+            if (only_moves(op, c)) return lower_moves(op, c);
+        const int data_inputs = weighted_operator<Op> ? 1 : c.input_count();
+        for (int i = 0; i < data_inputs; ++i) {
+            if (!c.has_input(i)) continue;
+            const operand x = plan_.operand_of(c.n.inputs[i]);
+            if (!x.dense() && !(npu && ethosu::takes_views<Op> && x.has_dense_pixels()) &&
+                !std::same_as<Op, op::batch_matmul>)
+                copy_out(c.n.inputs[i], npu);
+        }
+        plan::site site{plan_, operands_of(c.n.inputs, data_inputs), operands_of(c.n.outputs, many)};
+        if constexpr (std::same_as<Op, op::precompiled>) call_precompiled(op, c, site);
+        else
+            on(npu, std::move(site), [&]<class To>(const To& to) {
+                // The others only ever move data, or become constants.
+                constexpr bool computes = requires { op.only_moves(c); }
+                                              ? !std::same_as<Op, op::resize_nearest_neighbor>
+                                              : !moving_operator<Op> && !std::same_as<Op, op::shape_of>;
+                if constexpr (computes && (the_cpu<To> || ethosu::has_arithmetic<Op>)) lower(op, c, to);
+            });
+    }
+
+    template <moving_operator Op>
+    constexpr void lower_moves(const Op& op, const call& c) {
+        const bool npu = on_npu_[current_];
+        if constexpr (std::same_as<Op, op::assign_variable>) {
+            const int state = plan_.operand_of(c.n.inputs[1]).at.buffer;
+            for (const int t : views_of_state_)
+                if (last_reader_[t] >= current_ && plan_.operand_of(t).at.buffer == state) copy_out(t, npu);
+        }
+        moves m{operands_of(c.n.inputs, many), moves::symbolic_operands(g_, c.n.outputs)};
+        op.move(c, m);
+        if (view_inputs(op, c, m, plan_)) {
+            if (plan_.region_of(m.in[0].at) == plan::region::state) views_of_state_.append(c.n.outputs);
+            return;
+        }
+        const list<operand> outputs = operands_of(c.n.outputs, many);
+        for (transfer& t : m.all)
+            for (int i = 0; i < outputs.size(); ++i)
+                if (t.into.at.buffer == c.n.outputs[i]) {
+                    t.into.at = outputs[i].at + t.into.at.offset;
+                    break;
+                }
+        on(npu, {plan_}, [&](const auto& to) {
+            for (const transfer& t : m.all) lower_transfer(op, c, t, to);
+        });
+    }
+
+    constexpr void call_precompiled(const op::precompiled& op, const call& c, const plan::site& site) {
+        const place arena = plan_.within_vela_arena(op.arena_offset, op.arena_bytes);
+        const place fast =
+            op.fast_offset < 0 ? plan_.scratch(op.fast_bytes) : plan_.within_vela_arena(op.fast_offset, op.fast_bytes);
+        plan_.add_step(plan::npu_call{{c.input(0).bytes(), c.input(1).bytes(), op.arena_bytes, op.fast_bytes}},
+                       {site.input(0).at, site.input(1).at, arena, fast, arena});
+    }
+
+    /// Those that became scalars, weights or indices.
+    constexpr void drop_unused_constants() {
+        plan::draft& d = plan_.result;
+        list<bool> used(d.buffers.size());
+        const auto use = [&](place at) {
+            if (at.exists()) used[at.buffer] = true;
+        };
+        for (const plan::step& s : d.steps)
+            for (const place at : s.operands) use(at);
+        for (const plan::first_value& first : d.first_values) use(first.constant);
+        for (const ethosu::operation& op : result_.operations) {
+            use(op.input.at), use(op.second.at), use(op.table);
+            for (int i = 0; i < 2 * op.weights.cores; ++i) use({op.weights.first + i});
+        }
+        int kept = 0;
+        for (const plan::piece& p : d.pieces)
+            if (used[p.buffer]) d.pieces[kept++] = p;
+        d.pieces.resize(kept);
     }
 
     graph& g_;
+    const list<bool>& on_npu_;
     const settings& target_;
     plan::builder plan_;
+    list<int> producers_, last_reader_;
+    list<int> views_of_state_;
+    int current_ = 0;
     lowered result_;
 };
 
-/// Checks a graph and lowers it. `found` holds what was wrong with its source.
-template <class Operators>
-constexpr lowered lower(graph g, violations found, const settings& target) {
+/// Checks a graph, and says where each node runs. `found` holds what was wrong with its source, and gets the rest.
+template <class Operators, class Rules>
+constexpr list<bool> check(graph& g, const settings& target, violations& found) {
     if (found.empty()) found = validate<Operators>(g);
+    if (!found.empty()) return {};
+    rewrite(g);
+    return partition<Operators, Rules>(g, target, found);
+}
+
+template <class Operators, class Rules>
+constexpr lowered check_and_lower(graph g, violations found, const settings& target) {
+    const list<bool> on_npu = check<Operators, Rules>(g, target, found);
     if (!found.empty()) return {std::move(found)};
-    const list<bool> on_npu = partition<Operators>(g, target, found);
-    if (!found.empty()) return {std::move(found)};
-    return lowerer<Operators>{g, target}.run(on_npu);
+    return lowerer<Operators>{g, on_npu, target}.run();
 }
 
 }  // namespace npuq::compiler

@@ -10,30 +10,58 @@ namespace npuq::compiler {
 inline constexpr rule runs_on_npu{"runs_on_npu", "the NPU has a form of it",
                                   [](const call&, interval) { return say("it has none"); }};
 
-/// What an operator must meet, beyond being valid, to run on the NPU.
+inline constexpr rule exact_on_npu{"exact_on_npu", "the NPU has an exact form of it, or the inexact one is allowed",
+                                   [](const call&, interval) { return say("it has only an inexact one"); }};
+
+/// What an operator must meet, beyond being valid, to run on the NPU. The NPU moves data of any type.
 template <an_operator Op>
 constexpr auto npu_rules() {
-    if constexpr (ethosu::lowered_operator<Op>) return ethosu::support_rules(Op{});
-    else if constexpr (reshaping_operator<Op> || std::same_as<Op, op::precompiled>) return rule_list();
+    if constexpr (ethosu::has_support_rules<Op>) return ethosu::support_rules(Op{});
+    else if constexpr (moving_operator<Op> || std::same_as<Op, op::precompiled> || std::same_as<Op, op::shape_of>)
+        return rule_list();
     else return rule_list(runs_on_npu);
+}
+
+/// Appends the rules of a target that a valid call breaks. True if it breaks none. `Rules` has the user's own.
+template <class Rules, an_operator Op>
+constexpr bool check_support(const call& c, const settings& target, violations& found) {
+    list<rule> rules = to_list(Rules::template rules_for<Op>());
+    if (target.has_npu()) rules.append(to_list(npu_rules<Op>()));
+    if (target.has_npu() && ethosu::only_inexact<Op> && !target.options.allow_inexact.contains(c.n.id))
+        rules.add(exact_on_npu);
+    return check_rules(rules, c, found, target.has_npu());
+}
+
+/// Conversion from and to float at the model's edges, and the post-processing of detections, need no permission.
+constexpr list<bool> expected_on_cpu(const graph& g) {
+    list<bool> at_edge(g.tensors.size()), expected(g.nodes.size());
+    for (const int t : g.inputs) at_edge[t] = true;
+    for (const int t : g.outputs) at_edge[t] = true;
+    for (int i = g.nodes.size() - 1; i >= 0; --i) {
+        const node& n = g.nodes[i];
+        if (n.is<op::detection_postprocess>())
+            for (const int t : n.inputs) at_edge[t] = true;
+        expected[i] =
+            n.is<op::detection_postprocess>() || (n.is<op::dequantize>() && at_edge[n.outputs[0]]) ||
+            (n.is<op::quantize>() && g.tensors[n.inputs[0]].type == element_type::float32 && at_edge[n.inputs[0]]);
+    }
+    return expected;
 }
 
 /// For each node of a valid graph, whether it runs on the NPU. One that cannot is a violation, unless it is allowed
 /// on the CPU.
-template <class Operators>
+template <class Operators, class Rules>
 constexpr list<bool> partition(const graph& g, const settings& target, violations& found) {
     list<bool> on_npu(g.nodes.size());
+    const list<bool> expected = expected_on_cpu(g);
     for (int i = 0; i < g.nodes.size(); ++i) {
         const node& n = g.nodes[i];
-        if (!target.has_npu()) {
-            if (n.is<op::precompiled>())
-                found.add({"needs_npu", say("a stream from Vela needs an NPU target"), {}, n.index, n.name});
-            continue;
-        }
+        if (!target.has_npu() && n.is<op::precompiled>())
+            found.add({"needs_npu", say("a stream from Vela needs an NPU target"), {}, n.index, n.name});
         violations broken;
         visit(Operators{}, n,
-              [&]<class Op>(Op) { on_npu[i] = check_rules(to_list(npu_rules<Op>()), {g, n}, broken, true); });
-        if (!target.options.allow_cpu.contains(n.id)) found.append(broken);
+              [&]<class Op>(Op) { on_npu[i] = check_support<Rules, Op>({g, n}, target, broken) && target.has_npu(); });
+        if (!target.has_npu() || !(expected[i] || target.options.allow_cpu.contains(n.id))) found.append(broken);
     }
     return on_npu;
 }

@@ -13,6 +13,7 @@ struct settings {
     int npu = no_npu;  ///< in ethosu::configurations
     simd::unit cpu{};
     npuq::options options{};
+    bool caller_buffers = false;  ///< each input, and then each output, is a region of its own after the usual ones
 
     constexpr bool has_npu() const { return npu != no_npu; }
     constexpr const ethosu::hardware& hardware() const { return ethosu::configurations[npu]; }

@@ -1,10 +1,17 @@
 #pragma once
 
 #include <npuq/cpu/copy.hpp>
+#include <npuq/cpu/custom.hpp>
+#include <npuq/cpu/detection.hpp>
 #include <npuq/cpu/elementwise.hpp>
 #include <npuq/cpu/lower_convolution.hpp>
+#include <npuq/cpu/lstm.hpp>
+#include <npuq/cpu/matmul.hpp>
 #include <npuq/cpu/pooling.hpp>
+#include <npuq/cpu/reduction.hpp>
+#include <npuq/cpu/resize.hpp>
 #include <npuq/cpu/softmax.hpp>
+#include <npuq/cpu/unary.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
 
@@ -12,6 +19,11 @@ namespace npuq::kernels {
 
 /// Every built-in kernel, as a Hana sequence. A static model instantiates only those that its steps name.
 using builtin =
-    boost::hana::basic_tuple<convolution, copy, pairwise<scaled_sum>, pooling<true>, pooling<false>, softmax>;
+    boost::hana::basic_tuple<bilinear, comparer, convolution, detector, float_conversion<false>, float_conversion<true>,
+                             indexed_copy, l2_normalizer, lstm, masked_copy, matrix_product, pairwise<extremum>,
+                             pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic, pooling<false>,
+                             pooling<true>, real_extremum, reducer, rowwise<byte_lookup>, rowwise<caster>,
+                             rowwise<float_function>, rowwise<int16_lookup>, rowwise<requantizer>, softmax,
+                             strided_copy, strided_fill>;
 
 }  // namespace npuq::kernels

@@ -50,7 +50,7 @@ struct convolution {
     element_type input_type = element_type::int8, output_type = element_type::int8;
     int input_zero_point = 0;
     int weight_zero_point = 0;  ///< of the packed weights, which are signed
-    flag staged{}, grows{}, shortened{};
+    flag staged{}, grows{}, rounds_once{};
     output_range output{};
 
     /// How the taps of one window row lie in memory: `runs` of `steps` dot products.
@@ -295,8 +295,8 @@ class convolution::worker {
         vector result{};
         for (int lane = 0; lane < valid; ++lane) {
             const i64 sum = total[lane] + channels[lane].bias;
-            result[lane] = k_.output.finish(k_.shortened ? rescale_once(sum, channels[lane].scale)
-                                                         : rescale(sum, channels[lane].scale));
+            result[lane] = k_.output.finish(k_.rounds_once ? rescale_once(sum, channels[lane].scale)
+                                                           : rescale(sum, channels[lane].scale));
         }
         store(at, result, valid);
     }

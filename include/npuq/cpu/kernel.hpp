@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/base/device.hpp>
 #include <npuq/cpu/simd/portable.hpp>
 #include <npuq/plan/draft.hpp>
 
@@ -25,12 +26,23 @@ concept kernel = named<T> && word_struct<T> && requires(const T k, const operand
     k.template run<simd::portable, 0>(memory);
 };
 
-/// The variant of a kernel that has one for each quantized type, and its element.
-constexpr int variant_for(element_type type) { return static_cast<int>(type) - static_cast<int>(element_type::int8); }
-inline constexpr int quantized_variants = 3;
+/// The variant of a kernel that has one for each type, the quantized ones first; and its element.
+constexpr int variant_for(element_type type) {
+    return static_cast<int>(type == element_type::boolean ? element_type::uint8 : type) - 1;
+}
+constexpr element_type type_of_variant(int variant) { return static_cast<element_type>(variant + 1); }
+inline constexpr int quantized_variants = 3, all_variants = 6;
 
 template <int Variant>
-using element_of = std::conditional_t<Variant == 0, i8, std::conditional_t<Variant == 1, u8, i16>>;
+using element_of = storage_of<type_of_variant(Variant)>;
+
+/// Runs a kernel. One that can fail returns a status.
+template <simd::instruction_set Isa, int Variant, class Kernel>
+[[gnu::always_inline]] inline status launch(const Kernel& k, const operands& memory) {
+    if constexpr (std::is_void_v<decltype(k.template run<Isa, Variant>(memory))>)
+        return k.template run<Isa, Variant>(memory), status{};
+    else return k.template run<Isa, Variant>(memory);
+}
 
 constexpr std::size_t to_size(int count) { return static_cast<std::size_t>(count); }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/cpu/lowering.hpp>
+#include <npuq/cpu/copy.hpp>
 #include <npuq/cpu/packing.hpp>
 
 namespace npuq::kernels {
@@ -9,7 +9,7 @@ constexpr dot_form choose_form(const weighted_sum& sum, element_type input, cons
     const i64 largest_product = input == element_type::int16 ? 32768 * 128 : 255 * 255;
     const i64 largest_sum =
         largest_product * sum.weights.taps() * sum.weights.depth + bias_bound(biases, sum.scaling.bias_bytes);
-    if (sum.scaling.shortened || largest_sum > 0x7fffffff) return dot_form::long_halves;
+    if (sum.scaling.rounds_once || largest_sum > 0x7fffffff) return dot_form::long_halves;
     return input == element_type::int8 && unit.byte_dots ? dot_form::bytes : dot_form::halves;
 }
 
@@ -48,7 +48,7 @@ constexpr void for_each_channel_block(const convolution& k, const filter& weight
         }
 }
 
-constexpr void lower_sum(const weighted_sum& sum, const operand& in, const operand& out, lowering& to) {
+constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
     const bool depthwise = sum.depthwise();
     const int groups = depthwise ? 1 : sum.groups, lanes = to.unit.lanes;
     const dot_form form = choose_form(sum, in.type, to.unit, to.plan.g.bytes(sum.biases));
@@ -64,7 +64,7 @@ constexpr void lower_sum(const weighted_sum& sum, const operand& in, const opera
     k.staged = depthwise || groups > 1 || w.padded() || form != dot_form::bytes ||
                k.depth * (w.columns.dilation == 1 ? w.columns.taps : 1) % 4 != 0;
     k.grows = any_grows(sum);
-    k.shortened = sum.scaling.shortened;
+    k.rounds_once = sum.scaling.rounds_once;
     k.output = {out.zero_point, sum.range};
     if (w.taps() == 1 && !w.padded() && w.rows.input == w.rows.output && w.columns.input == w.columns.output) {
         // Without a window, the pixels can form any rows: one if they are read in place, else some that fill tiles.
@@ -80,28 +80,29 @@ constexpr void lower_sum(const weighted_sum& sum, const operand& in, const opera
     const convolution::row_layout row = k.layout(form, depthwise, lanes);
     const int products = w.rows.taps * row.runs * row.steps, in_piece = plan::piece_weights * 2 / (block * per_lane);
 
-    const plan::place weights = to.plan.begin_constant();
+    const place weights = to.plan.begin_constant();
     for_each_channel_block(k, sum.weights, block, block, [&](const filter& part, int) {
         for (int first = 0; first < products; first += in_piece)
             to.plan.add_piece(
                 packed_weights{part, block, per_lane, row.runs, row.steps, first, least(first + in_piece, products)},
                 sum.weight_bytes);
     });
-    const plan::place channels = to.plan.begin_constant();
+    const place channels = to.plan.begin_constant();
     const int input_offset = form == dot_form::bytes ? in.zero_point + k.sign_flip(to.unit) : 0;
     for_each_channel_block(k, sum.weights, lanes, block, [&](const filter& part, int first) {
         to.plan.add_piece(packed_channels{part, sum.scaling, first, lanes, input_offset, form == dot_form::long_halves},
                           sum.weight_bytes, sum.biases, sum.scales);
     });
-    const plan::place ring =
-        k.staged ? to.plan.scratch(static_cast<int>(least(i64{w.rows.reach()} * row.row_bytes, limits::arena_bytes)))
-                 : in.at;
+    const place ring = k.staged ? to.plan.scratch(i64{w.rows.reach()} * row.row_bytes) : in.at;
     to.plan.add_step(k, {in.at, out.at, weights, channels, ring}, convolution::variant(form, depthwise, tile_index));
 }
 
-template <weighted_operator Op>
-constexpr void lower(const Op& op, const call& c, lowering& to) {
-    lower_sum(op.as_sum(c), to.input(c), to.output(c), to);
+/// The operands are images: batch, height, width, depth.
+constexpr void convolve(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
+    const operand image = made_dense(to, in),
+                  result = out.dense() ? out : to.plan.temporary(out.type, out.shape, out.zero_point);
+    convolve_dense(to, sum, image, result);
+    if (!out.dense()) copy(to, result, out);
 }
 
 }  // namespace npuq::kernels

@@ -65,9 +65,9 @@ struct pooling {
 };
 
 template <bool Average>
-constexpr void lower(const op::pool_2d<Average>& op, const call& c, lowering& to) {
-    to.plan.add_step(pooling<Average>{op.geometry(c), c.input().shape[3], op.range(c)},
-                     {to.input(c).at, to.output(c).at}, variant_for(c.input().type));
+constexpr void lower(const op::pool_2d<Average>& op, const call& c, const lowering& to) {
+    to.plan.add_step(pooling<Average>{op.geometry(c), c.input().shape[3], op.range(c)}, to.places(),
+                     variant_for(c.input().type));
 }
 
 }  // namespace npuq::kernels

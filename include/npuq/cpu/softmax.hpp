@@ -8,43 +8,81 @@
 
 namespace npuq::kernels {
 
-/// Operands: input, output, the table of exponentials.
+/// The variants are the quantized types, float32, and then int8 and uint8 with an int16 output.
+/// Operands: input, output, the table of exponentials, and for int16 that of reciprocals.
 struct softmax {
     static constexpr std::string_view name = "softmax";
-    static constexpr int variants = 2;
+    static constexpr int variants = 6;
 
     int rows = 1, depth = 1;
+    float beta = 1;
+    multiplier table_factor{};
 
     template <simd::instruction_set Isa, int Variant>
     void run(const operands& memory) const {
-        using T = element_of<Variant>;
-        constexpr int lowest = std::numeric_limits<T>::min(), sum_bits = op::softmax::sum_bits;
-        const T* in = memory.get<T>(0);
-        T* out = memory.get<T>(1);
-        for (int row = 0; row < rows; ++row, in += depth, out += depth) {
-            int top = lowest;
-            for (int i = 0; i < depth; ++i) top = greatest(top, in[i]);
-            const i32* exponential = memory.get<i32>(2);
-            i64 total = 0;
-            for (int i = 0; i < depth; ++i) total += shift_half_up(exponential[255 - top + in[i]], sum_bits);
-            const auto sum = static_cast<u32>(least(total, op::softmax::largest_sum));
-            const int headroom = std::countl_zero(sum);
-            const auto inverse = static_cast<i32>(
-                least(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom - 1)))}, 0x7fffffff));
-            for (int i = 0; i < depth; ++i) {
-                const i64 share =
-                    shift_half_up(high_multiply(inverse, exponential[255 - top + in[i]]), sum_bits + 23 - headroom);
-                out[i] = static_cast<T>(least(share, 255) + lowest);
-            }
+        using In = std::conditional_t<Variant == 3, float, element_of<Variant % 4>>;
+        using Out = std::conditional_t < Variant<4, In, i16>;
+        for (int row = 0; row < rows; ++row) {
+            const In* in = memory.get<In>(0) + row * depth;
+            In top = in[0];
+            for (int i = 1; i < depth; ++i) top = greatest(top, in[i]);
+            normalize(memory.get<Out>(1) + row * depth, in, top, memory);
         }
+    }
+
+  private:
+    template <class Out, class In>
+    void normalize(Out* out, const In* in, In top, const operands& memory) const {
+        constexpr int sum_bits = op::softmax::sum_bits, out_bits = 8 * sizeof(Out);
+        const i32* exponential = memory.get<i32>(2);
+        u64 sum = 0;
+        for (int i = 0; i < depth; ++i)
+            sum += static_cast<u64>(shift_half_up(exponential[255 - top + in[i]], sum_bits));
+        const int headroom = std::countl_zero(sum) - 32;
+        const auto inverse = static_cast<i32>(
+            least(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom + 32) >> 33))}, 0x7fffffff));
+        for (int i = 0; i < depth; ++i) {
+            const i64 share = shift_half_up(high_multiply(inverse, exponential[255 - top + in[i]]),
+                                            sum_bits + 31 - out_bits - headroom);
+            out[i] = static_cast<Out>(least(share, (1 << out_bits) - 1) + std::numeric_limits<Out>::min());
+        }
+    }
+
+    void normalize(i16* out, const i16* in, i16 top, const operands& memory) const {
+        u64 sum = 0;
+        for (int i = 0; i < depth; ++i) {
+            out[i] = static_cast<i16>(interpolate(
+                memory.get<i16>(2), static_cast<int>(greatest(rescale(in[i] - top, table_factor) + 32767, -32768))));
+            sum += static_cast<u64>(out[i]);
+        }
+        // The sum is brought into [1, 2), with 16 fraction bits.
+        const int exponent = bits_in(sum) - 1;
+        const i64 fraction = shift_half_up(static_cast<i64>(sum << 16), exponent) - 65536;
+        const int inverse = interpolate(memory.get<i16>(3), static_cast<int>(least(fraction - 32768, 32767)));
+        for (int i = 0; i < depth; ++i)
+            out[i] = static_cast<i16>(least(shift_half_up(i64{out[i]} * inverse, exponent), 32767));
+    }
+
+    void normalize(float* out, const float* in, float top, const operands& /*memory*/) const {
+        float sum = 0;
+        for (int i = 0; i < depth; ++i) sum += out[i] = real::to_float(real::exp((in[i] - top) * beta));
+        for (int i = 0; i < depth; ++i) out[i] /= sum;
     }
 };
 
-constexpr void lower(const op::softmax& op, const call& c, lowering& to) {
-    const int depth = c.input().shape.from_end(1);
-    to.plan.add_step(softmax{c.input().elements() / depth, depth},
-                     {to.input(c).at, to.output(c).at, to.plan.constant(to.plan.g.keep(op.exponentials(c)))},
-                     variant_for(c.input().type));
+constexpr void lower(const op::softmax& op, const call& c, const lowering& to) {
+    const tensor_info& in = c.input();
+    softmax k{in.elements() / in.shape.from_end(1), in.shape.from_end(1), op.beta};
+    auto places = to.places();
+    if (in.type == element_type::int16) {
+        k.table_factor = op.table_factor(c);
+        places.add(to.plan.constant(op::softmax::exponential_table(), 2));
+        places.add(to.plan.constant(op::softmax::reciprocal_table(), 2));
+    } else if (in.type != element_type::float32) {
+        places.add(to.plan.constant(op.exponentials(c)));
+    }
+    to.plan.add_step(
+        k, places, in.type == element_type::float32 ? 3 : variant_for(in.type) + (in.type == c.output().type ? 0 : 4));
 }
 
 }  // namespace npuq::kernels

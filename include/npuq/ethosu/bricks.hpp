@@ -12,7 +12,7 @@ class brick_chooser {
     constexpr brick_chooser(list<plan::buffer>& buffers, const list<bool>& shared)
         : buffers_(buffers), images_(buffers.size()) {
         for (int i = 0; i < buffers.size(); ++i)
-            images_[i].possible = !shared[i] && buffers[i].where == plan::region::arena && !buffers[i].permanent;
+            images_[i].possible = !shared[i] && buffers[i].where == plan::region::arena;
     }
 
     /// `may_pad` allows a depth that has to be rounded up.

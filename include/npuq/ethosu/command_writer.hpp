@@ -32,7 +32,9 @@ class command_writer {
     }
 
     /// An address, stride or length. The parameter holds its bits from 32 on.
-    constexpr void set_wide(code c, i64 value) { set(c, static_cast<int>(value >> 32), static_cast<u32>(value)); }
+    constexpr void set_wide(code c, i64 value) {
+        set(c, static_cast<int>(value >> 32 & 0xff), static_cast<u32>(value));
+    }
 
     /// Ends the stream, and returns the bytes of the payload. Padding to 16 bytes follows it.
     constexpr int finish() {

@@ -52,6 +52,21 @@ constexpr auto support_rules(const op::fully_connected& /*op*/) {
     return rule_list(rules::data_types<1>, rules::row_length, rules::weight_sum<op::fully_connected>, rules::bias_size);
 }
 
+constexpr auto support_rules(const op::transpose_conv& /*op*/) {
+    using Op = op::transpose_conv;
+    return rule_list(rules::data_types<1>, rules::depth, rules::window_height<Op, 64>, rules::window_area<Op, 4096>,
+                     rules::weight_sum<Op>, rules::bias_size,
+                     rule{"phases",
+                          "the batch times both strides is at most {high}, and the kernel is at most 128 wide",
+                          [](const call& c, interval limit) {
+        const pair_2d stride = c.as<Op>().stride;
+        const i64 phases = i64{stride.height} * stride.width * c.input().shape[0];
+        return unless(limit.contains(phases) && c.input(1).shape[2] <= 128, "they are ", phases, " and ",
+                      c.input(1).shape[2]);
+    },
+                          {1, 4096}});
+}
+
 /// A stride that the NPU lacks costs nothing along the width if a window's row can count as one deep pixel.
 constexpr void fold_columns_into_depth(weighted_sum& sum, operand& in) {
     window_axis& x = sum.geometry.columns;
@@ -64,13 +79,13 @@ constexpr void fold_columns_into_depth(weighted_sum& sum, operand& in) {
 }
 
 /// The operands are images: batch, height, width, depth.
-constexpr void lower_sum(weighted_sum sum, operand in, const operand& out, const lowering& to) {
+constexpr void convolve(const lowering& to, weighted_sum sum, operand in, const operand& out) {
     fold_columns_into_depth(sum, in);
     const int groups = sum.depthwise() ? 1 : sum.groups, depth = sum.input_depth / groups,
               channels = sum.weights.channels / groups;
     for (int group = 0; group < groups; ++group) {
         operation op{.what = sum.depthwise() ? code::depthwise : code::conv,
-                     .rounding = sum.scaling.shortened ? rounding_mode::natural : rounding_mode::twice,
+                     .rounding = sum.scaling.rounds_once ? rounding_mode::natural : rounding_mode::twice,
                      .range = sum.range};
         for_each_part(
             sum.geometry, true, in.slice(3, group * depth, depth), out.slice(3, group * channels, channels),
@@ -84,18 +99,6 @@ constexpr void lower_sum(weighted_sum sum, operand in, const operand& out, const
             to.add(op, from, into);
         });
     }
-}
-
-template <weighted_operator Op>
-constexpr void lower(const Op& op, const call& c, const lowering& to) {
-    lower_sum(op.as_sum(c), to.input(c), to.output(c), to);
-}
-
-constexpr void lower(const op::fully_connected& op, const call& c, const lowering& to) {
-    const weighted_sum sum = op.as_sum(c);
-    const int rows = sum.geometry.columns.output;
-    lower_sum(sum, to.input(c).reshaped({1, 1, rows, sum.input_depth}),
-              to.output(c).reshaped({1, 1, rows, sum.weights.channels}), to);
 }
 
 }  // namespace npuq::ethosu

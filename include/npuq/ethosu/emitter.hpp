@@ -42,7 +42,7 @@ class emitter {
     constexpr int finish() { return out_.finish(); }
 
   private:
-    constexpr address_range range_at(plan::place at, int bytes) const {
+    constexpr address_range range_at(place at, int bytes) const {
         return ethosu::range_at(buffers_, at.buffer, {at.offset, at.offset + bytes - 1});
     }
 
@@ -130,7 +130,7 @@ class emitter {
         const bool as_int8 = table_slot >= 0 && map.type == element_type::int32;
         const interval limits = range_of(as_int8 ? element_type::int8 : map.type);
         out_.set(code::activation, table_slot < 0
-                                       ? activation_word::none
+                                       ? op.function
                                        : activation_word::function(activation_word::first_table + table_slot) |
                                              activation_word::range(as_int8 ? activation_word::int8_range
                                                                             : activation_word::output_range));
@@ -175,7 +175,7 @@ class emitter {
     constexpr address_range set_weights(const weight_streams& streams) {
         constexpr code bases[] = {code::scale_base, code::weight_base, code::scale1_base, code::weight1_base};
         constexpr code lengths[] = {code::scale_length, code::weight_length, code::scale1_length, code::weight1_length};
-        address_range all = range_at(streams.copy.exists() ? streams.copy : plan::place{streams.first}, 0);
+        address_range all = range_at(streams.copy.exists() ? streams.copy : place{streams.first}, 0);
         out_.set(code::weight_region, all.region);
         out_.set(code::scale_region, all.region);
         for (int i = 0; i < 2 * npu_.cores; ++i) {
@@ -207,7 +207,7 @@ class emitter {
     const list<plan::buffer>& buffers_;
     command_writer out_;
     running kernels_{kernels_in_flight}, transfers_;
-    plan::place loaded_[table_slots]{};
+    place loaded_[table_slots]{};
     int next_slot_ = 0;
     const operation* previous_ = nullptr;
     accesses previous_accesses_;

@@ -6,74 +6,63 @@
 
 namespace npuq::ethosu {
 
-using plan::operand;
-
 constexpr scale_register to_register(multiplier m) { return {static_cast<u32>(m.value), m.shift}; }
 
-constexpr operation elementwise(elementwise_mode mode) {
-    return {.what = code::elementwise, .mode = static_cast<int>(mode)};
+constexpr operation elementwise(elementwise_mode mode, scale_register scale = {}) {
+    return {.what = code::elementwise, .mode = static_cast<int>(mode), .output_scale = scale};
 }
-constexpr operation pooling(pooling_mode mode) { return {.what = code::pool, .mode = static_cast<int>(mode)}; }
+constexpr operation pooling(pooling_mode mode, scale_register scale = {}) {
+    return {.what = code::pool, .mode = static_cast<int>(mode), .output_scale = scale};
+}
 
-/// Cuts loops into parts that feature maps can hold: three loops, the innermost over adjacent or repeated elements,
-/// and none longer than 65536. Calls `visit(maps)` with the output and both inputs of each; an input has extent 1
-/// wherever it repeats.
-constexpr void for_each_volume(plan::nest loops, const operand (&operands)[3], auto visit) {
-    const auto natural = [&] {
-        if (loops.extents.empty() || loops.extents.product(0, loops.extents.rank() - 3) > 1) return false;
-        return loops.extents.back() >= 8 || loops.extents.back() == loops.extents.elements();
-    };
-    if (!natural()) loops = loops.merged();
-    if (loops.strides[0].back() != 1 || (loops.strides[1].back() | loops.strides[2].back()) >> 1 != 0) loops.add_loop();
-    // The longest loops go to the height and the width, so that the fewest remain outside.
-    for (int place = loops.extents.rank() - 2;
-         place >= greatest(loops.extents.rank() - 3, 1) && loops.extents.product(0, loops.extents.rank() - 3) > 1;
-         --place)
+/// At most three loops whose innermost has rows, and as few as possible outside them. Images keep their axes, so that
+/// they can be in bricks.
+constexpr nest as_volumes(nest loops) {
+    const auto outer = [&] { return loops.extents.product(0, loops.extents.rank() - 3); };
+    if (loops.extents.empty() || outer() > 1 || loops.extents.back() < 8 || !loops.has_rows()) loops = loops.merged();
+    if (!loops.has_rows()) loops.add_loop();
+    for (int inner = loops.extents.rank() - 2; outer() > 1 && inner >= loops.extents.rank() - 3; --inner)
         for (int axis = 0; axis < loops.extents.rank() - 3; ++axis)
-            if (loops.extents[axis] > loops.extents[place]) loops.swap(axis, place);
+            if (loops.extents[axis] > loops.extents[inner]) loops.swap(axis, inner);
+    return loops;
+}
+
+/// Calls `visit(output, first, second)` with feature maps that together cover the operands. An input has extent 1
+/// wherever it is repeated.
+constexpr void for_each_volume(const operand& out, const operand& a, const operand& b, auto visit) {
+    const nest loops = as_volumes(broadcast_nest(out, a, b));
     const volume whole{loops.extents.from_end(3), loops.extents.from_end(2), loops.extents.from_end(1)};
-    loops.for_each_outer(greatest(loops.extents.rank() - 3, 0), [&](plan::nest::offsets at) {
-        const int offsets[] = {at.output, at.first, at.second};
+    loops.for_each_outer(greatest(loops.extents.rank() - 3, 0), [&](nest::offsets at) {
+        const auto part = [&](const operand& x, int which, int offset, volume start) {
+            const shape& strides = loops.strides[which];
+            const auto extent = [&](int back, int size, int first) {
+                return strides.from_end(back) == 0 ? 1 : least(largest_extent, size - first);
+            };
+            return feature_map::of({x.at + offset * bytes_of(x.type), x.type, loops.extents, strides, x.zero_point})
+                .rows(strides.from_end(3) == 0 ? 0 : start.height, extent(3, whole.height, start.height))
+                .columns(strides.from_end(2) == 0 ? 0 : start.width, extent(2, whole.width, start.width))
+                .channels(strides.back() * start.depth, extent(1, whole.depth, start.depth));
+        };
         for (int y = 0; y < whole.height; y += largest_extent)
             for (int x = 0; x < whole.width; x += largest_extent)
-                for (int c = 0; c < whole.depth; c += largest_extent) {
-                    feature_map maps[3];
-                    for (int i = 0; i < 3; ++i) {
-                        operand part = operands[i];
-                        part.at = part.at + offsets[i] * bytes_of(part.type), part.shape = loops.extents,
-                        part.strides = loops.strides[i];
-                        const int starts[] = {c, x, y};
-                        for (int back = 0; back < least(part.shape.rank(), 3); ++back) {
-                            const int axis = part.shape.rank() - 1 - back;
-                            part = part.slice(
-                                axis, starts[back],
-                                part.strides[axis] == 0 ? 1 : least(largest_extent, part.shape[axis] - starts[back]));
-                        }
-                        maps[i] = feature_map::of(part);
-                    }
-                    visit(maps);
-                }
+                for (int c = 0; c < whole.depth; c += largest_extent)
+                    visit(part(out, 0, at.output, {y, x, c}), part(a, 1, at.first, {y, x, c}),
+                          part(b, 2, at.second, {y, x, c}));
     });
 }
 
+/// Whether `x` has fewer distinct elements than `whole`.
+constexpr bool repeats(const operand& x, const shape& whole) {
+    for (int back = 1; back <= whole.rank(); ++back)
+        if (whole.from_end(back) > 1 && (x.shape.from_end(back) == 1 || x.strides.from_end(back) == 0)) return true;
+    return false;
+}
+
 /// What the `lower` function of each operator works with when the operator runs on the NPU.
-struct lowering {
-    plan::builder& plan;
+struct lowering : plan::site {
     const hardware& npu;
     list<operation>& operations;
     bool inexact = false;  ///< the user lets this operator be off by one
-
-    constexpr operand input(const call& c, int i = 0) const { return plan.operand_of(c.n.inputs[i]); }
-    constexpr operand output(const call& c, int i = 0) const { return plan.operand_of(c.n.outputs[i]); }
-
-    constexpr operand temporary(element_type type, const shape& extents, int zero_point = 0) const {
-        return {plan.scratch(extents.elements() * bytes_of(type)), type, extents, extents.strides(), zero_point};
-    }
-
-    /// The scalar register has only 16 bits, so 32-bit operations read their constants from memory.
-    constexpr operand constant(i32 value) const {
-        return {plan.constant(plan.g.keep(list<i32>{value})), element_type::int32, {}, {}};
-    }
 
     constexpr void add(operation op, const feature_map& in, const feature_map& out) const {
         op.node = plan.node_index, op.input = in, op.output = out;
@@ -85,40 +74,74 @@ struct lowering {
 
     /// Applies an operation without a window or a second tensor to operands of any shape.
     constexpr void map(const operation& op, const operand& in, const operand& out) const {
-        for_each_volume(plan::broadcast_nest(out, in, in), {out, in, in},
-                        [&](const feature_map(&maps)[3]) { add(op, maps[1], maps[0]); });
+        for_each_volume(out, in, in, [&](const feature_map& into, const feature_map& from, const feature_map&) {
+            add(op, from, into);
+        });
+    }
+
+    /// Applies a binary operation to 8- or 16-bit elements and a number.
+    constexpr void map(operation op, const operand& in, int scalar, const operand& out, int zero_point = 0) const {
+        op.has_scalar = true, op.scalar = scalar, op.second = {.type = in.type, .zero_point = zero_point};
+        map(op, in, out);
     }
 
     /// Applies a binary operation with broadcasting. The NPU can broadcast only its second input, which can be either
     /// operand; if both need it, one is first repeated into a temporary.
     constexpr void combine(operation op, operand a, const operand& b, const operand& out) const {
-        const int elements = out.shape.elements();
-        if (a.shape.elements() < elements && b.shape.elements() < elements) {
-            const operand repeated = temporary(a.type, out.shape, a.zero_point);
+        if (repeats(a, out.shape) && repeats(b, out.shape)) {
+            const operand repeated = plan.temporary(a.type, out.shape, a.zero_point);
             repeat(a, repeated);
             a = repeated;
         }
-        op.reversed = a.shape.elements() < elements;
+        op.reversed = repeats(a, out.shape);
         const operand &full = op.reversed ? b : a, &other = op.reversed ? a : b;
-        for_each_volume(plan::broadcast_nest(out, full, other), {out, full, other}, [&](const feature_map(&maps)[3]) {
-            op.second = maps[2];
-            add(op, maps[1], maps[0]);
+        if (const std::optional<int> value = plan.value_of(other)) return map(op, full, *value, out, other.zero_point);
+        for_each_volume(out, full, other,
+                        [&](const feature_map& into, const feature_map& from, const feature_map& second) {
+            op.second = second;
+            add(op, from, into);
         });
     }
 
-    /// Sets 8- or 16-bit elements to one value, by clamping whatever is there.
-    constexpr void fill(const operand& out, int value) const {
-        operation op = pooling(pooling_mode::max);
-        op.range = {value, value};
-        map(op, out.with_zero_point(0), out.with_zero_point(0));
+    /// Passes 8- or 16-bit elements through the output stage unchanged, as the maximum with the lowest value.
+    constexpr void pass(const operand& in, const operand& out, clamp_range range = {-32768, 32767},
+                        place table = {}) const {
+        operation op = elementwise(elementwise_mode::max);
+        op.range = range, op.table = table;
+        map(op, in.with_zero_point(0), static_cast<int>(range_of(in.type).low), out.with_zero_point(0));
     }
 
-    /// Copies with broadcasting.
+    /// Copies with broadcasting, as the sum with zeros.
     constexpr void repeat(const operand& in, const operand& out) const {
-        fill(out, 0);
-        combine(elementwise(elementwise_mode::add), out.with_zero_point(0), in.with_zero_point(0),
-                out.with_zero_point(0));
+        const operand from = as_narrow(in), into = as_narrow(out);
+        pass(into, into, {0, 0});
+        combine(elementwise(elementwise_mode::add), into, from, into);
+    }
+
+    /// Elements of any type as 8- or 16-bit ones with no zero point.
+    static constexpr operand as_narrow(const operand& x) {
+        return x.in_parts(bytes_of(x.type) == 1 ? element_type::int8 : element_type::int16);
     }
 };
+
+constexpr void copy(const lowering& to, operand from, operand into) {
+    if (repeats(from, into.shape)) return to.repeat(from, into);
+    // Like Vela, it walks backwards only through outputs.
+    for (int axis = 0; axis < from.shape.rank(); ++axis)
+        if (const int count = from.shape[axis]; from.strides[axis] < 0)
+            from = from.slice(axis, count - 1, count, -1), into = into.slice(axis, count - 1, count, -1);
+    to.pass(lowering::as_narrow(from), lowering::as_narrow(into));
+}
+
+/// Clamps whatever is there to the value.
+constexpr void fill(const lowering& to, const operand& into, u64 bits) {
+    const operand parts = lowering::as_narrow(into);
+    const int count = bits == 0 ? 1 : divide_up(bytes_of(into.type), 2);
+    for (int i = 0; i < count; ++i) {
+        const int value = parts.type == element_type::int8 ? static_cast<i8>(bits) : static_cast<i16>(bits >> 16 * i);
+        const operand part = count == 1 ? parts : parts.pick(into.shape.rank(), i);
+        to.pass(part, part, {value, value});
+    }
+}
 
 }  // namespace npuq::ethosu

@@ -3,7 +3,7 @@
 #include <npuq/ethosu/hardware.hpp>
 #include <npuq/ethosu/registers.hpp>
 #include <npuq/ops/window.hpp>
-#include <npuq/plan/operand.hpp>
+#include <npuq/plan/draft.hpp>
 
 namespace npuq::ethosu {
 
@@ -11,7 +11,7 @@ inline constexpr int largest_extent = 1 << 16;
 
 /// Height x width x depth elements in a buffer. Channels are adjacent, unless it is in bricks.
 struct feature_map {
-    plan::place at{};
+    place at{};
     element_type type = element_type::int8;
     volume shape{};
     int stride_y = 0, stride_x = 0;  ///< bytes
@@ -21,13 +21,13 @@ struct feature_map {
     constexpr bool exists() const { return at.exists(); }
     constexpr bool bricks() const { return stride_c != 0; }
 
-    static constexpr feature_map dense(plan::place at, element_type type, volume shape, int zero_point = 0) {
+    static constexpr feature_map dense(place at, element_type type, volume shape, int zero_point = 0) {
         const int pixel = shape.depth * bytes_of(type);
         return {at, type, shape, shape.width * pixel, pixel, zero_point};
     }
 
     /// The last three axes of an operand.
-    static constexpr feature_map of(const plan::operand& from) {
+    static constexpr feature_map of(const operand& from) {
         const npuq::shape &extents = from.shape, &strides = from.strides;
         feature_map map =
             dense(from.at, from.type, {extents.from_end(3), extents.from_end(2), extents.from_end(1)}, from.zero_point);
@@ -81,7 +81,7 @@ struct scale_register {
 struct weight_streams {
     int first = -1;
     int cores = 0;
-    plan::place copy{};  ///< where a transfer has put them all, if the operation reads them there
+    place copy{};  ///< where a transfer has put them all, if the operation reads them there
 
     constexpr bool exists() const { return first >= 0; }
 };
@@ -104,7 +104,8 @@ struct operation {
     scale_register first_scale{}, second_scale{}, output_scale{};
     rounding_mode rounding = rounding_mode::twice;
     clamp_range range{-32768, 32767};
-    plan::place table{};
+    place table{};
+    int function = activation_word::none;  ///< or the 16-bit tanh or sigmoid
 
     weight_streams weights{};
     bool part_kernel = false;

@@ -38,7 +38,7 @@ constexpr void lower(const op::pool_2d<Average>& pool, const call& c, const lowe
     op.range = pool.range(c);
     op.rounding = rounding_mode::natural;
     for_each_part(
-        w, padding, to.input(c).with_zero_point(0), to.output(c).with_zero_point(0),
+        w, padding, to.input().with_zero_point(0), to.output().with_zero_point(0),
         [&](const window_axis& rows, const window_axis& columns, const feature_map& from, const feature_map& into) {
         op.rows = rows, op.columns = columns;
         op.output_scale =

@@ -97,7 +97,7 @@ enum class accumulator_format : int { int32, int40 };
 /// How ADD and SUB scale their operands: both by 16-bit factors, or one by a 32-bit multiplier and a shift.
 enum class operand_scaling : int { both, first, second };
 
-inline constexpr int constant_region = 0, arena_region = 1, fast_region = 2, shram_region = 0x103;
+inline constexpr int constant_region = 0, arena_region = 1, fast_region = 2, state_region = 3, shram_region = 0x103;
 
 /// The driver's payload: a magic word, then actions chosen by their low byte.
 namespace payload {

@@ -1,125 +1,126 @@
 #pragma once
 
-#include <npuq/ethosu/common_rules.hpp>
+#include <npuq/ethosu/reduction.hpp>
 #include <npuq/ops/softmax.hpp>
 
+// The arithmetic of kernels::softmax, on a matrix of rows.
 namespace npuq::ethosu {
 
-constexpr auto support_rules(const op::softmax& /*op*/) { return rule_list(rules::data_types<1>, rules::depth); }
+/// Sums of 8-bit exponentials overflow from this length on.
+inline constexpr int overflowing_row = 1 << op::softmax::sum_bits;
 
-/// 32-bit arithmetic, each result in a new temporary. The NPU ignores the scale of such operations, and only shifts.
-/// At most one argument of a call may itself be a call, since compilers differ in the order that they evaluate them.
-struct integer_arithmetic {
-    /// An operand or a constant.
-    struct value {
-        operand tensor;
-        i32 constant = 0;
+constexpr auto support_rules(const op::softmax& /*op*/) {
+    return rule_list(rules::data_types<1>, rules::depth,
+                     rule{"softmax_length",
+                          "an int16 output from 8-bit input has rows of at most {high}",
+                          [](const call& c, interval limit) {
+        return unless(c.input().type == c.output().type || limit.contains(c.input().shape.from_end(1)), "they are ",
+                      c.input().shape.from_end(1));
+    },
+                          {1, overflowing_row - 1}});
+}
 
-        constexpr value(const operand& given) : tensor(given) {}
-        constexpr value(std::integral auto given) : constant(given) {}
-    };
-
-    const lowering& to;
-
-    constexpr operand apply(elementwise_mode mode, const value& first, const value& second, int shift = 0) const {
-        const operand a = first.tensor.at.exists() ? first.tensor : to.constant(first.constant);
-        const operand b = second.tensor.at.exists() ? second.tensor : to.constant(second.constant);
-        const operand result = to.temporary(element_type::int32, first.tensor.at.exists() ? a.shape : b.shape);
-        operation op = elementwise(mode);
-        op.output_scale = {1, shift};
-        if (mode == elementwise_mode::shr) op.rounding = rounding_mode::natural;
-        to.combine(op, a, b, result);
-        return result;
-    }
-
-    constexpr operand add(const value& a, const value& b) const { return apply(elementwise_mode::add, a, b); }
-    constexpr operand subtract(const value& a, const value& b) const { return apply(elementwise_mode::sub, a, b); }
-    constexpr operand multiply(const value& a, const value& b, int shift) const {
-        return apply(elementwise_mode::mul, a, b, shift);
-    }
-    constexpr operand at_most(const value& a, const value& b) const { return apply(elementwise_mode::min, a, b); }
-
-    constexpr operand leading_zeros(const operand& a) const {
-        const operand result = to.temporary(element_type::int32, a.shape);
-        to.map(elementwise(elementwise_mode::clz), a, result);
-        return result;
-    }
-
-    /// Of each row of a matrix, as a vector.
-    constexpr operand row_sums(const operand& matrix) const {
-        const operand sums = to.temporary(element_type::int32, {matrix.shape[0], 1});
-        to.add(pooling(pooling_mode::reduce_sum), feature_map::of(matrix), feature_map::of(sums));
-        return sums.reshaped({matrix.shape[0]});
-    }
-};
-
-/// The largest element of each row of a matrix, as a column: a pool over an image with one channel.
-constexpr operand row_maxima(const operand& matrix, const lowering& to) {
-    const int rows = matrix.shape[0], length = matrix.shape[1];
-    const operand maxima = to.temporary(matrix.type, {rows, 1}, matrix.zero_point);
-    operation op = pooling(pooling_mode::max);
-    op.rows = {rows, rows}, op.columns = {length, 1, length};
-    to.add(op, feature_map::of(matrix.reshaped({rows, length, 1})), feature_map::of(maxima.reshaped({rows, 1, 1})));
+/// As a column.
+constexpr operand row_maxima(const lowering& to, const operand& matrix) {
+    const operand maxima = to.plan.temporary(matrix.type, {matrix.shape[0], 1}, matrix.zero_point);
+    pool_middle(to, pooling(pooling_mode::max), matrix.split(1, 1), maxima);
     return maxima;
 }
 
+/// As a vector, along which the NPU works fastest.
+constexpr operand row_sums(const lowering& to, const operand& matrix) {
+    const operand sums = to.plan.temporary(element_type::int32, {matrix.shape[0], 1});
+    sum_depth(to, pooling(pooling_mode::reduce_sum), matrix, sums);
+    return sums.reshaped({matrix.shape[0]});
+}
+
+/// From a sum of 512 on every 8-bit output is the lowest, so long rows are summed in parts and held at twice that.
+constexpr operand bounded_sums(const integer_arithmetic& on, const operand& terms) {
+    constexpr int part = overflowing_row / 2, bound = 1024 << (31 - op::softmax::sum_bits);
+    const int length = terms.shape[1];
+    if (length < overflowing_row) return row_sums(on.to, terms);
+    integer_arithmetic::value total = 0;
+    for (int first = 0; first < length; first += part)
+        total = on.at_most(on.add(row_sums(on.to, terms.slice(1, first, least(part, length - first))), total), bound);
+    return total.tensor;
+}
+
 /// fixed_point::reciprocal, step by step.
-constexpr operand reciprocal(const operand& d, const integer_arithmetic& on) {
+constexpr operand reciprocal(const integer_arithmetic& on, const operand& d) {
     using namespace fixed_point;
     operand estimate = on.add(on.multiply(d, reciprocal_slope, 31), reciprocal_intercept);
     for (int step = 0; step < reciprocal_steps; ++step) {
         const operand error = on.subtract(one_in_q2, on.multiply(estimate, d, 31));
-        estimate = on.add(estimate, on.multiply(on.multiply(estimate, error, 31), 4, 0));
+        estimate = on.add(estimate, on.multiply(on.multiply(estimate, error, 31), 4));
     }
     return estimate;
 }
 
-/// Sums rows of any length without overflow, by holding the total at the limit after every part.
-constexpr operand softmax_sums(const operand& terms, const integer_arithmetic& on) {
-    constexpr int part = 2048;
-    const int length = terms.shape[1];
-    if (length < 2 * part) return on.row_sums(terms);
-    integer_arithmetic::value total = 0;
-    for (int first = 0; first < length; first += part)
-        total = on.at_most(on.add(on.row_sums(terms.slice(1, first, least(part, length - first))), total),
-                           op::softmax::largest_sum);
-    return total.tensor;
-}
-
-/// The arithmetic of kernels::softmax, on a matrix of rows.
-constexpr void lower_softmax(const operand& in, const operand& out, const list<i32>& table, const lowering& to) {
+constexpr void softmax_of_bytes(const lowering& to, const list<i32>& table, const operand& in, const operand& out) {
     constexpr int sum_bits = op::softmax::sum_bits;
     const integer_arithmetic on{to};
     const shape column{in.shape[0], 1};
 
     // The difference from the maximum, plus a zero point of 127, indexes the table as an int8.
-    const operand exponentials = to.temporary(element_type::int32, in.shape);
+    const operand exponentials = to.plan.temporary(element_type::int32, in.shape);
     operation look_up = elementwise(elementwise_mode::sub);
-    look_up.table = to.plan.constant(to.plan.g.keep(table));
-    to.combine(look_up, in, row_maxima(in, to), exponentials.with_zero_point(127));
+    look_up.table = to.plan.constant(table);
+    to.combine(look_up, in, row_maxima(to, in), exponentials.with_zero_point(127));
 
-    const operand sum = softmax_sums(on.apply(elementwise_mode::shr, exponentials, sum_bits), on);
+    const operand sum = bounded_sums(on, on.apply(elementwise_mode::shr, exponentials, sum_bits));
     const operand headroom = on.leading_zeros(sum);
-    const operand half = reciprocal(on.apply(elementwise_mode::shl, sum, on.subtract(headroom, 1)), on);
+    const operand half = reciprocal(on, on.apply(elementwise_mode::shl, sum, on.subtract(headroom, 1)));
 
     // TFLite doubles the reciprocal with saturation. That can show only if an exponential lies exactly on a tie.
+    const int out_bits = 8 * bytes_of(out.type);
     bool tie = false;
-    for (const i32 value : table) tie = tie || (value > 1 << 30 && value % (1 << 22) == 0);
+    for (const i32 value : table) tie = tie || (value > 1 << 30 && value % (1 << (30 - out_bits)) == 0);
     const operand inverse = tie ? on.add(half, on.at_most(half, (1 << 30) - 1)) : half;
     const operand shares = on.multiply(exponentials, inverse.reshaped(column), tie ? 31 : 30);
-    operation finish = elementwise(elementwise_mode::shr);
-    finish.rounding = rounding_mode::natural;
-    to.combine(finish, shares, on.subtract(sum_bits + 23, headroom).reshaped(column), out);
+    const operand shift = on.subtract(sum_bits + 31 - out_bits, headroom).reshaped(column);
+    // Vela gives a 16-bit output no zero point, and adds that apart.
+    if (out_bits == 8) on.apply(elementwise(elementwise_mode::shr), shares, shift, out);
+    else
+        on.apply(elementwise(elementwise_mode::add), on.apply(elementwise_mode::shr, shares, shift), out.zero_point,
+                 out.with_zero_point(0));
+}
+
+constexpr void softmax_of_int16(const lowering& to, multiplier factor, const operand& in, const operand& out) {
+    const integer_arithmetic on{to};
+    const shape column{in.shape[0], 1};
+    const auto look_up = [&](const list<int>& table, const operand& x, i32 offset) {
+        const operand result = to.plan.temporary(element_type::int16, x.shape);
+        operation op = elementwise(elementwise_mode::add);
+        op.table = to.plan.constant(table, 2);
+        on.apply(op, x, offset, result);
+        return result;
+    };
+    const operand below = to.plan.temporary(element_type::int32, in.shape);
+    to.combine(elementwise(elementwise_mode::sub), in, row_maxima(to, in), below);
+    // From 65536 on, every factor leaves only the maximum; beyond, the product would overflow.
+    const multiplier bounded = factor.shift <= 16 ? multiplier{0x7fffffff, 16} : factor;
+    const operand exponentials =
+        look_up(op::softmax::exponential_table(), on.multiply(below, bounded.value, bounded.shift), 32767);
+
+    const operand sum = row_sums(to, exponentials), headroom = on.leading_zeros(sum);
+    const operand normalized =
+        on.apply(elementwise_mode::shr, on.apply(elementwise_mode::shl, sum, on.subtract(headroom, 1)), 14);
+    const operand shares =
+        on.multiply(exponentials, look_up(op::softmax::reciprocal_table(), normalized, -98304).reshaped(column));
+    on.apply(elementwise(elementwise_mode::shr), shares, on.subtract(31, headroom).reshaped(column), out);
 }
 
 constexpr void lower(const op::softmax& op, const call& c, const lowering& to) {
     const int length = c.input().shape.from_end(1), rows = c.input().elements() / length;
-    const operand in = to.input(c).reshaped({rows, length}), out = to.output(c).reshaped({rows, length});
-    const list<i32> table = op.exponentials(c);
     const int most = least(largest_extent, limits::tensor_bytes / 4 / length);
-    for (int first = 0; first < rows; first += most)
-        lower_softmax(in.slice(0, first, least(most, rows - first)), out.slice(0, first, least(most, rows - first)),
-                      table, to);
+    for (int first = 0; first < rows; first += most) {
+        const auto part = [&](const operand& x) {
+            return x.reshaped({rows, length}).slice(0, first, least(most, rows - first));
+        };
+        if (c.input().type == element_type::int16)
+            softmax_of_int16(to, op.table_factor(c), part(to.input()), part(to.output()));
+        else softmax_of_bytes(to, op.exponentials(c), part(to.input()), part(to.output()));
+    }
 }
 
 }  // namespace npuq::ethosu

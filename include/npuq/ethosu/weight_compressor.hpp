@@ -63,7 +63,7 @@ class weight_compressor {
         priced_format price;
         int start = 0;
         for (int at = 0; at < weights_.count; at += window_) {
-            const index_summary next = summarise(at, least(at + window_, weights_.count));
+            const index_summary next = survey(at, least(at + window_, weights_.count));
             const priced_format alone = price_slice(next, palette_size),
                                 joined = at == 0 ? alone : price_slice(slice + next, palette_size);
             if (joined.bits <= price.bits + alone.bits + header_bits && slice.count + next.count < 1 << 15) {
@@ -77,16 +77,25 @@ class weight_compressor {
     }
 
   private:
-    constexpr index_summary summarise(int begin, int end) const {
+    /// In a wide window, a sample serves if it calls for 4 or 5 remainder bits, with which any index can be coded.
+    constexpr index_summary survey(int begin, int end) const {
+        if (end - begin < 256) return summarise(begin, end);
+        const index_summary sample = summarise(begin, end, 7);
+        if (sample.sum < 20 * sample.count || sample.sum > 90 * sample.count || sample.zeros * 10 >= sample.count)
+            return summarise(begin, end);
+        return {end - begin, 0, sample.sum * (end - begin) / sample.count, 511};
+    }
+
+    constexpr index_summary summarise(int begin, int end, int step = 1) const {
         int zeros = 0, sum = 0, top = 0;
         const weight_sequence& w = weights_;
-        for (int i = begin; i < end; ++i) {
+        for (int i = begin; i < end; i += step) {
             const int index = w.values[i];
             sum += index;
             if (index > top) top = index;
             else if (index == 0) ++zeros;
         }
-        return {end - begin, zeros, sum, top};
+        return {divide_up(end - begin, step), zeros, sum, top};
     }
 
     /// A palette pays when a few values make up most of the weights and are not the smallest anyway, as after

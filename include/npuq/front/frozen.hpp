@@ -57,10 +57,9 @@ class frozen<T> {
 
 /// Why a static model is refused, in one message; empty if it is not.
 constexpr message explain(const violations& found) {
-    return describe(found, "\n", [](const list<std::string_view>& names) {
-        text option = say("give the model the options {.allow_cpu = {");
-        for (int i = 0; i < names.size(); ++i)
-            option << (i == 0 ? "" : ", ") << "npuq::op::" << cpp_name(names[i]) << "{}";
+    return describe(found, "\n", [](std::string_view what, const list<std::string_view>& names) {
+        text option = say("give the model the options {.allow_", what, " = {");
+        for (int i = 0; i < names.size(); ++i) option << (i == 0 ? "" : ", ") << cpp_name(names[i]) << "{}";
         return option << "}}";
     });
 }
@@ -71,6 +70,7 @@ struct frozen_lowered {
     frozen<plan::piece> pieces;
     frozen<plan::step> steps;
     frozen<plan::port> inputs, outputs;
+    frozen<plan::first_value> first_values;
     frozen<ethosu::operation> operations;
     frozen<u8> pool;
     int cpu_operators;
@@ -82,14 +82,14 @@ struct frozen_lowered {
             model.pool.size() > frozen<u8>::capacity)
             model = {{{"size", say("the model has too many steps or folded constants to be compiled statically")}}};
         model.refusals.resize(least(model.refusals.size(), frozen<violation>::capacity));
-        return {model.refusals,   d.buffers,  d.pieces,           d.steps, d.inputs, d.outputs,
-                model.operations, model.pool, model.cpu_operators};
+        return {model.refusals, d.buffers,      d.pieces,         d.steps,    d.inputs,
+                d.outputs,      d.first_values, model.operations, model.pool, model.cpu_operators};
     }
 
     /// Without the pieces and their pool, which are rendered by then.
     constexpr compiler::lowered thaw() const {
         return {refusals.thaw(),
-                {buffers.thaw(), {}, steps.thaw(), inputs.thaw(), outputs.thaw()},
+                {buffers.thaw(), {}, steps.thaw(), inputs.thaw(), outputs.thaw(), first_values.thaw()},
                 operations.thaw(),
                 {},
                 cpu_operators};
@@ -100,6 +100,7 @@ struct frozen_program {
     frozen<violation> refusals;
     frozen<plan::step> steps;
     frozen<plan::port> inputs, outputs;
+    frozen<plan::first_value> first_values;
     frozen<plan::buffer> buffers;
     frozen<u32> commands;
     compiler::figures size;
@@ -107,7 +108,7 @@ struct frozen_program {
     static constexpr frozen_program from(compiler::program p) {
         if (p.commands.size() > frozen<u32>::capacity || p.buffers.size() > frozen<plan::buffer>::capacity)
             p = {{{"size", say("the model has too many commands to be compiled statically")}}};
-        return {p.refusals, p.steps, p.inputs, p.outputs, p.buffers, p.commands, p.size};
+        return {p.refusals, p.steps, p.inputs, p.outputs, p.first_values, p.buffers, p.commands, p.size};
     }
 };
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <npuq/graph/tensor_info.hpp>
+#include <npuq/quant/multiplier.hpp>
 
+#include <array>
+#include <bit>
 #include <compare>
 #include <concepts>
-#include <type_traits>
+#include <cstddef>
 
 namespace npuq {
 
@@ -40,12 +43,6 @@ struct quantized {
 
     Storage raw;
 
-    /// The nearest value, with halves away from zero, or the end of the range.
-    static constexpr quantized from(float real) {
-        return {static_cast<Storage>(parameters.first.quantize(real, element_type_of<Storage>))};
-    }
-    constexpr float real() const { return parameters.first.dequantize(raw); }
-
     friend constexpr auto operator<=>(quantized, quantized) = default;
 };
 
@@ -58,11 +55,56 @@ using quint8 = quantized<u8, Scale, ZeroPoint>;
 template <float Scale>
 using qint16 = quantized<i16, Scale, 0>;
 
+/// For biases, whose scale is that of the input times that of the weights.
+template <float Scale>
+using qint32 = quantized<i32, Scale, 0>;
+
+template <class Storage, auto Scales, auto ZeroPoints>
+concept valid_scalings = Scales.size() == ZeroPoints.size() && [] {
+    bool valid = !Scales.empty();
+    for (const float scale : Scales) valid = valid && is_valid_scale(scale);
+    for (const i64 zero_point : ZeroPoints) valid = valid && range_of(element_type_of<Storage>).contains(zero_point);
+    return valid;
+}();
+
+/// The element of a tensor with a scaling for each index along an axis; a negative one counts from the end.
+template <std::integral Storage, int Axis, std::array Scales, std::array ZeroPoints = std::array<int, Scales.size()>{}>
+    requires valid_scalings<Storage, Scales, ZeroPoints>
+struct per_axis {
+    using storage = Storage;
+
+  private:
+    static constexpr std::size_t count = Scales.size();
+    static constexpr auto scale_bytes = std::bit_cast<std::array<u8, 4 * count>>(Scales);
+    static constexpr auto zero_bytes = [] {
+        std::array<i64, count> wide{};
+        for (std::size_t i = 0; i < count; ++i) wide[i] = ZeroPoints[i];
+        return std::bit_cast<std::array<u8, 8 * count>>(wide);
+    }();
+
+  public:
+    static constexpr quantization parameters{count,
+                                             {Scales[0], static_cast<int>(ZeroPoints[0])},
+                                             Axis,
+                                             {scale_bytes.data(), 4 * count},
+                                             {zero_bytes.data(), 8 * count}};
+};
+
+template <int Axis, std::array Scales>
+using qint8_per_axis = per_axis<i8, Axis, Scales>;
+
+template <int Axis, std::array Scales>
+using qint32_per_axis = per_axis<i32, Axis, Scales>;
+
 template <class T>
 concept quantized_element = requires {
     typename T::storage;
     { T::parameters } -> std::convertible_to<quantization>;
 };
+
+/// One that has a single scaling, and so is a number by itself.
+template <class T>
+concept quantized_number = quantized_element<T> && requires(T value) { value.raw; };
 
 template <class T>
 concept element = plain_element<T> || quantized_element<T>;
@@ -78,5 +120,25 @@ struct element_traits<Element> {
     using storage = typename Element::storage;
     static constexpr quantization parameters = Element::parameters;
 };
+
+/// The nearest value, with halves away from zero, or else the end of the range.
+template <quantized_number Q>
+constexpr Q quantize(float real) {
+    return {static_cast<typename Q::storage>(Q::parameters.first.quantize(real, element_type_of<typename Q::storage>))};
+}
+
+template <quantized_number Q>
+constexpr float dequantize(Q value) {
+    return Q::parameters.first.dequantize(value.raw);
+}
+
+/// The same value with another scaling, rounded as QUANTIZE rounds it.
+template <quantized_number To, quantized_number From>
+constexpr To requantize(From value) {
+    constexpr multiplier factor = to_multiplier(double{From::scale} / To::scale);
+    constexpr interval range = range_of(element_type_of<typename To::storage>);
+    return {static_cast<typename To::storage>(
+        clamp(rescale(i64{value.raw} - From::zero_point, factor) + To::zero_point, range.low, range.high))};
+}
 
 }  // namespace npuq

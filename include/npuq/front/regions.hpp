@@ -8,31 +8,27 @@
 // What running a step means, for static models and for those loaded at run time.
 namespace npuq::front {
 
+/// `More` counts the buffers of the caller.
+template <unsigned More = 0>
 struct regions {
-    std::byte* starts[plan::region_count];
+    std::byte* starts[plan::region_count + More];
 
     /// Nothing writes to the constants.
-    static regions over(const void* image, std::byte* arena, int fast_start) {
-        return {{static_cast<std::byte*>(const_cast<void*>(image)), arena, arena + fast_start}};
+    static regions over(const void* image, std::byte* arena, int fast_start, std::byte* state) {
+        return {{static_cast<std::byte*>(const_cast<void*>(image)), arena, arena + fast_start, state}};
     }
 
-    std::byte* at(plan::place place) const { return starts[place.buffer] + place.offset; }
+    std::byte* at(place place) const { return starts[place.buffer] + place.offset; }
 
-    [[gnu::always_inline]] kernels::operands operands(
-        const small_list<plan::place, plan::step::most_operands>& places) const {
-        kernels::operands memory{};
-#pragma GCC unroll 12
-        for (int i = 0; i < places.size(); ++i) memory.pointers[i] = at(places[i]);
-        return memory;
+    void restore(const plan::first_value& first) const {
+        if (first.constant.exists()) __builtin_memcpy(at(first.at), at(first.constant), kernels::to_size(first.bytes));
+        else __builtin_memset(at(first.at), first.filler, kernels::to_size(first.bytes));
     }
 };
 
 inline job job_of(const plan::npu_call& call, const kernels::operands& memory) {
-    using kernels::to_size;
-    return {{memory.pointers[0], to_size(call.payload_bytes)},
-            {memory.pointers[1], to_size(call.constant_bytes)},
-            {memory.pointers[2], to_size(call.arena_bytes)},
-            {memory.pointers[3], to_size(call.fast_bytes)}};
+    const auto region = [&](int i) { return std::span{memory.pointers[i], kernels::to_size(call.bytes[i])}; };
+    return {region(0), region(1), region(2), region(3), region(4)};
 }
 
 /// Refers to any device, so that a model's type does not depend on the board's.

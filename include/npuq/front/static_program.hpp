@@ -1,36 +1,22 @@
 #pragma once
 
 #include <npuq/front/frozen.hpp>
-#include <npuq/front/target.hpp>
-#include <npuq/tflite/reader.hpp>
+#include <npuq/front/source.hpp>
 
 #include <cstddef>
-#include <iterator>
+
 #include <utility>
 
 // The compiler's stages, each in constant evaluations of its own. Only the image is ever used at run time, so neither
 // the model's file nor anything else here reaches the object file.
 namespace npuq::front {
 
-/// An array of bytes, such as a string literal or the result of #embed.
-template <class T>
-concept file_bytes = requires(const T& bytes) {
-    { std::data(bytes) } -> std::same_as<const unsigned char*>;
-    std::size(bytes);
-};
-
-template <class Operators, file_bytes Bytes>
-constexpr graph graph_of(const Bytes& bytes, violations& found) {
-    return tflite::reader<Operators>{{std::data(bytes), static_cast<int>(std::size(bytes))}, found}.read();
-}
-
-/// `Request` has the `source` of a model, its `target` and its `settings`.
 template <class Request>
 constexpr frozen_lowered lower_statically() {
-    using operators = typename Request::target::operators;
     violations found;
-    graph g = graph_of<operators>(Request::source, found);
-    return frozen_lowered::from(compiler::lower<operators>(std::move(g), std::move(found), Request::settings));
+    graph g = Request::read(found);
+    return frozen_lowered::from(compiler::check_and_lower<typename Request::operators, typename Request::target>(
+        std::move(g), std::move(found), Request::settings));
 }
 
 template <class Request>

@@ -16,6 +16,12 @@ struct basic_target {
     using isa = Isa;
     using operators = builtin_operators;
     using kernels = npuq::kernels::builtin;
+
+    /// The user's own rules for an operator.
+    template <an_operator Op>
+    static constexpr auto rules_for() {
+        return rule_list();
+    }
 };
 
 template <class T>
@@ -57,9 +63,24 @@ template <int Macs>
     requires known_mac_count<1, Macs>
 using ethos_u65 = basic_target<npu_index(1, Macs), simd::native>;
 
-template <target Target>
-constexpr compiler::settings settings_for(const options& chosen) {
-    return {Target::npu, Target::isa::description, chosen};
-}
+/// A target with one more rule for some operators. On an NPU target it is a support rule like the others.
+template <target Base, const rule& Rule, an_operator... Ops>
+struct with_rule : Base {
+    template <an_operator Op>
+    static constexpr auto rules_for() {
+        if constexpr ((std::same_as<Op, Ops> || ...)) return rule_list(Base::template rules_for<Op>(), Rule);
+        else return Base::template rules_for<Op>();
+    }
+};
+
+template <class... More, class... Known>
+boost::hana::basic_tuple<Known..., More...> extended(const boost::hana::basic_tuple<Known...>&);
+
+/// A target that knows more operators, which run on the CPU. In a file, each is the custom operator of its name.
+template <target Base, kernels::custom_operator... Ops>
+struct with_operators : Base {
+    using operators = decltype(extended<Ops...>(typename Base::operators{}));
+    using kernels = decltype(extended<npuq::kernels::custom<Ops>...>(typename Base::kernels{}));
+};
 
 }  // namespace npuq

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 namespace npuq {
@@ -11,21 +12,34 @@ namespace npuq {
 /// What the owning and the viewing form of a tensor share: its type, and access to the `data()` of `Self`.
 template <class Self, element Element, int... Extents>
 struct tensor_base {
-    static_assert(sizeof...(Extents) <= limits::rank && ((Extents > 0) && ...),
-                  "a tensor has up to 6 positive extents");
-
     using element = Element;
     using storage = typename element_traits<Element>::storage;
     static constexpr npuq::shape shape{Extents...};
-    static constexpr std::size_t size = (std::size_t{1} * ... * Extents);
-    static constexpr float scale = element_traits<Element>::parameters.first.scale;
-    static constexpr int zero_point = element_traits<Element>::parameters.first.zero_point;
+    static constexpr std::size_t size = (std::size_t{1} * ... * static_cast<std::size_t>(Extents));
+    static constexpr quantization parameters = element_traits<Element>::parameters;
+
+    /// Of the first index, if there is one for each along an axis. 0 without quantization.
+    static constexpr float scale = parameters.first.scale;
+    static constexpr int zero_point = parameters.first.zero_point;
+
+    static_assert(sizeof...(Extents) <= limits::rank && ((Extents > 0) && ...),
+                  "a tensor has up to 6 positive extents");
+    static_assert(!parameters.per_axis() ||
+                      (shape.has_axis(parameters.axis) && shape[shape.axis(parameters.axis)] == parameters.count),
+                  "a per-axis tensor has that axis, and one scale for each index along it");
 
     static constexpr tensor_info info() {
         tensor_info t;
-        t.type = element_type_of<storage>, t.shape = shape, t.has_shape = true,
-        t.quant = element_traits<Element>::parameters;
+        t.type = element_type_of<storage>, t.shape = shape, t.has_shape = true, t.quant = parameters;
+        t.quant.axis = shape.axis(parameters.axis);
         return t;
+    }
+
+    /// Of the element at a row-major position.
+    static constexpr scaling scaling_at(std::size_t position) {
+        if (!parameters.per_axis()) return parameters.first;
+        return parameters[static_cast<int>(position) / shape.product(shape.axis(parameters.axis) + 1, shape.rank()) %
+                          parameters.count];
     }
 
     /// The stored numbers, in row-major order.
@@ -34,6 +48,21 @@ struct tensor_base {
 
     auto bytes() { return bytes_over(raw()); }
     auto bytes() const { return bytes_over(raw()); }
+
+    /// The element at a row-major position.
+    constexpr Element operator[](std::size_t position) const
+        requires plain_element<Element> || quantized_number<Element>
+    {
+        return Element{raw()[position]};
+    }
+
+    /// Only an element of the tensor's own scaling is accepted.
+    constexpr void set(std::size_t position, Element value)
+        requires plain_element<Element> || quantized_number<Element>
+    {
+        if constexpr (plain_element<Element>) raw()[position] = value;
+        else raw()[position] = value.raw;
+    }
 
   private:
     template <class T>
@@ -64,24 +93,102 @@ class tensor_view : public tensor_base<tensor_view<Element, Extents...>, std::re
     pointer data_;
 };
 
-namespace front {
+/// A tensor that holds its elements. As a type alone it describes one: element, scaling and shape.
+template <element Element, int... Extents>
+class tensor : public tensor_base<tensor<Element, Extents...>, Element, Extents...> {
+    using base = tensor_base<tensor, Element, Extents...>;
+    using stored = typename base::storage;
 
-template <element_type Type>
-using storage_of = std::conditional_t<
-    Type == element_type::boolean, bool,
-    std::conditional_t<
-        Type == element_type::int8, i8,
-        std::conditional_t<
-            Type == element_type::uint8, u8,
-            std::conditional_t<Type == element_type::int16, i16,
-                               std::conditional_t<Type == element_type::int32, i32,
-                                                  std::conditional_t<Type == element_type::int64, i64, float>>>>>>;
+  public:
+    constexpr tensor() = default;
+
+    /// From all of its stored numbers, in row-major order.
+    template <std::size_t Count>
+        requires(Count == base::size)
+    constexpr tensor(const stored (&numbers)[Count]) : values_(std::bit_cast<decltype(values_)>(numbers)) {}
+
+    constexpr stored* data() { return values_.data(); }
+    constexpr const stored* data() const { return values_.data(); }
+    constexpr tensor_view<Element, Extents...> view() { return tensor_view<Element, Extents...>{data()}; }
+    constexpr tensor_view<const Element, Extents...> view() const {
+        return tensor_view<const Element, Extents...>{data()};
+    }
+
+    /// Works in constant evaluation, unlike `bytes`.
+    constexpr auto copy_of_bytes() const { return std::bit_cast<std::array<u8, sizeof(values_)>>(values_); }
+
+    friend constexpr bool operator==(const tensor& a, const tensor& b) { return a.values_ == b.values_; }
+
+  private:
+    std::array<stored, base::size> values_{};
+};
+
+template <class T>
+concept any_tensor = requires {
+    typename T::element;
+    { T::info() } -> std::same_as<tensor_info>;
+};
+
+/// Equal type, scales and zero points, by value. A tensor without quantization scales as nothing does.
+template <class A, class B>
+concept same_scaling = any_tensor<A> && any_tensor<B> && scale_equally(A::info(), B::info());
+
+/// Applies `convert(position)` to make each stored number of a tensor of the same shape.
+template <element To, class Self, class From, int... Extents>
+constexpr tensor<To, Extents...> converted(const tensor_base<Self, From, Extents...>& /*like*/, auto convert) {
+    tensor<To, Extents...> result;
+    for (std::size_t i = 0; i < result.size; ++i)
+        result.data()[i] = static_cast<typename element_traits<To>::storage>(convert(i, result.scaling_at(i)));
+    return result;
+}
+
+template <quantized_element Q, class Self, int... Extents>
+constexpr tensor<Q, Extents...> quantize(const tensor_base<Self, float, Extents...>& reals) {
+    return converted<Q>(
+        reals, [&](std::size_t i, scaling to) { return to.quantize(reals[i], element_type_of<typename Q::storage>); });
+}
+
+template <class Self, quantized_element Q, int... Extents>
+constexpr tensor<float, Extents...> dequantize(const tensor_base<Self, Q, Extents...>& values) {
+    return converted<float>(values,
+                            [&](std::size_t i, scaling) { return values.scaling_at(i).dequantize(values.raw()[i]); });
+}
+
+template <quantized_number To, class Self, quantized_number From, int... Extents>
+constexpr tensor<To, Extents...> requantize(const tensor_base<Self, From, Extents...>& values) {
+    return converted<To>(values, [&](std::size_t i, scaling) { return requantize<To>(values[i]).raw; });
+}
+
+/// For each index along an axis, the scale at which its largest magnitude becomes 127: how weights are quantized.
+template <int Axis, class Self, int... Extents>
+constexpr auto weight_scales(const tensor_base<Self, float, Extents...>& reals) {
+    constexpr shape extents{Extents...};
+    constexpr auto count = static_cast<std::size_t>(extents[extents.axis(Axis)]),
+                   inner = static_cast<std::size_t>(extents.product(extents.axis(Axis) + 1, extents.rank()));
+    std::array<float, count> scales{};
+    for (std::size_t i = 0; i < reals.size; ++i)
+        scales[i / inner % count] = greatest(scales[i / inner % count], magnitude(reals[i]));
+    for (float& scale : scales) scale = symmetric_scaling(scale, element_type::int8).scale;
+    return scales;
+}
+
+namespace front {
 
 template <const tensor_info& Info>
 constexpr auto lift_element() {
-    if constexpr (Info.quant.count == 1 && is_quantized(Info.type))
-        return quantized<storage_of<Info.type>, Info.scale(), Info.zero_point()>{};
-    else return storage_of<Info.type>{};
+    using storage = std::conditional_t<Info.type == element_type::boolean, bool, storage_of<Info.type>>;
+    if constexpr (Info.quant.per_axis()) {
+        constexpr auto column = []<class T>(T scaling::* field) {
+            std::array<T, static_cast<std::size_t>(Info.quant.count)> values{};
+            for (int i = 0; T & value : values) value = Info.quant[i++].*field;
+            return values;
+        };
+        return per_axis<storage, Info.quant.axis, column(&scaling::scale), column(&scaling::zero_point)>{};
+    } else if constexpr (Info.quant.known()) {
+        return quantized<storage, Info.scale(), Info.zero_point()>{};
+    } else {
+        return storage{};
+    }
 }
 
 template <template <class, int...> class Form, const tensor_info& Info, int... Axis>

@@ -53,6 +53,14 @@ struct graph {
         return {{nullptr, pool.size() - start}, start};
     }
 
+    /// For each tensor, the node that computes it, if one does.
+    constexpr list<int> producers() const {
+        list<int> result(tensors.size(), node::absent);
+        for (int i = 0; i < nodes.size(); ++i)
+            for (const int t : nodes[i].outputs) result[t] = i;
+        return result;
+    }
+
     /// Element `index` of a constant of an integer type.
     constexpr i64 integer(const tensor_info& constant, int index) const {
         const byte_view data = bytes(constant.data);
@@ -75,6 +83,16 @@ struct call {
     constexpr bool has_input(int i) const { return i < n.inputs.size() && n.inputs[i] != node::absent; }
     constexpr const tensor_info& input(int i = 0) const { return g.tensors[n.inputs[i]]; }
     constexpr const tensor_info& output(int i = 0) const { return g.tensors[n.outputs[i]]; }
+
+    /// Whether every input is a small int32 or int64 constant, as in arithmetic on shapes.
+    constexpr bool has_constant_indices() const {
+        for (int i = 0; i < input_count(); ++i)
+            if (!has_input(i) || !input(i).is_constant || input(i).data.size() == 0 || input(i).type != input().type ||
+                input(i).elements() > 4096)
+                return false;
+        return (input().type == element_type::int32 || input().type == element_type::int64) &&
+               output().elements() <= 4096;
+    }
 
     template <operator_attributes Op>
     constexpr Op as() const {

@@ -52,6 +52,7 @@ struct tensor_info {
     bool is_state = false;  ///< keeps its value from run to run
     blob data;              ///< of a constant; or the first value of state, if that is not real zero
     byte_view name;
+    byte_view alias;          ///< the name that a signature gives an input or an output
     int planned_offset = -1;  ///< where Vela put it, in a file that Vela compiled
 
     constexpr int elements() const { return shape.elements(); }

@@ -29,16 +29,21 @@ constexpr bool check_rules(const list<rule>& rules, const call& c, violations& f
 
 using message = basic_text<6000>;
 
-/// The C++ name of a built-in operator is its TFLite name in lower case.
+/// The C++ name of a built-in operator is its TFLite name in lower case. That of a user's is not known.
 constexpr text cpp_name(std::string_view operator_name) {
-    text name;
-    for (const char c : operator_name) name << (c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c);
+    if (operator_name == "TFLite_Detection_PostProcess") return say("npuq::op::detection_postprocess");
+    if (operator_name == "SHAPE") return say("npuq::op::shape_of");
+    text name = say("npuq::op::");
+    for (const char c : operator_name) {
+        if (c >= 'a' && c <= 'z') return say(operator_name);
+        name << (c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c);
+    }
     return name;
 }
 
-/// Lists every offender, with a line for each pair of operator type and rule. `option_for_cpu(names)` words the way
-/// out for operators that the CPU could run.
-constexpr message describe(const violations& found, std::string_view line_break, auto option_for_cpu) {
+/// Lists every offender, with a line for each pair of operator type and rule. `option(what, names)` words the
+/// option that allows "cpu" or "inexact" for some operators.
+constexpr message describe(const violations& found, std::string_view line_break, auto option) {
     message words;
     list<bool> told(found.size());
     list<std::string_view> for_cpu;
@@ -57,7 +62,13 @@ constexpr message describe(const violations& found, std::string_view line_break,
         }
         if (first.runs_on_cpu && !for_cpu.contains(first.operator_name)) for_cpu.add(first.operator_name);
     }
-    if (!for_cpu.empty()) words << line_break << "to run on the CPU what the NPU cannot, " << option_for_cpu(for_cpu);
+    for (const violation& v : found)
+        if (v.rule == "exact_on_npu") {
+            words << line_break << "to accept results that differ in their last bits, "
+                  << option("inexact", list<std::string_view>{v.operator_name});
+            break;
+        }
+    if (!for_cpu.empty()) words << line_break << "to run on the CPU what the NPU cannot, " << option("cpu", for_cpu);
     return words;
 }
 

@@ -42,19 +42,40 @@ inline constexpr rule symmetric_int16{"symmetric_int16", "int16 data has zero po
     });
 }};
 
+inline constexpr rule all_or_no_scaling{"has_scaling", "all of the data has a scale and a zero point, or none has",
+                                        [](const call& c, interval) {
+    return for_activations(c, many, [&](const tensor_info& t) {
+        return unless(!is_quantized(t.type) || t.quant.known() == c.input().quant.known(), " is ", t,
+                      " and input 0 is ", c.input());
+    });
+}};
+
 /// The rules of every operator that computes on its first `Inputs` inputs.
 template <int Inputs>
 constexpr auto arithmetic() {
     return rule_list(one_type<Inputs>, has_scaling<Inputs>, per_tensor<Inputs>, symmetric_int16<Inputs>);
 }
 
+/// Converters round the two scales separately, so TFLite allows them to differ in the last bits.
 inline constexpr rule keeps_scaling{"keeps_scaling", "the output has the scale and zero point of the input",
                                     [](const call& c, interval) {
-    const tensor_info& in = c.input();
-    return for_activations(c, 0, [&](const tensor_info& out) {
-        return unless(!in.quant.known() || in.type != out.type || scale_equally(in, out), " is ", out,
-                      " and the input is ", in);
+    const tensor_info &in = c.input(), &out = c.output();
+    return unless(in.type != out.type || (in.zero_point() == out.zero_point() &&
+                                          magnitude(in.scale() - out.scale()) <= 1e-5F * in.scale()),
+                  "it is ", out, " and the input is ", in);
+}};
+
+template <element_type Type>
+inline constexpr rule result_is{"result_type", "the output has the type that the operator gives",
+                                [](const call& c, interval) {
+    return for_activations(c, 0, [](const tensor_info& t) {
+        return unless(t.type == Type, " is ", name_of(t.type), " and not ", name_of(Type));
     });
+}};
+
+inline constexpr rule index_result{"result_type", "the output is int32 or int64", [](const call& c, interval) {
+    return unless(c.output().type == element_type::int32 || c.output().type == element_type::int64, "it is ",
+                  name_of(c.output().type));
 }};
 
 }  // namespace npuq::rules

@@ -32,6 +32,8 @@ struct type_set {
 };
 
 inline constexpr type_set quantized_types{element_type::int8, element_type::uint8, element_type::int16};
+inline constexpr type_set real_types{element_type::int8, element_type::uint8, element_type::int16,
+                                     element_type::float32};
 inline constexpr type_set numeric_types{element_type::int8,  element_type::uint8, element_type::int16,
                                         element_type::int32, element_type::int64, element_type::float32};
 inline constexpr type_set all_types{element_type::int8,   element_type::uint8, element_type::int16,
@@ -64,7 +66,9 @@ struct inferred {
 ///  - `static rules()`: what else makes it valid, as a rule_list;
 ///  - `result_type(call)`: if that is not the type of the first input;
 ///  - `result_scaling(call)`: if the operator fixes it;
-///  - `bind(call)`: takes parameters that a file gives as constant inputs into its attributes.
+///  - `bind(parameter_reader)`: takes parameters that a file gives as constant inputs into its attributes;
+///  - `fold(call)`: the values of its integer output, or none if they are not known when it is compiled;
+///  - `move(call, moves)`: all that it does, if it only moves data.
 template <class T>
 concept an_operator = operator_attributes<T> && requires(const T op, const call& c) {
     { T::takes } -> std::convertible_to<signature>;

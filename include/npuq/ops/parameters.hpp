@@ -12,8 +12,9 @@ class parameter_reader {
 
     /// Every value of an input; there must be `count`, if that is given.
     constexpr list<int> values(int input, std::string_view what, int count = -1) {
-        const tensor_info* t = c_.has_input(input) ? &c_.input(input) : nullptr;
-        if (!c_.has_input(input) || !t->is_constant) fail("the ", what, " must be constant");
+        const tensor_info* t = &c_.input(c_.has_input(input) ? input : 0);
+        if (!c_.has_input(input) || !t->is_constant || t->data.size() != t->bytes())
+            fail("the ", what, " must be constant");
         else if (t->type != element_type::int32 && t->type != element_type::int64)
             fail("the ", what, " must be int32 or int64");
         else if (count >= 0 && t->elements() != count)
@@ -33,6 +34,13 @@ class parameter_reader {
         shape result;
         for (int i = 0; i < least(all.size(), shape::capacity()); ++i) result.add(all[i]);
         return result;
+    }
+
+    /// The two columns of a matrix with a row for each of `rows` axes.
+    constexpr void pairs(int input, std::string_view what, int rows, shape& first, shape& second) {
+        const list<int> all = values(input, what, 2 * rows);
+        first = second = {};
+        for (int i = 0; i < least(rows, shape::capacity()); ++i) first.add(all[2 * i]), second.add(all[2 * i + 1]);
     }
 
     constexpr int scalar(int input, std::string_view what) { return values(input, what, 1)[0]; }

@@ -4,20 +4,24 @@
 
 namespace npuq::op {
 
-/// A command stream from Vela. Inputs: the driver's payload, the constants, the arena, the fast memory, and then the
-/// tensors that the stream reads. It finds those, and its outputs, where Vela's memory plan puts them.
+/// A command stream from Vela. Inputs: the driver's payload, the constants, and then the tensors that the stream
+/// reads. It finds those, and its outputs, where Vela's memory plan puts them.
 struct precompiled {
     static constexpr std::string_view name = "ethos-u";
-    static constexpr signature takes{.inputs = {4, many}, .types = {element_type::uint8}, .outputs = {1, many}};
+    static constexpr signature takes{.inputs = {2, many}, .types = {element_type::uint8}, .outputs = {0, many}};
+
+    /// In Vela's plan. Fast memory may lie outside it, and then has no offset.
+    int arena_offset = -1, arena_bytes = 0;
+    int fast_offset = -1, fast_bytes = 0;
 
     static constexpr auto rules() {
         return rule_list(rule{
             "vela_plan", "the stream and its weights are constant, and Vela's memory plan places the other tensors",
             [](const call& c, interval) {
             if (!c.input(0).is_constant || !c.input(1).is_constant) return say("they are not constant");
+            if (c.as<precompiled>().arena_offset < 0) return say("the arena has no place");
             for (int i = 2; i < c.input_count(); ++i)
-                if (i != 3 && (!c.has_input(i) || c.input(i).planned_offset < 0))
-                    return say("input ", i, " has no place");
+                if (c.input(i).planned_offset < 0) return say("input ", i + 2, " has no place");
             for (int i = 0; i < c.output_count(); ++i)
                 if (c.output(i).planned_offset < 0) return say("output ", i, " has no place");
             return text{};

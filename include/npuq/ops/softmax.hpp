@@ -1,45 +1,48 @@
 #pragma once
 
-#include <npuq/ops/common_rules.hpp>
+#include <npuq/ops/elementwise.hpp>
 #include <npuq/quant/fixed_point.hpp>
+#include <npuq/quant/tables.hpp>
 
 namespace npuq::op {
 
-/// Along the last axis.
+/// Along the last axis. An 8-bit input may give an int16 output.
 struct softmax {
     static constexpr std::string_view name = "SOFTMAX";
-    static constexpr signature takes{.types = {element_type::int8, element_type::uint8}};
+    static constexpr signature takes{.types = real_types};
 
-    /// The sum of a row's exponentials is kept with this many integer bits.
+    /// For 8-bit input, the sum of a row's exponentials is kept with this many integer bits.
     static constexpr int sum_bits = 12;
-
-    /// From a sum of 512 on, every output is the lowest. Holding sums at twice that keeps them from overflowing.
-    static constexpr i32 largest_sum = 1024 << (31 - sum_bits);
 
     float beta = 1;
 
     static constexpr scaling result_scaling(const call& c) {
-        return {1.0F / 256, static_cast<int>(range_of(c.output().type).low)};
+        if (c.input().type == element_type::int16) return {1.0F / 32768, 0};
+        return {c.output().type == element_type::int16 ? 1.0F / 65536 : 1.0F / 256,
+                static_cast<int>(range_of(c.output().type).low)};
     }
 
     static constexpr auto rules() {
-        return rule_list(
-            rules::arithmetic<1>(),
-            rule{"softmax_output", "the output has scale 1/256, and the lowest value of its type as zero point",
-                 [](const call& c, interval) {
+        return rule_list(rules::has_scaling<1>, rules::per_tensor<1>,
+                         rule{"softmax_output",
+                              "the output has the input's type or is int16, and spans 0 to 1: all of its range for "
+                              "8-bit input, the upper half for int16",
+                              [](const call& c, interval) {
+            const tensor_info &in = c.input(), &out = c.output();
+            if (!is_quantized(in.type) || (in.type != out.type && out.type != element_type::int16))
+                return unless(in.type == out.type, "it is ", out);
             const scaling wanted = result_scaling(c);
-            return unless(magnitude(c.output().scale() / wanted.scale - 1) <= 1e-3F &&
-                              c.output().zero_point() == wanted.zero_point,
-                          "it is ", c.output());
+            return unless(magnitude(out.scale() / wanted.scale - 1) <= 1e-3F && out.zero_point() == wanted.zero_point,
+                          "it is ", out);
         }},
-            rule{"softmax_beta", "beta is finite and positive", [](const call& c, interval) {
+                         rule{"softmax_beta", "beta is finite and positive", [](const call& c, interval) {
             return unless(is_valid_scale(c.as<softmax>().beta), "it is ", c.as<softmax>().beta);
         }});
     }
 
     static constexpr inferred infer(const call& c) { return c.input().shape; }
 
-    /// exp(beta * (x - max)) in Q0, for x - max from -255 to 0.
+    /// For 8-bit input: exp(beta * (x - max)) in Q0, for x - max from -255 to 0.
     constexpr list<i32> exponentials(const call& c) const {
         const multiplier m = to_multiplier(least(double{beta} * c.input().scale() * (1 << 26), 2147483647.0 / 2));
         // TFLite drops the differences that could overflow Q5, and it judges that by the shift alone.
@@ -49,6 +52,18 @@ struct softmax {
             table[255 - below] =
                 fixed_point::exp_of_negative(static_cast<i32>(shift_half_up(i64{-below} * m.value, m.shift)));
         return table;
+    }
+
+    /// For int16 input: x - max times this, plus 32767, indexes a table of exp from -10 to 0. Another table holds
+    /// 1 / (1 + x) from 0 to 1.
+    constexpr multiplier table_factor(const call& c) const {
+        return to_multiplier(real::to_float(double{c.input().scale()} * beta) / (10.0 / 65535));
+    }
+
+    static constexpr list<int> exponential_table() { return interpolated_table(-10.0, 0.0, 32768.0, real::exp); }
+
+    static constexpr list<int> reciprocal_table() {
+        return interpolated_table(0.0, 1.0, 32768.0, [](double x) { return 1 / (1 + x); });
     }
 };
 

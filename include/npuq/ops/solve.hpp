@@ -1,7 +1,8 @@
 #pragma once
 
 #include <npuq/graph/violation.hpp>
-#include <npuq/ops/parameters.hpp>
+#include <npuq/ops/folding.hpp>
+#include <npuq/ops/precompiled.hpp>
 
 namespace npuq {
 
@@ -46,7 +47,7 @@ class solver {
         for (const int t : n.outputs) failed_[t] = true;
     }
 
-    /// Every tensor gets its value from one place.
+    /// Every tensor gets its value from one place, except that Vela's streams may each write a part of one.
     constexpr bool mark_sources() {
         list<int> sources(g_.tensors.size());
         for (const int t : g_.inputs) ++sources[t], ready_[t] = true;
@@ -55,7 +56,7 @@ class solver {
         for (int t = 0; t < sources.size(); ++t) {
             const tensor_info& tensor = g_.tensors[t];
             if (tensor.is_constant || tensor.is_state) ++sources[t], ready_[t] = true;
-            if (sources[t] > 1)
+            if (sources[t] > 1 && tensor.planned_offset < 0)
                 found_.add({"one_source", say("each tensor gets its value from one place"),
                             say(name_tensor(g_, t), " has ", sources[t])});
         }
@@ -89,10 +90,9 @@ class solver {
             element_type type = c.input_count() > 0 ? c.input().type : element_type::unknown;
             if constexpr (requires { op.result_type(c); }) type = op.result_type(c);
             solved = adopt(n, op.infer(c), type);
-            if constexpr (requires { op.result_scaling(c); })
-                if (solved && !c.output().quant.known() && is_quantized(c.output().type))
-                    g_.tensors[n.outputs[0]].quant = quantization::per_tensor(op.result_scaling(c));
-            if (solved && Op::takes.keeps_scaling) keeping_scaling_.add(g_.nodes.size());
+            if (solved && fold(op, n, g_)) solved = false;
+            if (solved && (Op::takes.keeps_scaling || requires { op.result_scaling(c); }))
+                scaling_nodes_.add(g_.nodes.size());
         });
         if (solved) g_.nodes.add(std::move(n));
     }
@@ -108,7 +108,9 @@ class solver {
             return false;
         }
         for (const int t : n.inputs)
-            if (const text fault = t == node::absent ? text{} : shape_fault(g_.tensors[t].shape, g_.tensors[t].type);
+            if (const text fault = t == node::absent || n.is<op::precompiled>()
+                                       ? text{}
+                                       : shape_fault(g_.tensors[t].shape, g_.tensors[t].type);
                 !fault.empty()) {
                 fail(n, "shape", "its inputs have fixed shapes within the limits", say(name_tensor(g_, t), ' ', fault));
                 return false;
@@ -120,6 +122,11 @@ class solver {
         return false;
     }
 
+    /// Vela drops the RESHAPEs around operators that it leaves on the CPU.
+    static constexpr bool reshaped_by_vela(const tensor_info& declared, const shape& inferred) {
+        return declared.planned_offset >= 0 && declared.elements() == inferred.elements();
+    }
+
     constexpr bool adopt(const node& n, const inferred& result, element_type type) {
         text problem = result.problem;
         if (problem.empty() && result.shapes.size() != n.outputs.size())
@@ -129,7 +136,7 @@ class solver {
             if (out.type == element_type::unknown) out.type = type;
             if (const text fault = shape_fault(result.shapes[i], out.type); !fault.empty())
                 problem << "output " << i << ' ' << fault;
-            else if (out.has_shape && out.shape != result.shapes[i])
+            else if (out.has_shape && out.shape != result.shapes[i] && !reshaped_by_vela(out, result.shapes[i]))
                 problem << "output " << i << " is declared as " << out.shape << " and comes out as "
                         << result.shapes[i];
             out.shape = result.shapes[i];
@@ -151,27 +158,48 @@ class solver {
                 found_.add({"known_operands", say("nothing computes the output ", name_tensor(g_, t))});
     }
 
-    /// Hands scaling across the operators that keep it, in either direction. True if any tensor gained one.
+    /// Gives outputs the scaling that their operator fixes, and hands scaling across the operators that keep it, first
+    /// forwards and only then backwards. True if any tensor gained one.
     constexpr bool spread_scaling() {
         bool changed = false;
-        const auto hand = [&](const tensor_info& from, tensor_info& to) {
-            if (from.quant.count != 1 || to.quant.known() || from.type != to.type) return;
-            to.quant = from.quant;
+        const auto hand = [&](const quantization& known, int to) {
+            if (known.count != 1 || known.first.scale == 0 || g_.tensors[to].quant.known() ||
+                !is_quantized(g_.tensors[to].type))
+                return;
+            g_.tensors[to].quant = known;
             changed = true;
         };
-        for (const int index : keeping_scaling_)
-            for (const int out : g_.nodes[index].outputs) hand(g_.tensors[g_.nodes[index].inputs[0]], g_.tensors[out]);
-        for (int i = keeping_scaling_.size() - 1; i >= 0; --i) {
-            const node& n = g_.nodes[keeping_scaling_[i]];
-            for (const int out : n.outputs) hand(g_.tensors[out], g_.tensors[n.inputs[0]]);
+        for (const int index : scaling_nodes_) {
+            const call c{g_, g_.nodes[index]};
+            for (const int out : c.n.outputs)
+                if (!g_.tensors[out].quant.known())
+                    visit(Operators{}, c.n, [&]<class Op>(const Op& op) {
+                        if constexpr (requires { op.result_scaling(c); })
+                            hand(quantization::per_tensor(op.result_scaling(c)), out);
+                        else if (inputs_agree(c, Op::takes)) hand(c.input().quant, out);
+                    });
+        }
+        for (int i = scaling_nodes_.size() - 1; i >= 0 && !changed; --i) {
+            const call c{g_, g_.nodes[scaling_nodes_[i]]};
+            if (!c.input().quant.known() && c.input().type == c.output().type)
+                visit(Operators{}, c.n, [&]<class Op>(Op) {
+                    if (Op::takes.keeps_scaling && Op::takes.inputs.high != many) hand(c.output().quant, c.n.inputs[0]);
+                });
         }
         return changed;
+    }
+
+    /// Inputs that are joined give the output a scaling only if they share it.
+    static constexpr bool inputs_agree(const call& c, const signature& takes) {
+        for (int i = 1; takes.inputs.high == many && i < c.input_count(); ++i)
+            if (!scale_equally(c.input(i), c.input())) return false;
+        return c.input().type == c.output().type;
     }
 
     graph& g_;
     violations& found_;
     list<bool> ready_, failed_;
-    list<int> keeping_scaling_;  ///< nodes
+    list<int> scaling_nodes_;  ///< those whose outputs can get a scaling from them
 };
 
 }  // namespace npuq

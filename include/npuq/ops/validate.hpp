@@ -1,5 +1,7 @@
 #pragma once
 
+#include <npuq/ops/convolution.hpp>
+#include <npuq/ops/matmul.hpp>
 #include <npuq/ops/solve.hpp>
 
 namespace npuq {
@@ -27,6 +29,18 @@ constexpr text quantization_fault(tensor_info& t) {
     return {};
 }
 
+/// A fully connected layer whose weights are computed is a product of matrices, if it has no bias and no activation.
+constexpr void use_matmul_for_computed_weights(graph& g, node& n) {
+    const call c{g, n};
+    if (!n.is<op::fully_connected>() || c.input(1).is_constant || c.has_input(2) ||
+        c.as<op::fully_connected>().activation != activation::none)
+        return;
+    const shape &in = c.input().shape, &weights = c.input(1).shape;
+    if (in.rank() >= 2 && in.back() == weights[1] && in.rank() == c.output().shape.rank() &&
+        c.input().type == element_type::int8)
+        n = node::of(op::batch_matmul{.adj_y = true}, {n.inputs[0], n.inputs[1]}, n.outputs, n.index);
+}
+
 /// Completes the types of a graph, and returns everything that makes it invalid for every target.
 template <class Operators>
 constexpr violations validate(graph& g) {
@@ -47,6 +61,7 @@ constexpr violations validate(graph& g) {
         return all;
     };
     sound(g.inputs);
+    for (node& n : g.nodes) use_matmul_for_computed_weights(g, n);
     for (const node& n : g.nodes)
         if (const bool inputs = sound(n.inputs); sound(n.outputs) && inputs)
             visit(Operators{}, n, [&]<class Op>(Op) { check_rules(to_list(validity_rules<Op>()), {g, n}, found); });

@@ -3,6 +3,7 @@
 #include <npuq/ops/common_rules.hpp>
 #include <npuq/ops/window.hpp>
 #include <npuq/quant/multiplier.hpp>
+#include <npuq/quant/real.hpp>
 
 #include <bit>
 
@@ -29,19 +30,22 @@ struct filter {
 /// How the sum of each output channel becomes an output value: a bias, then a multiplier.
 struct channel_scaling {
     /// TFLite derives its multipliers in different ways, and they differ in the last bits.
-    enum class product : int { in_double, in_float };
+    enum class product : int { in_double, in_float, given };
 
     float input = 1, weight = 1, output = 1;  ///< scales
     product precision = product::in_double;
-    flag shortened{};  ///< 15-bit multipliers with one rounding, as TFLite has for 64-bit sums
+    flag rounds_once{};  ///< as TFLite does for 64-bit sums, with multipliers of 15 bits
     int bias_bytes = 4;
+    multiplier given{};
 
     /// `scales` is empty when all channels share one.
     constexpr multiplier multiplier_of(int channel, byte_view scales) const {
+        if (precision == product::given) return given;
         const float own = scales.size == 0 ? weight : scales.element<float>(channel);
-        const multiplier m =
-            to_multiplier((precision == product::in_float ? double{input * own} : double{input} * own) / output);
-        return shortened ? shorten(m) : m;
+        const multiplier m = to_multiplier(
+            (precision == product::in_float ? double{real::to_float(double{input} * own)} : double{input} * own) /
+            output);
+        return rounds_once ? shorten(m) : m;
     }
 
     constexpr i64 bias_of(int channel, byte_view biases) const {
@@ -138,6 +142,19 @@ inline constexpr rule bias_type{"bias_type", "the bias is int32, or int64 for in
                   name_of(c.input(2).type));
 }};
 
+/// Typed biases may say their scale. Files say it too, but TFLite takes no notice, so their reader drops it.
+inline constexpr rule bias_scale{"bias_scale",
+                                 "a bias that states its scale has that of the input times that of the weights",
+                                 [](const call& c, interval) {
+    if (!c.has_input(2) || !c.input(2).quant.known()) return text{};
+    const quantization &weights = c.input(1).quant, &bias = c.input(2).quant;
+    for (int i = 0; i < (weights.per_axis() ? least(weights.count, c.input(2).elements()) : bias.count); ++i)
+        if (const double wanted = double{c.input().scale()} * weights[i].scale;
+            magnitude(bias[i].scale - wanted) > 1e-5 * wanted)
+            return say("it has ", bias[i].scale, " and needs ", wanted);
+    return text{};
+}};
+
 /// For rules on the size of the biases, which are asked without values too.
 constexpr text bias_bits_within(const call& c, interval bits) {
     if (!c.has_input(2) || c.input(2).type != element_type::int64) return {};
@@ -150,7 +167,7 @@ inline constexpr rule bias_size{"bias_size", "each bias fits in {high} bits", bi
 template <int ChannelAxis>
 constexpr auto weighted() {
     return rule_list(arithmetic<1>(), constant_weights, weight_type, weight_scaling<ChannelAxis>, symmetric_weights,
-                     bias_type, bias_size);
+                     bias_type, bias_scale, bias_size);
 }
 
 }  // namespace rules

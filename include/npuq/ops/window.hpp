@@ -15,6 +15,15 @@ struct pair_2d {
 /// `same` pads so that the output is the input divided by the stride; `valid` does not pad.
 enum class padding : int { same, valid };
 
+/// Real zeros around an image, before its window pads as its mode says.
+struct borders {
+    int top = 0, bottom = 0, left = 0, right = 0;
+
+    constexpr shape around(const shape& image) const {
+        return image.rank() == 4 ? shape{image[0], image[1] + top + bottom, image[2] + left + right, image[3]} : image;
+    }
+};
+
 /// How a window moves along one axis.
 struct window_axis {
     int input = 1;
@@ -49,6 +58,14 @@ struct window {
     static constexpr window over(const shape& image, pair_2d size, pair_2d stride, pair_2d dilation, padding mode) {
         return {image[0], window_axis::sliding(image[1], size.height, stride.height, dilation.height, mode),
                 window_axis::sliding(image[2], size.width, stride.width, dilation.width, mode)};
+    }
+
+    /// Of a window over an image with these borders: the same over the image alone.
+    constexpr window within(const borders& zeros) const {
+        window w = *this;
+        w.rows.input -= zeros.top + zeros.bottom, w.rows.before += zeros.top;
+        w.columns.input -= zeros.left + zeros.right, w.columns.before += zeros.left;
+        return w;
     }
 
     constexpr bool padded() const { return rows.padded() || columns.padded(); }

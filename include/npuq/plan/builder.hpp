@@ -1,35 +1,61 @@
 #pragma once
 
-#include <npuq/plan/operand.hpp>
+#include <npuq/plan/draft.hpp>
+
+#include <optional>
 
 namespace npuq::plan {
 
 /// Builds a draft: gives tensors their buffers, and collects constants and steps.
 class builder {
   public:
-    constexpr explicit builder(graph& source) : g(source), layouts_(source.tensors.size()) {}
+    constexpr explicit builder(graph& source) : g(source), placed_(source.tensors.size()) {}
 
     /// A tensor gets a dense buffer of its own on first use, unless it has been made a view.
     constexpr operand operand_of(int tensor) {
+        if (is_placed(tensor)) return placed_[tensor];
         const tensor_info& t = g.tensors[tensor];
-        layout& known = layouts_[tensor];
-        if (!known.at.exists())
-            known = {t.is_constant           ? constant(t.data)
-                     : t.planned_offset >= 0 ? within_vela_arena(t)
-                                             : scratch(t.bytes(), t.name),
-                     t.shape.strides()};
-        return {known.at, t.type, t.shape, known.strides, t.zero_point()};
+        const place at =
+            t.is_constant ? constant(t.data)
+            : t.planned_offset >= 0
+                ? within_vela_arena(t.planned_offset, t.bytes())
+                : place{result.buffers.add({t.is_state ? region::state : region::arena, t.bytes(), t.name})};
+        if (t.is_state) {
+            const place value = t.data.size() > 0 ? constant(t.data) : place{};
+            result.first_values.add(
+                {at, t.bytes(), value, static_cast<u8>(bytes_of(t.type) == 1 ? t.zero_point() : 0)});
+        }
+        return placed_[tensor] = {at, t.type, t.shape, t.shape.strides(), t.zero_point()};
     }
 
-    /// Puts a tensor inside another's buffer, unless it has its place already.
-    constexpr bool make_view(int tensor, const operand& inside) {
-        if (layouts_[tensor].at.exists() || g.tensors[tensor].planned_offset >= 0) return false;
-        layouts_[tensor] = {inside.at, inside.strides};
-        return true;
+    /// Makes a tensor the whole of a region.
+    constexpr void place_in(int tensor, region where) {
+        const tensor_info& t = g.tensors[tensor];
+        make_view(tensor, {{result.buffers.add({where, t.bytes()})}, t.type, t.shape, t.shape.strides()});
     }
 
-    constexpr place scratch(int bytes, byte_view name = {}) {
-        return {result.buffers.add({region::arena, bytes, name})};
+    constexpr bool is_placed(int tensor) const { return placed_[tensor].at.exists(); }
+
+    /// From now on, the tensor is these elements.
+    constexpr void make_view(int tensor, const operand& elements) {
+        placed_[tensor] = elements.with_zero_point(g.tensors[tensor].zero_point());
+    }
+
+    constexpr region region_of(place at) const { return result.buffers[at.buffer].where; }
+    constexpr place scratch(i64 bytes, byte_view name = {}) {
+        return {result.buffers.add({region::arena, static_cast<int>(least(bytes, limits::arena_bytes)), name})};
+    }
+
+    constexpr operand temporary(element_type type, const shape& extents, int zero_point = 0) {
+        return {scratch(i64{extents.elements()} * bytes_of(type)), type, extents, extents.strides(), zero_point};
+    }
+
+    /// Vela's arena holds state too, so all of it counts as that.
+    constexpr place within_vela_arena(int offset, int bytes) {
+        if (!vela_arena_.exists()) vela_arena_ = {result.buffers.add({region::state})};
+        int& size = result.buffers[vela_arena_.buffer].bytes;
+        size = greatest(size, offset + bytes);
+        return vela_arena_ + offset;
     }
 
     /// Starts a constant buffer, which `add_piece` then fills.
@@ -44,12 +70,36 @@ class builder {
     constexpr place constant(blob data) {
         constexpr int small = 2048, chunk = 4 * piece_weights;
         for (const auto& [known, where] : small_constants_)
-            if (known.size() == data.size() && g.bytes(known) == g.bytes(data)) return where;
+            if (known.bytes.size == data.bytes.size && g.bytes(known) == g.bytes(data)) return where;
         const place where = begin_constant();
         for (int at = 0; at < data.size(); at += chunk)
             add_piece(verbatim{}, data.slice(at, least(chunk, data.size() - at)));
         if (data.size() <= small && small_constants_.size() < 256) small_constants_.add({data, where});
         return where;
+    }
+
+    /// Each value as `width` bytes.
+    template <std::integral T>
+    constexpr place constant(const list<T>& values, int width = sizeof(T)) {
+        const int pool = g.pool.size(), buffers = result.buffers.size();
+        const place where = constant(g.keep(values, width));
+        if (where.buffer < buffers) g.pool.resize(pool);
+        return where;
+    }
+
+    constexpr operand scalar(element_type type, i64 value, int zero_point = 0) {
+        return {constant(list<i64>{value}, bytes_of(type)), type, {}, {}, zero_point};
+    }
+
+    /// The value of an 8- or 16-bit operand that is one small constant.
+    constexpr std::optional<int> value_of(const operand& x) const {
+        if (x.shape.elements() > 1 || !is_quantized(x.type) || region_of(x.at) != region::constants) return {};
+        for (const auto& [known, where] : small_constants_)
+            if (where.buffer == x.at.buffer)
+                return with_storage(x.type, [&, data = g.bytes(known)]<class T>(T) {
+                    return static_cast<int>(data.load<T>(x.at.offset));
+                });
+        return {};
     }
 
     template <class Kernel>
@@ -64,27 +114,41 @@ class builder {
     int node_index = 0;  ///< of the operator being lowered
 
   private:
-    struct layout {
-        place at;
-        shape strides;
-    };
-
     struct stored_constant {
         blob data;
         place where;
     };
 
-    constexpr place within_vela_arena(const tensor_info& t) {
-        if (!vela_arena_.exists()) vela_arena_ = scratch(0);
-        buffer& whole = result.buffers[vela_arena_.buffer];
-        whole.permanent = true;
-        whole.bytes = greatest(whole.bytes, t.planned_offset + t.bytes());
-        return vela_arena_ + t.planned_offset;
-    }
-
-    list<layout> layouts_;
+    list<operand> placed_;
     list<stored_constant> small_constants_;
     place vela_arena_;
 };
+
+/// What the `lower` function of an operator starts from on either processor. Its operands are placed beforehand.
+struct site {
+    builder& plan;
+    list<operand> inputs{}, outputs{};
+
+    constexpr const operand& input(int i = 0) const { return inputs[i]; }
+    constexpr const operand& output(int i = 0) const { return outputs[i]; }
+
+    /// Of the inputs and then the outputs.
+    constexpr small_list<place, step::most_operands> places() const {
+        small_list<place, step::most_operands> all;
+        for (const list<operand>* side : {&inputs, &outputs})
+            for (const operand& x : *side)
+                if (x.at.exists()) all.add(x.at);
+        return all;
+    }
+};
+
+/// The operand itself if it is dense, and else a copy that is.
+template <std::derived_from<site> Site>
+constexpr operand made_dense(const Site& to, const operand& x) {
+    if (x.dense()) return x;
+    const operand dense = to.plan.temporary(x.type, x.shape, x.zero_point);
+    copy(to, x, dense);
+    return dense;
+}
 
 }  // namespace npuq::plan

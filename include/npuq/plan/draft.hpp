@@ -1,49 +1,44 @@
 #pragma once
 
 #include <npuq/graph/graph.hpp>
+#include <npuq/graph/operand.hpp>
 #include <npuq/plan/piece.hpp>
 
 namespace npuq::plan {
 
-/// The memories of a running model. The first three are the NPU's regions of the same numbers.
-enum class region : int { constants, arena, fast };
-inline constexpr int region_count = 3;
+/// The memories of a running model. They are the NPU's regions of the same numbers.
+enum class region : int { constants, arena, fast, state };
+inline constexpr int region_count = 4;
 
 struct buffer {
     region where = region::arena;
     int bytes = 0;  ///< of a constant buffer, known once its pieces are rendered
     byte_view name{};
-    bool permanent = false;  ///< shares its bytes with nothing, whenever it is used
-    int offset = 0;          ///< in its region, once it is placed
+    int offset = 0;  ///< in its region, once it is placed
 };
 
-/// A byte of a buffer.
-struct place {
-    int buffer = -1;
-    int offset = 0;
+/// The step that hands a payload to the device. Operands: payload, and then each region.
+struct npu_call {
+    static constexpr std::string_view name = "npu";
 
-    constexpr bool exists() const { return buffer >= 0; }
-    constexpr place operator+(int bytes) const { return {buffer, offset + bytes}; }
-    friend constexpr bool operator==(place, place) = default;
+    int bytes[1 + region_count]{};            ///< of each operand
+    int first_operation = 0, operations = 0;  ///< those that it runs, for a stream of npuq's own
 };
 
 /// One call of a CPU kernel, or of the NPU.
 struct step {
-    static constexpr int most_operands = 12;
+    static constexpr int most_operands = 16;
 
     int node = 0;  ///< the operator's index in the user's model
     u32 kernel = 0;
     int variant = 0;
     erased<64> parameters;
     small_list<place, most_operands> operands;
-};
 
-/// The step that hands a payload to the device. Operands: payload, constants, arena, fast memory.
-struct npu_call {
-    static constexpr std::string_view name = "npu";
+    constexpr bool calls_npu() const { return kernel == id_of<npu_call>; }
 
-    int payload_bytes = 0, constant_bytes = 0, arena_bytes = 0, fast_bytes = 0;
-    int first_operation = 0, operations = 0;  ///< those that it runs, for a stream of npuq's own
+    /// A stream of npuq's own gets its operands when it is linked.
+    constexpr bool is_own_stream() const { return operands.empty() && calls_npu(); }
 };
 
 /// An input or an output of the model.
@@ -52,12 +47,29 @@ struct port {
     tensor_info tensor;
 };
 
+/// The position of the port with this name, or else the count of ports.
+constexpr int find_port(const auto& ports, std::string_view name) {
+    int index = 0;
+    while (index < ports.size() && !ports[index].tensor.alias.spells(name) && !ports[index].tensor.name.spells(name))
+        ++index;
+    return index;
+}
+
+/// What state holds before the first run: a constant, or else one byte again and again.
+struct first_value {
+    place at;
+    int bytes = 0;
+    place constant;
+    u8 filler = 0;
+};
+
 /// A model as steps over buffers that have no address yet.
 struct draft {
     list<buffer> buffers;
     list<piece> pieces;  ///< in the order of their buffers
     list<step> steps;
     list<port> inputs, outputs;
+    list<first_value> first_values;
 };
 
 }  // namespace npuq::plan

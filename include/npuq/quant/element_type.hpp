@@ -38,7 +38,17 @@ constexpr bool is_quantized(element_type type) {
     return type == element_type::int8 || type == element_type::uint8 || type == element_type::int16;
 }
 
-/// Calls `use` with a value of the C++ type that stores elements of `type`.
+/// The C++ type that stores elements of a type. Booleans are bytes.
+template <element_type Type>
+using storage_of = std::conditional_t<
+    Type == element_type::int8, i8,
+    std::conditional_t<
+        Type == element_type::int16, i16,
+        std::conditional_t<Type == element_type::int32, i32,
+                           std::conditional_t<Type == element_type::int64, i64,
+                                              std::conditional_t<Type == element_type::float32, float, u8>>>>>;
+
+/// Calls `use` with a value of that C++ type.
 constexpr decltype(auto) with_storage(element_type type, auto&& use) {
     switch (type) {
     case element_type::int8: return use(i8{});

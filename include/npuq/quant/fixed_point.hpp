@@ -35,4 +35,23 @@ constexpr i32 reciprocal(i32 d) {
     return estimate;
 }
 
+/// 1/sqrt(x), by five steps of Newton's method in Q3 on x brought into [1/4, 1).
+constexpr multiplier inverse_root(i32 x) {
+    if (x <= 1) return {0x7fffffff, 31};
+    int shift = 42;
+    for (; x >= 1 << 29; ++shift) x /= 4;
+    for (; x < 1 << 27; --shift) x *= 4;
+    const auto half = static_cast<i32>(shift_half_away(x >> 1, 1));
+    const auto times = [](i32 value, int factor) {
+        return static_cast<i32>(clamp(i64{value} * factor, -0x7fffffff - 1, 0x7fffffff));
+    };
+    i32 root = 1 << 28;
+    for (int step = 0; step < 5; ++step) {
+        const i32 cube = times(high_multiply(high_multiply(root, root), root), 64);
+        root = times(high_multiply(3 << 27, root) - high_multiply(half, cube), 8);
+    }
+    constexpr i32 root_of_half = 1518500250;
+    return {high_multiply(root, root_of_half) << greatest(31 - shift, 0), greatest(shift, 31)};
+}
+
 }  // namespace npuq::fixed_point

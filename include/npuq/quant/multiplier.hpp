@@ -25,6 +25,14 @@ constexpr multiplier to_multiplier(double factor) {
     return {static_cast<i32>(bits >> 63 == 0 ? value : 0 - value), shift < 1 ? 1 : shift};
 }
 
+/// A multiplier just above `factor`. Rounding its products once, halves up, takes exact halves away from zero.
+constexpr multiplier just_above(double factor) {
+    const multiplier m = to_multiplier(factor);
+    return m.value == 0           ? m
+           : m.value < 0x7fffffff ? multiplier{m.value + 1, m.shift}
+                                  : multiplier{(1 << 30) + 1, m.shift - 1};
+}
+
 /// The 15-bit form that TFLite applies to 64-bit sums, with one rounding.
 constexpr multiplier shorten(multiplier m) {
     const i32 value = m.value < 0x7fff0000 ? (m.value + 0x8000) >> 16 : 0x7fff;
@@ -53,7 +61,7 @@ constexpr i64 rescale(i64 x, multiplier m) {
     return m.shift <= 31 ? shift_half_up(upper, m.shift - 15) : shift_half_away(shift_half_up(upper, 16), m.shift - 31);
 }
 
-/// `x * m` for a shortened multiplier, rounded once.
+/// `x * m`, rounded once with halves up. The product must fit in 63 bits.
 constexpr i64 rescale_once(i64 x, multiplier m) {
     return m.shift == 0 ? clamp(x, -(i64{1} << 31), i64{1} << 31) * m.value : shift_half_up(x * m.value, m.shift);
 }

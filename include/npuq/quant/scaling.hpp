@@ -13,10 +13,10 @@ constexpr bool is_valid_scale(float scale) { return std::bit_cast<u32>(scale) - 
 
 constexpr bool is_nan(float value) { return (std::bit_cast<u32>(value) & 0x7fffffff) > 0x7f800000; }
 
-/// The nearest integer, with halves away from zero. It saturates far outside every quantized range.
+/// The nearest integer, with halves away from zero. It saturates at 2^31 - 128, the last float that an int32 holds.
 template <std::floating_point T>
 constexpr i32 round_half_away(T value) {
-    value = clamp(value, -(1 << 30), 1 << 30);
+    value = clamp(value, -0x7fffff80, 0x7fffff80);
     const auto whole = static_cast<i32>(value);
     const T rest = value - static_cast<T>(whole);
     return whole + (rest >= T{0.5} ? 1 : 0) - (rest <= T{-0.5} ? 1 : 0);
@@ -38,6 +38,22 @@ struct scaling {
 
     friend constexpr bool operator==(scaling, scaling) = default;
 };
+
+/// The scaling whose range just covers `low` to `high` and holds zero exactly.
+constexpr scaling covering_scaling(float low, float high, element_type type) {
+    const interval range = range_of(type);
+    const double bottom = least(low, 0),
+                 scale = (greatest(high, 0) - bottom) / static_cast<double>(range.high - range.low);
+    if (!is_valid_scale(static_cast<float>(scale))) return {1, 0};
+    return {static_cast<float>(scale), static_cast<int>(range.low + round_half_away(-bottom / scale))};
+}
+
+/// The scaling with zero in the middle of its range, and `largest` at the top.
+constexpr scaling symmetric_scaling(float largest, element_type type) {
+    const int middle = type == element_type::uint8 ? 128 : 0;
+    const float scale = largest / static_cast<float>(range_of(type).high - middle);
+    return {is_valid_scale(scale) ? scale : 1, middle};
+}
 
 /// What follows an operator's arithmetic as a clamp.
 enum class activation : int { none, relu, relu_n1_to_1, relu6, relu_0_to_1 };

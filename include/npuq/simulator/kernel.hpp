@@ -37,6 +37,7 @@ struct kernel {
     ethosu::upscale_mode upscale = ethosu::upscale_mode::none;
     bool part_kernel = false;
     volume block;
+    int function = 0;  ///< none, tanh or sigmoid
     int table_slot = -1;
     int activation_range = 0;
     small_list<core_streams, 2> cores;
@@ -119,6 +120,11 @@ inline void read_activation(kernel& k, const register_file& registers) {
     const int function = bits::function.of(registers.parameter(code::activation));
     k.activation_range = bits::range.of(registers.parameter(code::activation));
     if (function == bits::none) return;
+    if (function == bits::tanh || function == bits::sigmoid) {
+        expect(k.output.element_bytes == 2, hazard::registers, "tanh and sigmoid are simulated only for 16-bit output");
+        k.function = function;
+        return;
+    }
     k.table_slot = function - bits::first_table;
     expect(k.table_slot >= 0 && k.table_slot < 8, hazard::registers, "activation function ", function,
            " is not simulated");

@@ -62,7 +62,8 @@ class footprint {
 class memory {
   public:
     explicit memory(const job& work) : job_(work) {
-        for (const std::byte* start : {work.payload.data(), region(0).data(), region(1).data(), region(2).data()})
+        for (const std::byte* start :
+             {work.payload.data(), region(0).data(), region(1).data(), region(2).data(), region(3).data()})
             expect(reinterpret_cast<std::uintptr_t>(start) % 16 == 0, hazard::alignment,
                    "the payload and every region must start on a 16-byte boundary");
     }
@@ -81,9 +82,11 @@ class memory {
 
   private:
     std::span<const std::byte> region(int index) const {
-        expect(index <= ethosu::fast_region, hazard::memory, "the job has no region ", index);
+        expect(index <= ethosu::state_region, hazard::memory, "the job has no region ", index);
         if (index == ethosu::constant_region) return job_.constants;
-        return index == ethosu::arena_region ? job_.arena : job_.fast_memory;
+        return index == ethosu::arena_region  ? job_.arena
+               : index == ethosu::fast_region ? job_.fast_memory
+                                              : job_.state;
     }
 
     job job_;

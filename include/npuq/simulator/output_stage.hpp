@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/quant/tables.hpp>
 #include <npuq/simulator/kernel.hpp>
 
 #include <limits>
@@ -30,7 +31,7 @@ struct channel_scale {
 class output_stage {
   public:
     output_stage(const kernel& k, const register_file& registers, const memory& from, byte_view table)
-        : table_(table), table_entry_bytes_(k.output.element_bytes) {
+        : table_(table), table_entry_bytes_(k.output.element_bytes), function_(k.function) {
         namespace bits = ethosu::precision;
         const int precision = registers.parameter(code::ofm_precision);
         expect(bits::rounding.of(precision) <= 2, hazard::registers, "unknown rounding mode");
@@ -62,6 +63,10 @@ class output_stage {
 
     /// For a value that is already scaled.
     i32 finish(i64 value) const {
+        if (function_ != 0) {
+            static const list<int> sigmoid = sigmoid_table();
+            value = squash(sigmoid.begin(), function_ == ethosu::activation_word::tanh, value);
+        }
         const auto clamped = static_cast<i32>(clamp(value + zero_point_, limits_.low, limits_.high));
         if (table_.size == 0) return clamped;
         const int index = clamped - lowest_;
@@ -100,7 +105,7 @@ class output_stage {
 
     list<channel_scale> scales_;
     byte_view table_;
-    int table_entry_bytes_;
+    int table_entry_bytes_, function_;
     int zero_point_ = 0;
     int lowest_ = 0;
     interval limits_{std::numeric_limits<i32>::min(), std::numeric_limits<i32>::max()};

@@ -114,8 +114,7 @@ inline void check_block_dependency(const kernel& before, const kernel& next, int
 inline void check_self_overlap(const kernel& k, const footprint& written) {
     const auto check = [&](feature_map read) {
         read.zero_point = k.output.zero_point, read.is_signed = k.output.is_signed;
-        const bool pointwise =
-            !k.has_weights() && !k.sums_depth() && k.rows.size * k.columns.size == 1 && k.upscale_factor() == 1;
+        const bool pointwise = !k.has_weights() && k.rows.size * k.columns.size == 1 && k.upscale_factor() == 1;
         expect((pointwise && read == k.output) || !read.bytes().meets(written), hazard::block_dependency,
                "its output overlaps its input, and not exactly in place");
     };

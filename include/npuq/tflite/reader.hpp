@@ -2,12 +2,46 @@
 
 #include <npuq/graph/violation.hpp>
 #include <npuq/tflite/options.hpp>
+#include <npuq/tflite/tensors.hpp>
 
 #include <iterator>
 
 namespace npuq::tflite {
 
-/// Turns the first subgraph of a file into a graph, which points into the file's bytes.
+struct operator_code {
+    int builtin = 0;
+    byte_view custom_name;
+    int version = 1;
+    u32 id = 0;
+
+    static constexpr operator_code read(const table& entry) {
+        // Codes below 127 may be in either field, depending on the converter's age.
+        operator_code code{greatest(int{entry.get<i8>(schema::operator_code::small_code)},
+                                    entry.get<i32>(schema::operator_code::code)),
+                           entry.vector(schema::operator_code::custom_name),
+                           entry.get<i32>(schema::operator_code::version, 1)};
+        code.id = id_from(code.name().view());
+        return code;
+    }
+
+    constexpr text name() const {
+        if (builtin == schema::custom_operator) return say(custom_name);
+        return builtin >= 0 && builtin < std::ssize(schema::operator_names) ? say(schema::operator_names[builtin])
+                                                                            : say("builtin ", builtin);
+    }
+};
+
+/// The ids of the operators that a file uses, so that a static model instantiates the compiler for those alone.
+constexpr list<u32> operators_in(byte_view bytes) {
+    flatbuffer file{bytes};
+    const table_vector codes = table{file, file.follow(0)}.tables(schema::model::operator_codes);
+    list<u32> ids;
+    for (int i = 0; i < least(codes.size(), limits::operators); ++i) ids.add(operator_code::read(codes[i]).id);
+    return ids;
+}
+
+/// Turns the first subgraph of a file into a graph, which points into the file's bytes. Each resource variable
+/// becomes a state tensor, whose first value comes from the subgraph that CALL_ONCE names.
 template <class Operators>
 class reader {
   public:
@@ -25,10 +59,14 @@ class reader {
     }
 
   private:
-    struct operator_code {
-        text name;
-        u32 id = 0;
-        int version = 1;
+    /// The tensors of one subgraph among those of the graph.
+    struct scope {
+        int first = 0, count = 0;
+    };
+
+    struct variable {
+        byte_view container, name;
+        int state = 0;
     };
 
     /// Only the first fault of the file itself is reported.
@@ -36,50 +74,45 @@ class reader {
         if (found_.empty()) found_.add({"file", say(parts...)});
     }
 
+    constexpr bool within(int count, int limit, std::string_view what) {
+        if (count > limit) fail("the model has ", count, ' ', what, ", above the limit of ", limit);
+        return count <= limit;
+    }
+
     constexpr void read_model(const table& model) {
-        if (model.get<u32>(schema::model::version) != schema::version)
-            return fail("the file has schema version ", model.get<u32>(schema::model::version),
-                        ", and npuq reads version 3");
-        const table_vector subgraphs = model.tables(schema::model::subgraphs),
-                           codes = model.tables(schema::model::operator_codes);
-        if (subgraphs.size() == 0) return fail("the model has no subgraph");
-        if (codes.size() > limits::operators)
-            return fail("the model has ", codes.size(), " operator codes, above the limit of ", limits::operators);
+        if (const u32 version = model.get<u32>(schema::model::version); version != schema::version)
+            return fail("the file has schema version ", version, ", and npuq reads version 3");
+        const table_vector codes = model.tables(schema::model::operator_codes);
+        subgraphs_ = model.tables(schema::model::subgraphs);
         buffers_ = model.tables(schema::model::buffers);
-        for (int i = 0; i < codes.size(); ++i) codes_.add(read_code(codes[i]));
-        const table main = subgraphs[0];
-        read_subgraph(main);
-        g_.inputs = indices(main, schema::subgraph::inputs, 0);
-        g_.outputs = indices(main, schema::subgraph::outputs, 0);
+        if (subgraphs_.size() == 0) return fail("the model has no subgraph");
+        if (!within(codes.size(), limits::operators, "operator codes")) return;
+        for (int i = 0; i < codes.size(); ++i) codes_.add(operator_code::read(codes[i]));
+
+        const table main = subgraphs_[0];
+        const scope tensors = read_tensors(main);
+        g_.inputs = indices(main, schema::subgraph::inputs, tensors);
+        g_.outputs = indices(main, schema::subgraph::outputs, tensors);
         if (g_.outputs.empty()) fail("the model has no output");
-        if (found_.empty()) read_vela_plan(model);
-    }
-
-    static constexpr operator_code read_code(const table& entry) {
-        // Codes below 127 may be in either field, depending on the converter's age.
-        const int code = greatest(int{entry.get<i8>(schema::operator_code::small_code)},
-                                  entry.get<i32>(schema::operator_code::code));
-        text name;
-        if (code == schema::custom_operator) name << entry.vector(schema::operator_code::custom_name);
-        else if (code >= 0 && code < std::ssize(schema::operator_names)) name << schema::operator_names[code];
-        else name << "builtin " << code;
-        return {name, id_from(name.view()), entry.get<i32>(schema::operator_code::version, 1)};
-    }
-
-    constexpr void read_subgraph(const table& subgraph) {
-        const table_vector tensors = subgraph.tables(schema::subgraph::tensors),
-                           operators = subgraph.tables(schema::subgraph::operators);
-        if (tensors.size() > limits::tensors)
-            return fail("the model has ", tensors.size(), " tensors, above the limit of ", limits::tensors);
-        if (operators.size() > limits::operators)
-            return fail("the model has ", operators.size(), " operators, above the limit of ", limits::operators);
-        g_.tensors.resize(tensors.size());
-        for (int i = 0; i < tensors.size() && found_.empty(); ++i)
-            if (const text fault = read_tensor(tensors[i], g_.tensors[i]); !fault.empty())
-                fail(name_tensor(g_, i), ' ', fault);
         if (!found_.empty()) return;
-        g_.nodes.reserve(operators.size());
-        for (int i = 0; i < operators.size() && !file_.damaged; ++i) read_operator(operators[i], i);
+        read_vela_plan(model);
+        read_names(model);
+        read_operators(main, tensors);
+        for (const node& n : g_.nodes) shape_variable(n);
+    }
+
+    constexpr scope read_tensors(const table& subgraph) {
+        const table_vector entries = subgraph.tables(schema::subgraph::tensors);
+        const int first = g_.tensors.size();
+        if (!within(entries.size(), limits::tensors - first, "tensors")) return {};
+        g_.tensors.resize(first + entries.size());
+        for (int i = 0; i < entries.size() && found_.empty(); ++i) {
+            const table entry = entries[i];
+            const text fault =
+                read_tensor(entry, buffer(entry.get<u32>(schema::tensor::buffer)), g_.tensors[first + i]);
+            if (!fault.empty()) fail(name_tensor(g_, first + i), ' ', fault);
+        }
+        return {first, entries.size()};
     }
 
     /// Models above 2 GB, and some below, keep their buffers behind the FlatBuffer.
@@ -93,128 +126,133 @@ class reader {
                                          : byte_view{};
     }
 
-    constexpr text read_tensor(const table& entry, tensor_info& t) {
-        t.name = entry.vector(schema::tensor::name);
-        const int type = entry.get<u8>(schema::tensor::type);
-        t.type = schema::type_of(type);
-        if (t.type == element_type::unknown)
-            return say("has the type ",
-                       type < std::ssize(schema::type_names) ? say(schema::type_names[type]) : say(type),
-                       ", which is not supported: quantize the model to 8-bit weights");
-        if (entry.has(schema::tensor::sparsity)) return say("is stored as a sparse tensor, which is not supported");
-        if (entry.get<u32>(schema::tensor::external_buffer) != 0)
-            return say("is stored in another file, which is not supported");
-
-        const byte_view extents = entry.vector(schema::tensor::shape, 4),
-                        signature = entry.vector(schema::tensor::shape_signature, 4);
-        if (extents.size / 4 > limits::rank)
-            return say("has rank ", extents.size / 4, ", above the limit of ", limits::rank);
-        for (int i = 0; i < extents.size / 4; ++i) t.shape.add(extents.element<i32>(i));
-        // No extents can mean a scalar or no information; and where the signature has -1, the extent is a stand-in.
-        t.has_shape = extents.size > 0;
-        for (int i = 0; i < signature.size / 4; ++i) t.has_shape = t.has_shape && signature.element<i32>(i) >= 0;
-
-        for (const int extent : t.shape)
-            if (extent < 0) return say("has the shape ", t.shape);
-        t.data.bytes = buffer(entry.get<u32>(schema::tensor::buffer));
-        t.is_state = entry.get<u8>(schema::tensor::is_variable) != 0;
-        t.is_constant = !t.is_state && (t.data.size() > 0 || t.elements() == 0);
-        if (t.data.size() > 0 && t.data.size() != i64{t.elements()} * bytes_of(t.type))
-            return say("is ", name_of(t.type), t.shape, " and has ", t.data.size(), " bytes of data");
-        return t.type == element_type::float32 ? text{}
-                                               : read_quantization(entry.child(schema::tensor::quantization), t);
-    }
-
-    static constexpr text read_quantization(const table& entry, tensor_info& t) {
-        if (entry.get<u8>(schema::quantization::details_type) != 0)
-            return say("has block-wise or custom quantization, which is not supported");
-        const byte_view scales = entry.vector(schema::quantization::scale, 4),
-                        zeros = entry.vector(schema::quantization::zero_point, 8);
-        if (scales.size == 0) return {};
-        if (zeros.size > 8 && zeros.size / 8 != scales.size / 4)
-            return say("has ", scales.size / 4, " scales and ", zeros.size / 8, " zero points");
-        t.quant = {scales.size / 4,
-                   {scales.element<float>(0), zeros.size == 0 ? 0 : zeros.element<i32>(0)},
-                   entry.get<i32>(schema::quantization::axis),
-                   scales,
-                   {}};
-        if (!is_quantized(t.type)) return {};
-        for (int at = 0; at < zeros.size; at += 8) {
-            const u8* p = zeros.data + at;
-            if (t.zero_point() == 0 && (p[0] | p[1] | p[2] | p[3] | p[4] | p[5] | p[6] | p[7]) == 0) continue;
-            const i64 zero_point = zeros.load<i64>(at);
-            if (!range_of(t.type).contains(zero_point))
-                return say("has zero point ", zero_point, ", outside the range of ", name_of(t.type));
-            if (zero_point != t.zero_point()) t.quant.zero_points = zeros;
-        }
-        return {};
-    }
-
-    constexpr list<int> indices(const table& owner, int field, int lowest) {
+    constexpr list<int> indices(const table& owner, int field, scope tensors, bool may_be_absent = false) {
         const byte_view stored = owner.vector(field, 4);
         list<int> result;
-        if ((references_ += stored.size / 4) > limits::tensors * 8)
-            return fail("the operators have too many operands"), result;
+        if (!within(references_ += least(stored.size / 4, 1 << 20), 8 * limits::tensors, "operands"))
+            return references_ = 1 << 20, list<int>{};
         for (int i = 0; i < stored.size / 4; ++i) {
             const int index = stored.element<i32>(i);
-            if (index >= lowest && index < g_.tensors.size()) result.add(index);
-            else fail("the file refers to tensor ", index, " and has ", g_.tensors.size());
+            if (index >= 0 && index < tensors.count) result.add(tensors.first + index);
+            else if (index == node::absent && may_be_absent) result.add(index);
+            else fail("the file refers to tensor ", index, " and has ", tensors.count);
         }
         return result;
     }
 
-    constexpr void read_operator(const table& entry, int index) {
-        const u32 code_index = entry.get<u32>(schema::operation::code_index);
-        if (code_index >= static_cast<u32>(codes_.size())) return fail("the file has no operator code ", code_index);
-        const operator_code& code = codes_[static_cast<int>(code_index)];
-        node n{code.id,
-               {},
-               index,
-               {},
-               indices(entry, schema::operation::inputs, node::absent),
-               indices(entry, schema::operation::outputs, 0)};
-        stored_operator stored{entry, code.version, n};
+    constexpr void read_operators(const table& subgraph, scope tensors) {
+        const table_vector entries = subgraph.tables(schema::subgraph::operators);
+        if (!within(entries.size(), limits::operators, "operators")) return;
+        g_.nodes.reserve(g_.nodes.size() + entries.size());
+        for (int i = 0; i < entries.size() && !file_.damaged; ++i) {
+            const table entry = entries[i];
+            const u32 code = entry.get<u32>(schema::operation::code_index);
+            if (code >= static_cast<u32>(codes_.size())) return fail("the file has no operator code ", code);
+            read_operator(entry, codes_[static_cast<int>(code)],
+                          {0,
+                           {},
+                           i,
+                           {},
+                           indices(entry, schema::operation::inputs, tensors, true),
+                           indices(entry, schema::operation::outputs, tensors)});
+        }
+    }
+
+    constexpr void read_operator(const table& entry, const operator_code& code, node n) {
+        if (code.builtin == schema::call_once)
+            return read_initializer(entry.child(schema::operation::options).get<i32>(0));
+        if (code.builtin == schema::var_handle) return read_handle(entry.child(schema::operation::options), n);
+        for (int& t : n.inputs)
+            if (t != node::absent && t < state_of_.size() && state_of_[t] != node::absent) t = state_of_[t];
+        stored_operator stored{entry, code.version, g_, n};
         const bool known = with_operator(Operators{}, code.id, {}, [&]<class Op>(Op) {
             Op op{};
             if constexpr (requires { tflite::read(op, stored); }) tflite::read(op, stored);
             else if constexpr (requires { op.read(stored); }) op.read(stored);
             else if (stored.custom_options().size > 0)
                 stored.fail("it has options, and the operator has no `read` for them");
-            n.name = Op::name;
-            n.attributes = n.attributes.from(op);
+            n.id = id_of<Op>, n.name = Op::name, n.attributes = n.attributes.from(op);
         });
-        if (!known) report_unknown(code, index);
-        else if (!stored.problem.empty()) found_.add({"options", stored.problem, {}, index, n.name});
+        if (!known && !unknown_.contains(code.id)) {
+            unknown_.add(code.id);
+            found_.add(
+                {"known_operator", say("operator ", n.index, " is ", code.name(), ", which npuq does not support")});
+        }
+        if (!stored.problem.empty()) found_.add({"options", stored.problem, {}, n.index, n.name});
         g_.nodes.add(std::move(n));
     }
 
-    constexpr void report_unknown(const operator_code& code, int index) {
-        if (unknown_.contains(code.id)) return;
-        unknown_.add(code.id);
-        found_.add({"known_operator", say("operator ", index, " is ", code.name, ", which npuq does not support")});
+    /// Handles with the same container and name stand for the same variable, in every subgraph.
+    constexpr void read_handle(const table& options, const node& n) {
+        if (n.outputs.size() != 1) return fail("operator ", n.index, " (VAR_HANDLE) needs one output");
+        variable named{options.vector(0), options.vector(1), n.outputs[0]};
+        for (const variable& known : variables_)
+            if (known.container == named.container && known.name == named.name) named.state = known.state;
+        if (named.state == n.outputs[0]) {
+            variables_.add(named);
+            g_.tensors[named.state] = {};
+            g_.tensors[named.state].name = named.name, g_.tensors[named.state].is_state = true;
+        }
+        state_of_.resize(g_.tensors.size(), node::absent);
+        state_of_[n.outputs[0]] = named.state;
+    }
+
+    /// A variable has the type and shape of the first value that is assigned to it or read from it.
+    constexpr void shape_variable(const node& n) {
+        const bool assigns = n.is<op::assign_variable>();
+        if ((!assigns && !n.is<op::read_variable>()) || n.inputs.size() + n.outputs.size() != 2 || n.inputs.empty() ||
+            n.inputs.contains(node::absent))
+            return;
+        tensor_info& state = g_.tensors[n.inputs.back()];
+        const tensor_info& value = g_.tensors[n.outputs.empty() ? n.inputs[0] : n.outputs[0]];
+        if (state.is_state && state.type == element_type::unknown)
+            state.type = value.type, state.shape = value.shape, state.quant = value.quant;
+    }
+
+    constexpr void read_initializer(int index) {
+        if (index < 1 || index >= subgraphs_.size() || std::exchange(initialized_, true))
+            return fail("CALL_ONCE names subgraph ", index, ", or comes twice");
+        const int first = g_.nodes.size();
+        const scope tensors = read_tensors(subgraphs_[index]);
+        if (found_.empty()) read_operators(subgraphs_[index], tensors);
+        for (int i = first; i < g_.nodes.size() && found_.empty(); ++i) {
+            const node& n = g_.nodes[i];
+            shape_variable(n);
+            const call c{g_, n};
+            if (!n.is<op::assign_variable>() || !c.has_input(0) || !c.has_input(1) || !c.input().is_constant ||
+                !op::assign_variable::infer(c).problem.empty())
+                return fail("the subgraph of CALL_ONCE may only assign constants to variables");
+            g_.tensors[n.inputs[1]].data = c.input().data;
+        }
+        g_.nodes.resize(first);
+    }
+
+    /// The names that users know inputs and outputs by are in the signature, if there is one.
+    constexpr void read_names(const table& model) {
+        const table_vector signatures = model.tables(schema::model::signatures);
+        if (signatures.size() == 0 || signatures[0].get<u32>(schema::signature::subgraph) != 0) return;
+        for (const int side : {schema::signature::inputs, schema::signature::outputs}) {
+            const table_vector entries = signatures[0].tables(side);
+            for (int i = 0; i < least(entries.size(), limits::tensors); ++i)
+                if (const u32 t = entries[i].get<u32>(schema::tensor_map::tensor);
+                    t < static_cast<u32>(g_.tensors.size()))
+                    g_.tensors[static_cast<int>(t)].alias = entries[i].vector(schema::tensor_map::name);
+        }
     }
 
     /// Vela's streams hold the offsets of their tensors. It lists them as: version, subgraphs, count, offsets.
     constexpr void read_vela_plan(const table& model) {
         bool compiled = false;
-        for (const node& n : g_.nodes) {
-            if (!n.is<op::precompiled>() || n.inputs.size() < 4) continue;
-            compiled = true;
-            for (const int i : {2, 3})
-                if (n.inputs[i] != node::absent)
-                    g_.tensors[n.inputs[i]].is_state = !g_.tensors[n.inputs[i]].is_constant;
-        }
+        for (const operator_code& code : codes_) compiled = compiled || code.id == id_of<op::precompiled>;
         const table_vector entries = model.tables(schema::model::metadata);
         for (int i = 0; compiled && i < entries.size(); ++i) {
             if (!entries[i].vector(schema::metadata::name).spells("OfflineMemoryAllocation")) continue;
             const byte_view plan = buffer(entries[i].get<u32>(schema::metadata::buffer));
             if (plan.size / 4 < 3 + g_.tensors.size()) return fail("Vela's memory plan does not cover every tensor");
             for (int t = 0; t < g_.tensors.size(); ++t) {
-                tensor_info& tensor = g_.tensors[t];
-                tensor.planned_offset = plan.element<i32>(3 + t);
-                if (tensor.planned_offset > limits::tensor_bytes ||
-                    (tensor.planned_offset > 0 && tensor.planned_offset % bytes_of(tensor.type) != 0))
-                    return fail("Vela's memory plan puts ", name_tensor(g_, t), " at ", tensor.planned_offset);
+                const int offset = g_.tensors[t].planned_offset = plan.element<i32>(3 + t);
+                if (offset > limits::tensor_bytes || (offset > 0 && offset % bytes_of(g_.tensors[t].type) != 0))
+                    return fail("Vela's memory plan puts ", name_tensor(g_, t), " at ", offset);
             }
             return;
         }
@@ -222,10 +260,13 @@ class reader {
 
     flatbuffer file_;
     violations& found_;
-    table_vector buffers_{file_, 0, 0};
+    table_vector subgraphs_{file_, 0, 0}, buffers_{file_, 0, 0};
     list<operator_code> codes_;
     list<u32> unknown_;
-    i64 references_ = 0;
+    list<variable> variables_;
+    list<int> state_of_;  ///< for each tensor that is a handle
+    bool initialized_ = false;
+    int references_ = 0;
     graph g_;
 };
 

@@ -17,6 +17,8 @@ namespace operator_code { enum : int { small_code, custom_name, version, code };
 namespace operation { enum : int { code_index, inputs, outputs, options_type, options, custom_options, custom_format, mutated_inputs,
                                    intermediates, large_options_offset, large_options_size }; }
 namespace buffer { enum : int { data, offset, size }; }
+namespace signature { enum : int { inputs, outputs, key, unused, subgraph }; }
+namespace tensor_map { enum : int { name, tensor }; }
 namespace metadata { enum : int { name, buffer }; }
 
 inline constexpr const char* type_names[] = {
@@ -59,7 +61,7 @@ inline constexpr const char* operator_names[] = {
     "STABLEHLO_SHIFT_LEFT", "STABLEHLO_CBRT", "STABLEHLO_CASE",};
 // clang-format on
 
-inline constexpr int custom_operator = 32;
+inline constexpr int custom_operator = 32, call_once = 129, var_handle = 142;
 
 /// Unknown for a type that npuq lacks.
 constexpr element_type type_of(int code) {

@@ -15,6 +15,7 @@ struct avx2 {
 
     using words = __v8si;
     using unsigned_words = __v8su;
+    using floats = __v8sf;
 
     template <std::integral T>
     static words load(const T* from, int count) {

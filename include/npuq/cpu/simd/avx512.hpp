@@ -12,6 +12,7 @@ struct avx512 {
 
     using words = __v16si;
     using unsigned_words = __v16su;
+    using floats = __v16sf;
 
     template <std::integral T>
     static words load(const T* from, int count) {

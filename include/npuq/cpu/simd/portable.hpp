@@ -11,17 +11,23 @@ struct portable {
 
     using words [[gnu::vector_size(16)]] = i32;
     using unsigned_words [[gnu::vector_size(16)]] = u32;
+    using floats [[gnu::vector_size(16)]] = float;
 
     template <std::integral T>
     static words load(const T* from, int count) {
         words result{};
-        for (int i = 0; i < count; ++i) result[i] = from[i];
+        if constexpr (sizeof(T) == 4)
+            __builtin_memcpy(&result, from, static_cast<unsigned>(count) * 4);  // they may be floats
+        else
+            for (int i = 0; i < count; ++i) result[i] = from[i];
         return result;
     }
 
     template <std::integral T>
     static void store(T* to, words values, int count) {
-        for (int i = 0; i < count; ++i) to[i] = static_cast<T>(values[i]);
+        if constexpr (sizeof(T) == 4) __builtin_memcpy(to, &values, static_cast<unsigned>(count) * 4);
+        else
+            for (int i = 0; i < count; ++i) to[i] = static_cast<T>(values[i]);
     }
 
     static words high_multiply(words a, words b) {

@@ -21,7 +21,7 @@ template <class T>
 concept instruction_set = requires(typename T::words w, const i8* in, i8* out, int count) {
     { T::description } -> std::convertible_to<unit>;
     { T::load(in, count) } -> std::same_as<decltype(w)>;  // `count` elements, each widened to a lane
-    T::store(out, w, count);                              // the low bits of `count` lanes
+    T::store(out, w, count);                              // `count` lanes, whose values fit
     { T::high_multiply(w, w) } -> std::same_as<decltype(w)>;
     { T::load_halves(in, count) } -> std::same_as<decltype(w)>;  // two bytes a lane, widened, less `count`
     { T::dot_halves(w, w, w) } -> std::same_as<decltype(w)>;     // adds each lane's two 16-bit products

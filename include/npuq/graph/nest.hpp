@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace npuq::plan {
+namespace npuq {
 
 /// Nested loops that step through an output and up to two inputs. Strides are in elements; 0 repeats a value.
 struct nest {
@@ -27,6 +27,12 @@ struct nest {
         }
         if (result.extents.empty()) result.add_loop();
         return result;
+    }
+
+    /// Whether the innermost loop runs over adjacent elements of the output, and adjacent or repeated ones of the
+    /// inputs.
+    constexpr bool has_rows() const {
+        return strides[0].back() == 1 && (strides[1].back() | strides[2].back()) >> 1 == 0;
     }
 
     /// Adds an innermost loop of one step.
@@ -62,4 +68,4 @@ struct nest {
     }
 };
 
-}  // namespace npuq::plan
+}  // namespace npuq

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <npuq/cpu/copy.hpp>
+#include <npuq/cpu/requantize.hpp>
+#include <npuq/ops/reduction.hpp>
+#include <npuq/quant/fixed_point.hpp>
+
+namespace npuq::kernels {
+
+/// Operands: output, input.
+struct reducer {
+    static constexpr std::string_view name = "reduce";
+    static constexpr int variants = all_variants;
+
+    reduction_form form;
+    int input_zero_point = 0;
+    output_range output;
+    flag long_indices{};
+
+    template <simd::instruction_set Isa, int Variant>
+    void run(const operands& memory) const {
+        using T = element_of<Variant>;
+        for (int slab = 0; slab < form.outer; ++slab) {
+            const T* in = memory.get<T>(1) + slab * form.length * form.inner;
+            if constexpr (sizeof(T) <= 2) {
+                // The sum of 2^15 differences fits a lane.
+                if (form.kind < reduction::arg_max && form.inner > 1 && form.length <= 1 << 15) {
+                    for_each_vector<Isa>(form.inner, [&](int i, int count) {
+                        Isa::store(memory.get<T>(0) + slab * form.inner + i, columns<Isa>(in + i, count), count);
+                    });
+                    continue;
+                }
+            }
+            for (int i = 0; i < form.inner; ++i) column(in + i, memory, slab * form.inner + i);
+        }
+    }
+
+  private:
+    template <simd::instruction_set Isa, class T>
+    words<Isa> columns(const T* in, int count) const {
+        words<Isa> value = Isa::load(in, count);
+        for (int i = 1; i < form.length; ++i) {
+            const words<Isa> next = Isa::load(in + i * form.inner, count);
+            value = form.kind == reduction::max   ? greater<Isa>(value, next)
+                    : form.kind == reduction::min ? lesser<Isa>(value, next)
+                                                  : value + next;
+        }
+        return form.kind <= reduction::sum
+                   ? output.finish(value - input_zero_point * form.length, rescaler<Isa>{form.factor})
+                   : value;
+    }
+
+    template <class T>
+    void column(const T* in, const operands& memory, int at) const {
+        if (form.kind >= reduction::max) {
+            const bool largest = form.kind == reduction::max || form.kind == reduction::arg_max;
+            int best = 0;
+            T value = in[0];
+            for (int i = 1; i < form.length; ++i)
+                if (const T next = in[i * form.inner]; largest ? next > value : next < value) value = next, best = i;
+            if (form.kind < reduction::arg_max) memory.get<T>(0)[at] = value;
+            else if (long_indices) memory.get<i64>(0)[at] = best;
+            else memory.get<i32>(0)[at] = best;
+            return;
+        }
+        std::conditional_t<std::integral<T>, i64, T> total = in[0];
+        for (int i = 1; i < form.length; ++i)
+            total = calculate<decltype(total)>(form.kind == reduction::product ? arithmetic::mul : arithmetic::add,
+                                               total, in[i * form.inner]);
+        if constexpr (sizeof(T) <= 2)
+            total = output.finish(rescale(total - i64{input_zero_point} * form.length, form.factor));
+        else if (form.kind == reduction::mean) total /= static_cast<decltype(total)>(form.length);
+        memory.get<T>(0)[at] = static_cast<T>(total);
+    }
+};
+
+/// On int8, uint8 or float32. Operands: output, input.
+struct l2_normalizer {
+    static constexpr std::string_view name = "l2_normalization";
+    static constexpr int variants = 3;
+
+    int rows = 1, depth = 1;
+    int input_zero_point = 0;
+    output_range output;
+
+    template <simd::instruction_set Isa, int Variant>
+    void run(const operands& memory) const {
+        using T = std::conditional_t<Variant == 2, float, element_of<Variant>>;
+        const T* in = memory.get<T>(1);
+        T* out = memory.get<T>(0);
+        for (int row = 0; row < rows; ++row, in += depth, out += depth) {
+            if constexpr (std::same_as<T, float>) {
+                float squares = 0;
+                for (int i = 0; i < depth; ++i) squares += in[i] * in[i];
+                for (int i = 0; i < depth; ++i) out[i] = in[i] / greatest(real::sqrt(squares), 1e-6F);
+            } else {
+                i64 squares = 0;
+                for (int i = 0; i < depth; ++i) squares += (in[i] - input_zero_point) * (in[i] - input_zero_point);
+                int quarters = 0;
+                for (; squares > 0x7fffffff; ++quarters) squares /= 4;
+                const multiplier inverse = fixed_point::inverse_root(static_cast<i32>(squares));
+                // TFLite shifts uint8 up before it rounds twice, and takes the same off the shift for int8.
+                const int up = std::same_as<T, u8> ? 7 : 0;
+                for (int i = 0; i < depth; ++i)
+                    out[i] = static_cast<T>(output.finish(rescale(i64{in[i] - input_zero_point} << up,
+                                                                  {inverse.value, inverse.shift + quarters + up - 7})));
+            }
+        }
+    }
+};
+
+template <reduction Kind>
+constexpr void lower(const op::reduce<Kind>& op, const call& c, const lowering& to) {
+    const reduction_form form = op.form(c);
+    const tensor_info& out = c.output();
+    const operand in = made_dense(to, to.input().permuted(form.order));
+    to.plan.add_step(reducer{form,
+                             in.zero_point,
+                             {out.zero_point(),
+                              is_quantized(out.type) ? range_after(activation::none, out.type, {}) : clamp_range{}},
+                             out.type == element_type::int64},
+                     {to.output().at, in.at}, variant_for(in.type));
+}
+
+constexpr void lower(const op::l2_normalization& /*op*/, const call& c, const lowering& to) {
+    const tensor_info &in = c.input(), &out = c.output();
+    const int depth = in.shape.from_end(1);
+    const bool real = in.type == element_type::float32;
+    to.plan.add_step(
+        l2_normalizer{in.elements() / depth,
+                      depth,
+                      in.zero_point(),
+                      {out.zero_point(), real ? clamp_range{} : range_after(activation::none, out.type, {})}},
+        {to.output().at, to.input().at}, real ? 2 : variant_for(in.type));
+}
+
+}  // namespace npuq::kernels

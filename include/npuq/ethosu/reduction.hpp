@@ -1,0 +1,130 @@
+#pragma once
+
+#include <npuq/ethosu/common_rules.hpp>
+#include <npuq/ethosu/integer_arithmetic.hpp>
+#include <npuq/ops/reduction.hpp>
+
+namespace npuq::ethosu {
+
+namespace rules {
+
+template <class Op, int Most>
+inline constexpr rule reduced_length{"reduced_length",
+                                     Most > largest_extent
+                                         ? "at most {high} values go into each result, and at most 65536 of int16"
+                                         : "at most {high} values go into each result",
+                                     [](const call& c, interval limit) {
+    const int length = c.as<Op>().form(c).length;
+    return unless(limit.contains(length) && (c.input().type != element_type::int16 || length <= largest_extent),
+                  "here ", length, " do");
+},
+                                     {1, Most}};
+
+inline constexpr rule byte_input{"npu_types", "the NPU takes int8 or uint8 here", [](const call& c, interval) {
+    return unless(c.input().type == element_type::int8 || c.input().type == element_type::uint8, "the input is ",
+                  name_of(c.input().type));
+}};
+
+}  // namespace rules
+
+template <reduction Kind>
+    requires(Kind != reduction::product)
+constexpr auto support_rules(const op::reduce<Kind>& /*op*/) {
+    using Op = op::reduce<Kind>;
+    if constexpr (Op::finds_index) return rule_list(rules::byte_input, rules::reduced_length<Op, 128>);
+    else
+        return rule_list(rules::data_types<1>, rules::reduced_length < Op,
+                         Op::keeps_values ? largest_extent : 1 << 23 >);
+}
+
+/// Pools the middle axis of [outer, length, inner] into [outer, inner]. A single slab is pooled as an image that is
+/// `height` high, which suits the NPU's 8x8 sub-kernels better than one row does.
+constexpr void pool_middle(const lowering& to, operation op, const operand& in, const operand& out, int height = 1) {
+    const int outer = in.shape[0], width = in.shape[1] / height, inner = in.shape[2];
+    for (int y = 0; y < outer; y += largest_extent)
+        for (int c = 0; c < inner; c += largest_extent) {
+            const int rows = least(largest_extent, outer - y), depth = least(largest_extent, inner - c);
+            const operand from = in.slice(0, y, rows).slice(2, c, depth),
+                          into = out.slice(0, y, rows).slice(1, c, depth);
+            op.rows = {rows * height, rows, height}, op.columns = {width, 1, width};
+            to.add(op, feature_map::of(height == 1 ? from : from.split(1, width)),
+                   feature_map::of(into.split(1, depth)));
+        }
+}
+
+/// Sums along the last axis of [..., length] into [..., 1].
+constexpr void sum_depth(const lowering& to, const operation& op, const operand& in, const operand& out) {
+    const int axis = in.shape.rank() - 2;
+    for (int first = 0; first < in.shape[axis]; first += largest_extent) {
+        const int count = least(largest_extent, in.shape[axis] - first);
+        to.add(op, feature_map::of(in.slice(axis, first, count)), feature_map::of(out.slice(axis, first, count)));
+    }
+}
+
+/// The NPU sums in a pool, and its output scale makes that a mean.
+constexpr void sum_middle(const lowering& to, multiplier factor, const operand& in, const operand& out, int height) {
+    const auto sum = [&](const operand& part, const operand& into, scale_register scale, int rows) {
+        if (part.shape[2] == 1) sum_depth(to, pooling(pooling_mode::reduce_sum, scale), part.pick(2, 0), into);
+        else pool_middle(to, pooling(pooling_mode::average, scale), part, into, rows);
+    };
+    const int length = in.shape[1];
+    if (length <= largest_extent) return sum(in, out, to_register(factor), height);
+    const integer_arithmetic on{to};
+    integer_arithmetic::value total = 0;
+    for (int first = 0; first < length; first += largest_extent) {
+        const operand part = to.plan.temporary(element_type::int32, out.shape);
+        sum(in.slice(1, first, least(largest_extent, length - first)), part, {}, 1);
+        total = on.add(part, total);
+    }
+    on.rescale(total.tensor, factor, out);
+}
+
+/// The minimum is the maximum with every bit flipped, before and after.
+constexpr void minimum_of_middle(const lowering& to, const operand& in, const operand& out, int height) {
+    operation flip = elementwise(elementwise_mode::sub);
+    flip.reversed = true;
+    const int ones = in.type == element_type::uint8 ? 255 : -1;
+    const operand flipped = to.plan.temporary(in.type, in.shape), largest = to.plan.temporary(out.type, out.shape);
+    to.map(flip, in, ones, flipped);
+    pool_middle(to, pooling(pooling_mode::max), flipped, largest, height);
+    to.map(flip, largest, ones, out);
+}
+
+/// Each value becomes a 16-bit key with 127 less its index in the low bits, so that the first of equal values wins.
+/// A table whose every step falls from 127 to 0 turns the largest key back into the index.
+constexpr void index_in_middle(const lowering& to, bool largest, const operand& in, const operand& out) {
+    list<int> ranks(in.shape[1]), steps(1024);
+    for (int i = 0; i < ranks.size(); ++i) ranks[i] = 127 - i;
+    for (int i = 0; i < steps.size(); ++i) steps[i] = i % 2 == 0 ? 127 : -128;
+    const operand keys = to.plan.temporary(element_type::int16, in.shape),
+                  indices = to.plan.temporary(element_type::int16, out.shape);
+    operation make_keys = elementwise(largest ? elementwise_mode::add : elementwise_mode::sub),
+              choose = pooling(pooling_mode::max);
+    make_keys.second_scale = {128};
+    to.combine(make_keys, {to.plan.constant(ranks, 1), in.type, {ranks.size(), 1}, {1, 1}}, in, keys);
+    choose.table = to.plan.constant(steps, 2);
+    pool_middle(to, choose, keys, indices);
+    if (out.type == element_type::int64) fill(to, out, 0);
+    to.map(elementwise(elementwise_mode::add), indices, 0,
+           out.type == element_type::int64 ? out.in_parts(element_type::int32).pick(2, 0) : out);
+}
+
+template <reduction Kind>
+constexpr void lower(const op::reduce<Kind>& op, const call& c, const lowering& to) {
+    const reduction_form f = op.form(c);
+    const operand in = made_dense(to, to.input().permuted(f.order)).reshaped({f.outer, f.length, f.inner}),
+                  out = to.output().reshaped({f.outer, f.inner});
+    const shape& image = c.input().shape;
+    const int height = f.outer == 1 && f.inner == image.from_end(1) &&
+                               f.length == image.from_end(2) * image.from_end(3) && image.from_end(3) <= 256
+                           ? image.from_end(3)
+                           : 1;
+    if constexpr (Kind <= reduction::sum) sum_middle(to, f.factor, in, out, height);
+    else if constexpr (Kind == reduction::max)
+        pool_middle(to, pooling(pooling_mode::max), in.with_zero_point(0), out.with_zero_point(0), height);
+    else if constexpr (Kind == reduction::min)
+        minimum_of_middle(to, in.with_zero_point(0), out.with_zero_point(0), height);
+    else index_in_middle(to, Kind == reduction::arg_max, in.with_zero_point(0), out);
+}
+
+}  // namespace npuq::ethosu

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <npuq/front/refusal.hpp>
+#include <npuq/front/regions.hpp>
+#include <npuq/front/static_program.hpp>
+
+#include <boost/hana/at.hpp>
+
+#include <initializer_list>
+#include <utility>
+
+// Runs the steps of a static program, each as a function of its own.
+namespace npuq::front {
+
+template <u32 Id, class... Kernels>
+auto kernel_with(const boost::hana::basic_tuple<Kernels...>& kernels) {
+    constexpr std::size_t index = [] {
+        std::size_t before = 0;
+        static_cast<void>(((Id != id_of<Kernels> && ++before > 0) && ...));
+        return before;
+    }();
+    return boost::hana::at_c<index>(kernels);
+}
+
+/// Everything that the kernel calls is inlined here, where its parameters are constants. Steps that differ only in
+/// their operands share one instantiation.
+template <simd::instruction_set Isa, int Variant, auto Kernel>
+[[gnu::flatten, gnu::noinline]] status run_kernel(const kernels::operands& memory) {
+    return kernels::launch<Isa, Variant>(Kernel, memory);
+}
+
+template <class Request, int Index>
+inline constexpr plan::step step_of = program<Request>.steps[Index];
+
+template <place At>
+inline constexpr place constant_place = At;
+
+template <class Request, int Index, class Regions, class Device>
+[[gnu::always_inline]] inline status run_step(const Regions& memory, const Device& npu) {
+    constexpr auto places = step_of<Request, Index>.operands;
+    const kernels::operands pointers = [&]<int... I>(std::integer_sequence<int, I...>) {
+        kernels::operands all;  // a kernel reads only its own
+        ((all.pointers[I] = memory.at(constant_place<places[I]>)), ...);
+        return all;
+    }(std::make_integer_sequence<int, places.size()>{});
+    if constexpr (step_of<Request, Index>.calls_npu()) {
+        constexpr auto call = step_of<Request, Index>.parameters.template as<plan::npu_call>();
+        return npu.invoke(job_of(call, pointers));
+    } else {
+        using kernel = decltype(kernel_with<step_of<Request, Index>.kernel>(typename Request::target::kernels{}));
+        return run_kernel<typename Request::target::isa, step_of<Request, Index>.variant,
+                          step_of<Request, Index>.parameters.template as<kernel>()>(pointers);
+    }
+}
+
+/// Stops at the first failure.
+template <class Request, class Regions, class Device>
+status run_steps(const Regions& memory, const Device& npu) {
+    status result;
+    [&]<int... Index>(std::integer_sequence<int, Index...>) {
+        // A list, since Clang limits the length of a fold.
+        static_cast<void>(std::initializer_list<bool>{result && (result = run_step<Request, Index>(memory, npu))...});
+    }(std::make_integer_sequence<int, program<Request>.steps.size()>{});
+    return result;
+}
+
+struct no_device {};
+
+}  // namespace npuq::front

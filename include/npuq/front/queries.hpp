@@ -1,0 +1,165 @@
+#pragma once
+
+#include <npuq/front/refusal.hpp>
+#include <npuq/front/source.hpp>
+
+#include <array>
+
+// Questions about operators and models whose answers are data, and that encode no weights.
+namespace npuq {
+
+/// Every rule that an operator must meet on a target, as a Hana sequence.
+template <target Target, an_operator Op>
+inline constexpr auto rules_of = boost::hana::unpack(Target::template rules_for<Op>(), [](const auto&... own) {
+    if constexpr (npu_target<Target>)
+        return boost::hana::unpack(compiler::npu_rules<Op>(),
+                                   [&](const auto&... npu) { return rule_list(validity_rules<Op>(), npu..., own...); });
+    else return rule_list(validity_rules<Op>(), own...);
+});
+
+/// The result of a check: true if nothing is wrong, and otherwise a range of violations.
+template <std::size_t Count>
+struct report {
+    std::array<violation, Count> violations{};
+    int cpu_operators = 0;
+
+    constexpr explicit operator bool() const { return Count == 0; }
+    static constexpr std::size_t size() { return Count; }
+    constexpr const violation* begin() const { return violations.data(); }
+    constexpr const violation* end() const { return begin() + Count; }
+
+    constexpr bool breaks(std::string_view rule_name) const {
+        for (const violation& v : violations)
+            if (v.rule == rule_name) return true;
+        return false;
+    }
+
+    /// The words of the compile error that a model would give.
+    constexpr message words() const {
+        npuq::violations all;
+        all.append(violations);
+        return front::explain(all);
+    }
+};
+
+namespace front {
+
+struct findings {
+    frozen<violation> found;
+    int cpu_operators = 0;
+};
+
+template <const findings& Found>
+constexpr auto to_report() {
+    report<static_cast<std::size_t>(Found.found.size())> result{{}, Found.cpu_operators};
+    for (int i = 0; violation & v : result.violations) v = Found.found[i++];
+    return result;
+}
+
+template <class Request>
+constexpr findings check_model() {
+    violations found;
+    graph g = Request::read(found);
+    int cpu_operators = 0;
+    const list<bool> on_npu =
+        compiler::check<typename Request::operators, typename Request::target>(g, Request::settings, found);
+    for (const bool npu : on_npu) cpu_operators += npu ? 0 : 1;
+    return {found, cpu_operators};
+}
+
+template <class Request>
+inline constexpr findings model_findings = check_model<Request>();
+
+/// In a signature, `const T&` is a constant whose values are not given.
+template <class T>
+constexpr tensor_info operand_info() {
+    tensor_info t = std::remove_cvref_t<T>::info();
+    t.is_constant = std::is_reference_v<T>;
+    return t;
+}
+
+template <class Output>
+struct results_of {
+    static constexpr list<tensor_info> infos() { return {Output::info()}; }
+};
+
+template <class... Outputs>
+struct results_of<boost::hana::basic_tuple<Outputs...>> {
+    static constexpr list<tensor_info> infos() { return {Outputs::info()...}; }
+};
+
+/// Written for a type of operator, so that the queries about one share their instantiation.
+template <target Target, an_operator Op>
+constexpr violations check_call(const Op& op, const list<tensor_info>& inputs, const list<tensor_info>& outputs) {
+    graph g;
+    node n = node::of(op, {}, {});
+    for (const tensor_info& t : inputs)
+        if (n.inputs.add(g.tensors.add(t)); !t.is_constant) g.inputs.add(n.inputs.back());
+    for (const tensor_info& t : outputs) n.outputs.add(g.tensors.add(t));
+    g.outputs = n.outputs;
+    g.nodes.add(std::move(n));
+    using operators = std::conditional_t<std::same_as<Op, op::fully_connected>,
+                                         boost::hana::basic_tuple<Op, op::batch_matmul>, boost::hana::basic_tuple<Op>>;
+    violations found = validate<operators>(g);
+    if (found.empty() && !g.nodes.empty())
+        visit(operators{}, g.nodes[0], [&]<class Actual>(Actual) {
+            compiler::check_support<Target, Actual>({g, g.nodes[0]}, {Target::npu}, found);
+        });
+    return found;
+}
+
+template <target Target, class Result, class... Inputs>
+constexpr violations check_signature(const an_operator auto& op, std::type_identity<Result(Inputs...)> /*signature*/) {
+    return check_call<Target>(op, {operand_info<Inputs>()...}, results_of<Result>::infos());
+}
+
+template <target Target, auto Op, class Signature>
+inline constexpr findings call_findings{check_signature<Target>(Op, std::type_identity<Signature>{})};
+
+template <layer_value Value, target Target>
+struct solved {
+    static constexpr network<Value> source{Value{}};
+    using request = front::request<source, Target, options{}>;
+
+    struct outcome {
+        frozen<violation> found;
+        tensor_info tensor;
+    };
+
+    static constexpr outcome result = [] {
+        violations found;
+        graph g = request::read(found);
+        if (found.empty()) found = validate<typename request::operators>(g);
+        return outcome{found, found.empty() ? g.tensors[g.outputs[0]] : tensor_info{}};
+    }();
+
+    static constexpr frozen<violation> found = result.found;
+    static constexpr tensor_info info = result.tensor;
+    using verdict = typename front::verdict<found>::type;
+};
+
+}  // namespace front
+
+/// The results of an operator that has several, in a signature.
+template <any_tensor... Tensors>
+using outputs = boost::hana::basic_tuple<Tensors...>;
+
+/// Whether a target can run an operator on tensors of these types: `supported<Npu, op::add{}, Out(A, B)>`. On an NPU
+/// target that means on the NPU, and exactly. A constant operand, such as weights, is written `const W&`.
+template <target Target, an_operator auto Op, class Signature>
+inline constexpr bool supported = front::check_signature<Target>(Op, std::type_identity<Signature>{}).empty();
+
+/// The report of every rule that stands against `supported`.
+template <target Target, an_operator auto Op, class Signature>
+inline constexpr auto broken_rules = front::to_report<front::call_findings<Target, Op, Signature>>();
+
+/// The report of what would make `model` refuse a source, short of its memory limits.
+template <const auto& Source, target Target, options Options = options{}>
+    requires model_source<decltype(Source)>
+inline constexpr auto check = front::to_report<front::model_findings<front::request<Source, Target, Options>>>();
+
+/// The tensor type of a value of a typed network. `Target` matters only for the operators that it knows.
+template <layer_value auto Value, target Target = cpu>
+using type_of = front::lifted<tensor, front::solved<std::remove_const_t<decltype(Value)>, Target>::info>;
+
+}  // namespace npuq

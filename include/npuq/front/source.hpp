@@ -1,0 +1,101 @@
+#pragma once
+
+#include <npuq/front/layers.hpp>
+#include <npuq/front/target.hpp>
+#include <npuq/tflite/reader.hpp>
+
+#include <boost/hana/basic_tuple.hpp>
+
+#include <cstddef>
+#include <iterator>
+#include <utility>
+
+// The two things that a static model is made from: the bytes of a file, and a network of typed layers.
+namespace npuq {
+
+/// An array of bytes, such as a string literal or the result of #embed.
+template <class T>
+concept file_bytes = requires(const T& bytes) {
+    { std::data(bytes) } -> std::same_as<const unsigned char*>;
+    std::size(bytes);
+};
+
+template <class T>
+concept typed_network = requires(violations& found) {
+    { T::build(found) } -> std::same_as<graph>;
+};
+
+template <class T>
+concept model_source = file_bytes<std::remove_cvref_t<T>> || typed_network<std::remove_cvref_t<T>>;
+
+namespace front {
+
+template <class Operators, model_source Source>
+constexpr graph graph_of(const Source& source, violations& found) {
+    if constexpr (file_bytes<Source>) {
+        return tflite::reader<Operators>{{std::data(source), static_cast<int>(std::size(source))}, found}.read();
+    } else {
+        graph g = Source::build(found);
+        for (const node& n : g.nodes)
+            if (!with_operator(Operators{}, n.id, {}, [](const auto&) {}))
+                found.add({"known_operator",
+                           say("the target does not know it: add it with npuq::with_operators"),
+                           {},
+                           n.index,
+                           n.name});
+        return g;
+    }
+}
+
+template <model_source Source>
+constexpr list<u32> operators_in(const Source& source) {
+    if constexpr (file_bytes<Source>) {
+        return tflite::operators_in({std::data(source), static_cast<int>(std::size(source))});
+    } else {
+        violations ignored;
+        const graph g = Source::build(ignored);
+        list<u32> ids;
+        for (const node& n : g.nodes) ids.add(n.id);
+        return ids;
+    }
+}
+
+template <const auto& Source>
+inline constexpr auto used_operators = [] {
+    const list<u32> ids = operators_in(Source);
+    small_list<u32, 256> distinct;
+    for (const u32 id : ids)
+        if (!distinct.contains(id)) distinct.add(id);
+    if (distinct.contains(id_of<op::fully_connected>)) distinct.add(id_of<op::batch_matmul>);  // what it may become
+    return distinct;
+}();
+
+template <class... Ops>
+struct operator_list {
+    using tuple = boost::hana::basic_tuple<Ops...>;
+
+    template <class... More>
+    constexpr operator_list<Ops..., More...> operator+(operator_list<More...> /*more*/) const {
+        return {};
+    }
+};
+
+template <const auto& Source, class... Ops>
+constexpr auto used_among(const boost::hana::basic_tuple<Ops...>& /*known*/) {
+    return (operator_list<>{} + ... +
+            std::conditional_t<used_operators<Source>.contains(id_of<Ops>), operator_list<Ops>, operator_list<>>{});
+}
+
+/// All that determines a static model. The compiler is instantiated only for the operators that the model uses.
+template <const auto& Source, npuq::target Target, options Options, bool CallerBuffers = false>
+struct request {
+    using target = Target;
+    using operators = typename decltype(used_among<Source>(typename Target::operators{}))::tuple;
+
+    static constexpr compiler::settings settings{Target::npu, Target::isa::description, Options, CallerBuffers};
+
+    static constexpr graph read(violations& found) { return graph_of<operators>(Source, found); }
+};
+
+}  // namespace front
+}  // namespace npuq

@@ -1,0 +1,218 @@
+#pragma once
+
+#include <npuq/ops/elementwise.hpp>
+#include <npuq/quant/fixed_point.hpp>
+#include <npuq/quant/tables.hpp>
+
+#include <array>
+
+namespace npuq {
+
+/// A line through zero with one slope on either side, then a clamp. Requantizing is the case of equal slopes.
+struct slopes {
+    multiplier positive, negative;
+    clamp_range range;
+    flag rounds_once{};
+
+    /// `x` is the input less its zero point.
+    constexpr int apply(i64 x, int zero_point) const {
+        const multiplier m = x < 0 ? negative : positive;
+        return static_cast<int>(
+            clamp((rounds_once ? rescale_once(x, m) : rescale(x, m)) + zero_point, range.low, range.high));
+    }
+};
+
+/// A 16-bit sigmoid or tanh, whose argument is the input times a factor, rounded once.
+struct squashing {
+    flag tanh{};
+    multiplier factor;
+
+    /// TFLite forms the product in 32 bits. From an input scale of 5.3 on it can wrap, and then it does here too.
+    constexpr bool wraps() const { return factor.value > 1 << 16; }
+    constexpr i32 argument(int x) const { return static_cast<i32>(rescale_once(x, factor)); }
+
+    static constexpr squashing of(bool tanh, float scale) {
+        const real::near_power_of_two power{scale};
+        if (power.holds && (power.exponent == -12 || (tanh && power.exponent == -11)))
+            return {tanh, {3 << (power.exponent + 12), 0}};
+        double value = least(double{scale} * 12288, 1 << 30);
+        int shift = 0;
+        for (; value <= 32767.0 / 2 && shift <= 30; ++shift) value *= 2;
+        return {tanh, {static_cast<i32>(value), shift}};
+    }
+};
+
+/// Those up to `neg` are slopes.
+enum class curve : int {
+    relu,
+    relu_n1_to_1,
+    relu6,
+    relu_0_to_1,
+    leaky_relu,
+    abs,
+    neg,
+    logistic,
+    tanh,
+    hard_swish,
+    exp,
+    log,
+    sqrt,
+    rsqrt,
+    square,
+    elu,
+    gelu
+};
+
+/// One function of one tensor, with its parameters.
+struct function {
+    curve kind = curve::relu;
+    float alpha = 0;     ///< of LEAKY_RELU
+    flag approximate{};  ///< of GELU
+
+    constexpr bool has_slopes() const { return kind <= curve::neg; }
+    constexpr bool squashes() const { return kind == curve::logistic || kind == curve::tanh; }
+    constexpr activation clamp_after() const {
+        return kind <= curve::relu_0_to_1 ? static_cast<activation>(static_cast<int>(kind) + 1) : activation::none;
+    }
+
+    /// In float, step by step as TFLite has it.
+    constexpr float operator()(float x) const {
+        using real::to_float;
+        switch (kind) {
+        case curve::leaky_relu: return x > 0 ? x : x * alpha;
+        case curve::abs: return magnitude(x);
+        case curve::neg: return -x;
+        case curve::logistic: return 1 / (1 + to_float(real::exp(-x)));
+        case curve::tanh: return to_float(real::tanh(x));
+        case curve::hard_swish: return x * clamp(x + 3, 0, 6) / 6;
+        case curve::exp: return to_float(real::exp(x));
+        case curve::log: return to_float(real::log(x));
+        case curve::sqrt: return real::sqrt(x);
+        case curve::rsqrt: return 1 / real::sqrt(x);
+        case curve::square: return to_float(double{x} * x);
+        case curve::elu: return x < 0 ? to_float(real::exp(x) - 1) : x;
+        case curve::gelu:
+            if (magnitude(x) > 100) return greatest(x, 0);
+            if (!approximate) return 0.5F * x * to_float(real::erfc(x * static_cast<float>(-std::numbers::sqrt2 / 2)));
+            return 0.5F * x * (1 + to_float(real::tanh(0.7978845608F * (x + real::unfused(0.044715F * x * x * x)))));
+        default: return activate(clamp_after(), x);
+        }
+    }
+
+    constexpr slopes as_slopes(const tensor_info& in, const tensor_info& out) const {
+        const auto slope = [&](float gain) { return float_ratio(double{in.scale()} * gain, out.scale()); };
+        return {slope(kind == curve::neg ? -1.0F : 1.0F),
+                slope(kind == curve::leaky_relu                  ? alpha
+                      : kind == curve::abs || kind == curve::neg ? -1.0F
+                                                                 : 1.0F),
+                range_after(clamp_after(), out.type, out.quant.first)};
+    }
+
+    /// The table for 8-bit values, or the interpolated one for 16-bit values.
+    constexpr list<int> table(const tensor_info& in, const tensor_info& out) const {
+        const scaling from = in.quant.first, to = out.quant.first;
+        const interval range = range_of(out.type);
+        // Outside their domains the roots and the logarithm stay at the end of the range that they tend to.
+        const auto total = [&](float x) {
+            if (x > 0 || kind < curve::log || kind > curve::rsqrt) return (*this)(x);
+            return kind == curve::sqrt ? 0.0F : to.dequantize(kind == curve::log ? range.low : range.high);
+        };
+        const auto end = [](scaling of, int stored) { return real::unfused(of.dequantize(stored)); };
+        if (in.type == element_type::int16)
+            return interpolated_table(end(from, -32768), end(from, 32767), 65536 / (end(to, 32767) - end(to, -32768)),
+                                      total);
+        const slopes line = has_slopes() ? as_slopes(in, out) : slopes{};
+        return byte_table(in.type, [&](int q) -> i64 {
+            if (has_slopes()) return line.apply(q - from.zero_point, to.zero_point);
+            const i64 steps = kind == curve::hard_swish ? hard_swish(q - from.zero_point, from.scale, to.scale)
+                              : kind == curve::rsqrt
+                                  ? inverse_root(q - from.zero_point, from.scale, to.scale)
+                                  : round_half_away(real::to_float(double{total(from.dequantize(q))} *
+                                                                   real::to_float(1.0 / to.scale)));
+            return clamp(steps + to.zero_point, range.low, range.high);
+        });
+    }
+
+  private:
+    /// TFLite computes this in 16 bits: the input on the output's scale, times a ramp from 0 at -3 to 1 at 3.
+    static constexpr i64 hard_swish(int x, float in_scale, float out_scale) {
+        const multiplier gain = shorten(float_ratio(in_scale / 128, out_scale)),
+                         slope = shorten(float_ratio(in_scale / 128, 3.0F / 32768));
+        const auto saturate = [](i64 value) { return clamp(value, -32768, 32767); };
+        const int up = least(15 - slope.shift, 30);
+        const i64 fine = i64{x} * 128, product = shift_half_up(saturate(fine << greatest(up - 1, 0)) * slope.value, 15);
+        const i64 ramp = ((up > 0 ? saturate(2 * product) : shift_half_away(product, -up)) + 32768) >> 1;
+        const i64 result = ramp * shift_half_up(fine * gain.value, 15) / 32768;
+        return gain.shift >= 15 ? shift_half_away(result, gain.shift - 15) : result << (15 - gain.shift);
+    }
+
+    static constexpr i64 inverse_root(int x, float in_scale, float out_scale) {
+        if (x <= 0) return 1 << 16;
+        const multiplier root = fixed_point::inverse_root(x),
+                         gain = to_multiplier(1.0 / greatest(real::sqrt(in_scale) * out_scale, 1e-30F));
+        return rescale(rescale(1, {root.value, root.shift - 20}), {gain.value, least(gain.shift + 20, 62)});
+    }
+};
+
+namespace op {
+
+template <curve Kind>
+struct unary {
+    static constexpr std::string_view name =
+        std::array{"RELU", "RELU_N1_TO_1", "RELU6",  "RELU_0_TO_1", "LEAKY_RELU", "ABS",
+                   "NEG",  "LOGISTIC",     "TANH",   "HARD_SWISH",  "EXP",        "LOG",
+                   "SQRT", "RSQRT",        "SQUARE", "ELU",         "GELU"}[static_cast<std::size_t>(Kind)];
+    static constexpr signature takes{.types = real_types, .keeps_scaling = Kind <= curve::relu_0_to_1};
+
+    float alpha = 0;     ///< the negative slope of LEAKY_RELU
+    flag approximate{};  ///< whether GELU goes by tanh
+
+    static constexpr auto rules() {
+        if constexpr (Kind == curve::leaky_relu)
+            return rule_list(rules::arithmetic<1>(),
+                             rule{"finite_alpha", "alpha is finite", [](const call& c, interval) {
+                const float given = c.as<unary>().alpha;
+                return unless(given == 0 || is_valid_scale(magnitude(given)), "it is ", given);
+            }});
+        else if constexpr (function{Kind}.squashes())
+            return rule_list(rules::arithmetic<1>(),
+                             rule{"int16_output", "an int16 output has scale 1/32768", [](const call& c, interval) {
+                return unless(
+                    c.output().type != element_type::int16 || magnitude(c.output().scale() * 32768 - 1) < 1e-3F,
+                    "it has ", c.output().scale());
+            }});
+        else return rules::arithmetic<1>();
+    }
+
+    static constexpr scaling result_scaling(const call& c)
+        requires(function{Kind}.squashes())
+    {
+        if (c.output().type == element_type::int16) return {1.0F / 32768, 0};
+        const auto lowest = static_cast<int>(range_of(c.output().type).low);
+        return Kind == curve::tanh ? scaling{1.0F / 128, lowest + 128} : scaling{1.0F / 256, lowest};
+    }
+
+    static constexpr inferred infer(const call& c) { return c.input().shape; }
+    constexpr function as_function() const { return {Kind, alpha, approximate}; }
+};
+
+using relu = unary<curve::relu>;
+using relu_n1_to_1 = unary<curve::relu_n1_to_1>;
+using relu6 = unary<curve::relu6>;
+using relu_0_to_1 = unary<curve::relu_0_to_1>;
+using leaky_relu = unary<curve::leaky_relu>;
+using abs = unary<curve::abs>;
+using neg = unary<curve::neg>;
+using logistic = unary<curve::logistic>;
+using tanh = unary<curve::tanh>;
+using hard_swish = unary<curve::hard_swish>;
+using exp = unary<curve::exp>;
+using log = unary<curve::log>;
+using sqrt = unary<curve::sqrt>;
+using rsqrt = unary<curve::rsqrt>;
+using square = unary<curve::square>;
+using elu = unary<curve::elu>;
+using gelu = unary<curve::gelu>;
+
+}  // namespace op
+}  // namespace npuq

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <npuq/ops/moves.hpp>
+#include <npuq/quant/tables.hpp>
+
+namespace npuq::op {
+
+/// CONCATENATION joins along an axis, and PACK along a new one. Each input that does not scale as the output does is
+/// requantized.
+template <bool NewAxis>
+struct joining {
+    static constexpr std::string_view name = NewAxis ? "PACK" : "CONCATENATION";
+    static constexpr signature takes{.inputs = {1, many}, .types = all_types, .keeps_scaling = true};
+
+    static constexpr auto rules() {
+        return rule_list(rules::one_type<many>, rules::per_tensor<many>, rules::all_or_no_scaling);
+    }
+
+    int axis = 0;
+
+    constexpr inferred infer(const call& c) const {
+        const shape joined = NewAxis ? c.input().shape.inserted(0, 1) : c.input().shape;
+        if (!joined.has_axis(axis)) return axis_fault(joined, axis);
+        const int along = joined.axis(axis);
+        const auto part = [&](int i) { return NewAxis ? c.input(i).shape.inserted(along, 1) : c.input(i).shape; };
+        i64 total = 0;
+        for (int i = 0; i < c.input_count(); ++i) {
+            if (c.input(i).shape.rank() != c.input().shape.rank() || part(i).without(along) != part(0).without(along))
+                return say("input ", i, " is ", c.input(i).shape, " and input 0 is ", c.input().shape);
+            total += part(i)[along];
+        }
+        return part(0).with(along, static_cast<int>(least(total, limits::file_bytes)));
+    }
+
+    constexpr void move(const call& /*c*/, moves& m) const {
+        const operand& out = m.out[0];
+        const int along = out.shape.axis(axis);
+        for (int i = 0, first = 0; i < m.in.size(); ++i) {
+            m.copy(m.in[i], NewAxis ? out.pick(along, i) : out.slice(along, first, m.in[i].shape[along]), i);
+            if (!NewAxis) first += m.in[i].shape[along];
+        }
+    }
+
+    static constexpr bool requantizes(const call& c, int input) {
+        return is_quantized(c.output().type) && c.output().quant.known() && !scale_equally(c.input(input), c.output());
+    }
+
+    /// For 8-bit inputs. TFLite requantizes only uint8, and does so in float.
+    static constexpr list<int> table(const call& c, int input) {
+        const scaling from = c.input(input).quant.first, to = c.output().quant.first;
+        const interval range = range_of(c.output().type);
+        const double exact = least(double{from.scale} / to.scale, 1e6);
+        const float factor = exact < 1e6 && to.scale > 1e-30F ? from.scale * (1 / to.scale) : static_cast<float>(exact);
+        const float offset = real::unfused(static_cast<float>(-from.zero_point) * factor);
+        return byte_table(c.output().type, [&](int q) {
+            const i32 steps = range.low == 0 ? round_half_away(real::unfused(static_cast<float>(q) * factor) + offset)
+                                             : round_half_away((q - from.zero_point) * exact);
+            return clamp(i64{steps} + to.zero_point, range.low, range.high);
+        });
+    }
+};
+
+using concatenation = joining<false>;
+using pack = joining<true>;
+
+}  // namespace npuq::op

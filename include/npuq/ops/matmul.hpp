@@ -1,0 +1,54 @@
+#pragma once
+
+#include <npuq/graph/operand.hpp>
+#include <npuq/ops/weighted_sum.hpp>
+
+namespace npuq::op {
+
+/// Matrix products over the last two axes, with broadcasting over the others.
+struct batch_matmul {
+    static constexpr std::string_view name = "BATCH_MATMUL";
+    static constexpr signature takes{.inputs = {2, 2}, .types = {element_type::int8, element_type::int16}};
+    static constexpr auto rules() {
+        return rule_list(
+            rules::one_type<1>, rules::has_scaling<2>, rules::per_tensor<2>, rules::symmetric_int16<2>,
+            rule{"second_type", "the second matrix has the type of the first, or is constant int8 with zero point 0",
+                 [](const call& c, interval) {
+            return unless(c.input(1).type == c.input().type || has_weights(c), "it is ", c.input(1));
+        }});
+    }
+
+    flag adj_x{}, adj_y{};  ///< whether the first or the second matrix is transposed first
+
+    constexpr inferred infer(const call& c) const {
+        const shape &a = c.input(0).shape, &b = c.input(1).shape;
+        bool fits = least(a.rank(), b.rank()) >= 2 && a.from_end(adj_x ? 2 : 1) == b.from_end(adj_y ? 1 : 2);
+        shape result;
+        for (int back = greatest(a.rank(), b.rank()); back > 2; --back) {
+            result.add(greatest(a.from_end(back), b.from_end(back)));
+            fits = fits && (a.from_end(back) == b.from_end(back) || least(a.from_end(back), b.from_end(back)) == 1);
+        }
+        result.add(a.from_end(adj_x ? 1 : 2)), result.add(b.from_end(adj_y ? 2 : 1));
+        if (!fits) return say("the matrices ", a, " and ", b, " do not fit each other");
+        return result;
+    }
+
+    constexpr int depth(const call& c) const { return c.input().shape.from_end(adj_x ? 2 : 1); }
+
+    /// An input as a batch of rows that are summed over: rows of the first matrix, columns of the second.
+    constexpr operand as_rows(const operand& in, int input) const {
+        return (input == 0 ? adj_x : flag{!adj_y}) ? in.transposed() : in;
+    }
+
+    static constexpr channel_scaling scaling(const call& c) {
+        return {c.input(0).scale(), c.input(1).scale(), c.output().scale(), channel_scaling::product::in_float,
+                c.input().type == element_type::int16};
+    }
+
+    /// Then the second input is weights, and each product a fully connected layer.
+    static constexpr bool has_weights(const call& c) {
+        return c.input(1).is_constant && c.input(1).type == element_type::int8 && c.input(1).zero_point() == 0;
+    }
+};
+
+}  // namespace npuq::op

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <npuq/base/integer.hpp>
+
+#include <bit>
+#include <limits>
+#include <numbers>
+#include <type_traits>
+
+// Functions of real numbers for tables. The standard ones are not constexpr, and differ between libraries in their last
+// bits. These are good to about 1e-15, so that rounding them to float gives the nearest float.
+namespace npuq::real {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+/// For exponents from -1022 to 1023.
+constexpr double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<u64>(exponent + 1023) << 52); }
+constexpr int exponent_of(double x) { return static_cast<int>(std::bit_cast<u64>(x) >> 52 & 0x7ff) - 1023; }
+
+/// exp(x) - 1, for x from -1/2 to 1/2.
+constexpr double small_exp_less_one(double x) {
+    double sum = 0;
+    for (int term = 15; term > 0; --term) sum = (1 + sum) * x / term;
+    return sum;
+}
+
+constexpr double exp(double x) {
+    if (!(magnitude(x) <= 700)) return x > 0 ? infinity : x < 0 ? 0 : x;
+    constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
+    const int exponent = static_cast<int>(x * std::numbers::log2e + (x < 0 ? -0.5 : 0.5));
+    return (1 + small_exp_less_one(x - exponent * ln2_high - exponent * ln2_low)) * power_of_two(exponent);
+}
+
+constexpr double log(double x) {
+    if (!(x > 0 && x < infinity)) return x == 0 ? -infinity : x > 0 ? x : not_a_number;
+    const int exponent = exponent_of(x * std::numbers::sqrt2);
+    const double near_one = x / power_of_two(exponent), z = (near_one - 1) / (near_one + 1);
+    double sum = 0;
+    for (int odd = 21; odd > 0; odd -= 2) sum = sum * z * z + 1.0 / odd;
+    return 2 * z * sum + exponent * std::numbers::ln2;
+}
+
+constexpr float sqrt(float x) {
+    if (!std::is_constant_evaluated()) return __builtin_sqrtf(x);
+    double root = power_of_two(exponent_of(x) / 2);
+    for (int step = 0; step < 7; ++step) root = (root + x / root) / 2;
+    return x == 0 ? 0 : static_cast<float>(root);
+}
+
+constexpr double tanh(double x) {
+    if (magnitude(x) > 20) return x < 0 ? -1 : 1;
+    const double less_one = magnitude(x) < 0.25 ? small_exp_less_one(2 * x) : exp(2 * x) - 1;
+    return less_one / (less_one + 2);
+}
+
+/// By its series near zero, and by its continued fraction beyond.
+constexpr double erfc(double x) {
+    if (x < 0) return 2 - erfc(-x);
+    double sum = 0;
+    if (x < 2) {
+        for (int n = 32; n > 0; --n) sum = (1 + sum) * 2 * x * x / (2 * n + 1);
+        return 1 - 2 * std::numbers::inv_sqrtpi * x * exp(-x * x) * (1 + sum);
+    }
+    for (int n = 48; n > 0; --n) sum = n / 2.0 / (x + sum);
+    return std::numbers::inv_sqrtpi * exp(-x * x) / (x + sum);
+}
+
+/// Keeps a product from being fused with the sum that follows, which would round differently on some processors.
+template <class Floats>
+constexpr Floats unfused(Floats product) {
+    if (std::is_constant_evaluated()) return product;
+    return [](Floats value) {
+        const volatile Floats stored = value;
+        return Floats{stored};
+    }(product);
+}
+
+/// Overflow is an error in constant evaluation, so this says what it gives.
+constexpr float to_float(double x) {
+    constexpr double largest = std::numeric_limits<float>::max();
+    return static_cast<float>(x > largest ? infinity : x < -largest ? -infinity : x);
+}
+
+/// The exponent of the power of two that TFLite takes a scale for, if it is within 0.07% of one.
+struct near_power_of_two {
+    bool holds;
+    int exponent;
+
+    constexpr explicit near_power_of_two(float scale)
+        : holds(false), exponent(exponent_of(scale * std::numbers::sqrt2)) {
+        holds = magnitude(log(scale) * std::numbers::log2e - exponent) < 1e-3;
+    }
+};
+
+}  // namespace npuq::real
