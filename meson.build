@@ -26,4 +26,5 @@ if not meson.is_subproject()
   native_flags = get_option('native') ? cpp.get_supported_arguments('-march=native') : []
   subdir('examples')
   subdir('tests')
+  subdir('tools')
 endif

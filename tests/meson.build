@@ -27,13 +27,17 @@ unit = executable(
   'unit',
   'unit/support.cpp',
   'unit/arithmetic.cpp',
+  'unit/arrays.cpp',
   'unit/hazards.cpp',
+  'unit/operator_rules.cpp',
   'unit/operators.cpp',
   'unit/planning.cpp',
   'unit/rules.cpp',
+  'unit/scaling.cpp',
+  'unit/typed.cpp',
   'unit/weights.cpp',
   override_options: ['optimization=1'],
   link_whole: kernel_sets,
-  dependencies: [npuq_dep, doctest],
+  dependencies: [npuq_dep, doctest, xtensor],
 )
 test('unit', unit, timeout: 600)

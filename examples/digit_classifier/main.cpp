@@ -30,7 +30,7 @@ int main() {
 
     auto image = net.input<0>();
     std::ranges::transform(sample, image.raw().begin(),
-                           [](float ink) { return decltype(image)::element::from(ink / 16).raw; });
+                           [](float ink) { return npuq::quantize<decltype(image)::element>(ink / 16).raw; });
     if (const npuq::status result = net.run(); !result) {
         std::puts(result.message());
         return 1;
@@ -38,7 +38,7 @@ int main() {
 
     const auto scores = net.output<0>().raw();
     const auto best = std::ranges::max_element(scores);
-    const float probability = decltype(net.output<0>())::element{*best}.real();
+    const float probability = npuq::dequantize(net.output<0>()[static_cast<std::size_t>(best - scores.begin())]);
     std::printf("prediction: %td (probability %.2f)\n", best - scores.begin(), static_cast<double>(probability));
     std::printf("arena: %zu bytes\nflash: %zu bytes\n", Net::arena_bytes, Net::flash_bytes);
     return best - scores.begin() == 8 ? 0 : 1;

@@ -60,10 +60,10 @@ std::vector<std::byte> run_all(model& net, int npu, std::span<const std::byte> i
 
 void print_streams(const model& net) {
     for (const npuq::plan::step& s : net.program().steps)
-        if (s.kernel == npuq::id_of<npuq::plan::npu_call>)
+        if (s.calls_npu())
             std::cout << npuq::disassemble(
                 net.image().subspan(npuq::kernels::to_size(s.operands[0].offset),
-                                    npuq::kernels::to_size(s.parameters.as<npuq::plan::npu_call>().payload_bytes)));
+                                    npuq::kernels::to_size(s.parameters.as<npuq::plan::npu_call>().bytes[0])));
 }
 
 void run(arguments args) {
@@ -73,7 +73,9 @@ void run(arguments args) {
     const int npu = from_vela.value_or(args.npu.value_or(no_npu));
     model net{file, npu, args.options};
     if (!net.refusals().empty())
-        throw refusal{npuq::describe(net.refusals(), "\n  ", [](const auto&) { return "pass --allow-cpu"; }).data()};
+        throw refusal{npuq::describe(net.refusals(), "\n  ", [](std::string_view what, const auto&) {
+            return npuq::say("pass --allow-", what);
+        }).data()};
 
     const std::string target{npu == no_npu ? "cpu" : npuq::ethosu::configurations[npu].name};
     if (args.npu.value_or(npu) != npu)
@@ -81,6 +83,7 @@ void run(arguments args) {
     const nlohmann::ordered_json figures{{"target", target},
                                          {"sram_bytes", net.size().sram_bytes},
                                          {"arena_bytes", net.size().arena_bytes},
+                                         {"state_bytes", net.size().state_bytes},
                                          {"flash_bytes", net.size().flash_bytes},
                                          {"cpu_operators", net.size().cpu_operators}};
     if (args.disassemble) print_streams(net);

@@ -5,8 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import COMPILERS, DIGITS, ROOT, TINY, compile_cpp, embed, run, try_compile
-from tflite_model import Model, unpack
+from harness import COMPILERS, DIGITS, ROOT, TINY, compile_cpp, embed, run, try_compile, unquoted
+from random_models import Generator
+from tflite_model import Model, flatten, unpack
 
 HERE = ROOT / "tests/compile"
 U55 = "npuq::ethos_u55<128>"
@@ -33,6 +34,11 @@ def test_the_acceptance_program_reproduces_the_expected_bytes(shared, tmp_path, 
         ("resnet8", "ethos-u65-256"),
         ("vww", "ethos-u65-512"),
         ("kws", "cpu"),
+        ("mww_okay_nabu_v2_i8", "ethos-u55-128"),
+        ("mww_okay_nabu_v2_i8", "cpu"),
+        ("mynanet_attention_i8", "ethos-u55-128"),
+        ("lstm_mnist_i8", "ethos-u55-128"),
+        ("blazeface_i8", "ethos-u55-64"),
     ],
 )
 def test_compile_time_and_run_time_give_the_same_image(shared, tmp_path, compiler, name, target):
@@ -43,8 +49,19 @@ def test_compile_time_and_run_time_give_the_same_image(shared, tmp_path, compile
     )
     assert (
         subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout
-        == run(model, "--target", target).image
+        == run(model, "--target", target, "--allow-cpu").image
     )
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("seed", range(6))
+def test_random_graphs_give_the_same_outputs_when_compiled_statically(shared, tmp_path, compiler, seed):
+    g = Generator(seed)
+    m = g.build(layers=12)
+    (tmp_path / "in").write_bytes(data := flatten([[g.values(t.shape, t.dtype) for t in m.inputs]]))
+    compile_cpp(compiler, "-march=native", embed(m.bytes(), tmp_path), shared / "acceptance/static_model.cpp", "-o", tmp_path / "a.out")
+    subprocess.run([tmp_path / "a.out", tmp_path / "in", tmp_path / "out"], check=True)
+    assert (tmp_path / "out").read_bytes() == run(m.bytes(), data=data).output
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
@@ -61,11 +78,6 @@ def test_the_object_holds_neither_the_file_nor_the_compiler(shared, tmp_path, co
     assert not re.search(r"npuq::(tflite|compiler|ethosu|list|graph)|operator new|malloc|GLOBAL__sub", symbols)
     size = int(subprocess.run(["size", target], capture_output=True, text=True, check=True).stdout.split()[9])
     assert size - run(model, "--target", "ethos-u55-128").figures["flash_bytes"] < (1000 if level == "-O2" else 8000)
-
-
-def unquoted(error):
-    """Joins the parts in which compilers print a message."""
-    return re.sub(r' *"}, (npuq::)?_{"', " ", error)
 
 
 def float_model():

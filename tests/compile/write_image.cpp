@@ -8,6 +8,6 @@ inline constexpr unsigned char bytes[] =
     ;
 
 int main() {
-    const auto image = npuq::model<bytes, TARGET>::image();
+    const auto image = npuq::model<bytes, TARGET, {.allow_cpu = npuq::every_operator}>::image();
     return std::fwrite(image.data(), 1, image.size(), stdout) == image.size() ? 0 : 1;
 }

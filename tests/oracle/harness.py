@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -71,3 +72,8 @@ def try_compile(compiler, *arguments):
 def compile_cpp(compiler, *arguments):
     done = try_compile(compiler, "-Wall", "-Wextra", "-Wconversion", "-Werror", *arguments)
     assert done.returncode == 0, done.stderr[:4000]
+
+
+def unquoted(error):
+    """Joins the parts in which compilers print a message."""
+    return re.sub(r' *"}, (npuq::)?_{"', " ", error)

@@ -44,6 +44,22 @@ def test_the_simulator_runs_velas_streams(shared, tmp_path, target):
     check("", *tmp_path.iterdir())
 
 
+def models(shared):
+    """All but the one that Vela cannot read."""
+    return [case for case in sorted((shared / "models").iterdir()) if case.name != "mynanet_attention_i8"]
+
+
+@pytest.mark.parametrize("half", [0, 1])
+def test_velas_output_for_every_model_runs_and_leaves_no_less_on_the_cpu(shared, tmp_path, half):
+    for case in models(shared)[half::2]:
+        report = vela(case, tmp_path / case.name, "ethos-u55-128")
+        result = run(tmp_path / case.name / "model.tflite", data=(case / "input.bin").read_bytes())
+        # docs/simulator.md says what is wrong with that one.
+        assert result.status == (case.name == "deepfilternet2_16x8"), (case.name, result.error)
+        ours = run(case / "model.tflite", "--target", "ethos-u55-128", "--allow-cpu", "--allow-inexact")
+        assert ours.figures["cpu_operators"] <= int(re.search(r"CPU operators = (\d+)", report)[1]), case.name
+
+
 def in_flight(stream, target):
     """For each operation, how many transfers and kernels may still run when it starts."""
     transfers = kernels = 0

@@ -8,5 +8,11 @@ def test_mlperf_tiny_runs_exactly_with_nothing_on_the_cpu(shared, target, optimi
     check(f"--target {target} --optimise {optimise}", *(shared / "models" / name for name in TINY))
 
 
+@pytest.mark.parametrize("target", ["cpu", *NPUS])
+@pytest.mark.parametrize("group", ["models", "cases"])
+def test_every_model_and_case_runs_exactly(shared, target, group):
+    check(f"--target {target} --allow-cpu", *(shared / group).iterdir())
+
+
 def test_streams_from_real_boards_run_on_the_simulator(shared):
     check("--target ethos-u55-256", *(shared / "boards").iterdir())

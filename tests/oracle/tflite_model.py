@@ -24,7 +24,7 @@ class Model:
         self.root = schema.ModelT()
         self.root.version, self.root.subgraphs = 3, [self.graph]
         self.root.buffers, self.root.operatorCodes = [schema.BufferT()], []
-        self.inputs, self.outputs = [], []
+        self.inputs, self.outputs, self.names, self.variables = [], [], [], 0
 
     def tensor(self, shape, dtype, scale=None, zero=0, data=None, axis=0):
         entry, dtype = schema.TensorT(), np.dtype(dtype)
@@ -70,9 +70,26 @@ class Model:
             for field, value in fields.items():
                 assert hasattr(operator.builtinOptions, field), field
                 setattr(operator.builtinOptions, field, value)
+        self.names.append(name)
         self.root.operatorCodes.append(code)
         self.graph.operators.append(operator)
         return outputs
+
+    def variable(self, like, first_value):
+        """Add the model's one resource variable, with a subgraph that gives it its first value. Returns its handle."""
+
+        def handle():
+            tensor = self.tensor((), np.int32)
+            self.graph.tensors[-1].type = schema.TensorType.RESOURCE
+            return self.apply("VAR_HANDLE", [], tensor, "VarHandle", container="", sharedName="state")
+
+        main, self.graph = self.graph, schema.SubGraphT()
+        self.graph.tensors, self.graph.inputs, self.graph.outputs, self.graph.operators = [], [], [], []
+        self.apply("ASSIGN_VARIABLE", [handle(), self.constant(first_value, like.dtype, like.scale, like.zero)], [])
+        self.root.subgraphs.append(self.graph)
+        self.graph, self.variables = main, 1
+        self.apply("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=1)
+        return handle()
 
     def bytes(self):
         self.graph.inputs = [tensor.index for tensor in self.inputs]

@@ -1,14 +1,11 @@
-// Each rule on both sides of its limit.
-#include "support.hpp"
+// The rules of every operator and of those with weights or windows, each on both sides of its limit.
+#include "rules.hpp"
 
 #include <limits>
 
 using namespace test;
 
 namespace {
-
-constexpr kind data{int8, 0.05F, -3}, other{int8, 0.4F, 5}, wide{int16, 0.001F}, legacy{uint8, 0.05F, 128};
-const names none;
 
 net conv(const shape& image, const shape& weights, const op::conv_2d& op = {}) {
     net n;
@@ -26,13 +23,6 @@ names dense(kind in, auto operands, kind out = {}, int npu = u55_128) {
 }
 
 list<int> plain_weights(net& n) { return {n.weights({2, 4})}; }
-
-template <class Op>
-names unary(const Op& op, kind in, const shape& extents, kind out = {}, int npu = u55_128) {
-    net n;
-    n.apply(op, {n.input(in, extents)}, out);
-    return broken(n, npu);
-}
 
 }  // namespace
 
@@ -59,7 +49,7 @@ TEST_CASE("scales are finite and positive, and zero points in range") {
 }
 
 TEST_CASE("weights are constant, symmetric, and scaled along the output channels") {
-    CHECK(dense(data, [](net& n) { return list<int>{n.input({int8, 1}, {2, 4})}; }) == names{"constant_weights"});
+    CHECK(dense(data, [](net& n) { return list<int>{n.input({int8, 1}, {2, 4})}; }) == none);  // a product of matrices
     CHECK(dense(data, [](net& n) { return list<int>{n.weights({2, 4}), n.input({int32}, {2})}; }) ==
           names{"constant_weights"});
     CHECK(dense(legacy, plain_weights) == names{"weight_type"});
@@ -78,6 +68,11 @@ TEST_CASE("biases have a type and size that the target can hold") {
     const auto bias = [](i64 value) {
         return [value](net& n) { return list<int>{n.weights({2, 4}), n.constant<i64>({int64}, {2}, {0, value})}; };
     };
+    const auto scaled = [](float scale) {
+        return [scale](net& n) { return list<int>{n.weights({2, 4}), n.random({int32, scale}, {2}, 0, 9)}; };
+    };
+    CHECK(dense(data, scaled(0.0005F)) == none);
+    CHECK(dense(data, scaled(0.00051F)) == names{"bias_scale"});
     CHECK(dense(data, bias(0)) == names{"bias_type"});
     CHECK(dense(wide, bias((i64{1} << 39) - 1)) == none);
     CHECK(dense(wide, bias(-(i64{1} << 39))) == none);

@@ -51,7 +51,7 @@ outcome run(const net& model, int npu, const options& chosen, const bytes& input
 namespace {
 
 std::string words_of(const violations& found) {
-    return describe(found, "\n", [](const auto&) { return "allow it"; }).data();
+    return describe(found, "\n", [](const auto&...) { return "allow it"; }).data();
 }
 
 std::vector<std::pair<std::string, backend*>> vector_backends() {
