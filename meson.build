@@ -24,6 +24,7 @@ npuq_embed = generator(find_program('tools/embed.py'), output: '@BASENAME@.inc',
 
 if not meson.is_subproject()
   native_flags = get_option('native') ? cpp.get_supported_arguments('-march=native') : []
+  subdir('benchmarks')
   subdir('examples')
   subdir('tests')
   subdir('tools')

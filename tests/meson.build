@@ -34,6 +34,7 @@ unit = executable(
   'unit/planning.cpp',
   'unit/rules.cpp',
   'unit/scaling.cpp',
+  'unit/scheduling.cpp',
   'unit/typed.cpp',
   'unit/weights.cpp',
   override_options: ['optimization=1'],

@@ -39,8 +39,17 @@ inline void declare(CLI::App& app, arguments& args) {
                "What to compile for. Default: the NPU of a file from Vela, else cpu");
     add_choice<goal>(app, "--optimise", args.options.optimise, {{"speed", goal::speed}, {"size", goal::size}},
                      "Fewest cycles, or least SRAM. Default: speed");
-    app.add_option("--sram-limit", args.options.sram_limit, "Refuse a model that needs more bytes of SRAM")
+    app.add_option("--sram-limit", args.options.sram_limit, "Take the fastest schedule within so many bytes of SRAM")
         ->check(CLI::Range(0, npuq::limits::arena_bytes));
+    app.add_option("--flash-limit", args.options.flash_limit, "Refuse a model that needs more bytes of flash")
+        ->check(CLI::Range(0, npuq::limits::file_bytes));
+    app.add_option("--flash-rate", args.options.timings.external.bytes_per_cycle,
+                   "Bytes that the external memory gives in a cycle of the NPU. Default: 1")
+        ->check(CLI::Range(0.01, 16.0));
+    app.add_option("--sram-rate", args.options.timings.sram.bytes_per_cycle,
+                   "The same for SRAM. Default: the width of the NPU's bus")
+        ->check(CLI::Range(0.01, 16.0));
+    app.add_flag("--keep-inputs", args.options.keep_inputs, "Leave the inputs as they are during a run");
     add_choice<memory_mode>(app, "--memory", args.options.memory,
                             {{"shared-sram", memory_mode::shared_sram},
                              {"sram-only", memory_mode::sram_only},

@@ -2,6 +2,7 @@
 #include "arguments.hpp"
 #include "files.hpp"
 
+#include <npuq/estimate.hpp>
 #include <npuq/runtime.hpp>
 #include <npuq/simulator.hpp>
 
@@ -58,12 +59,14 @@ std::vector<std::byte> run_all(model& net, int npu, std::span<const std::byte> i
     return outputs;
 }
 
-void print_streams(const model& net) {
+std::vector<std::span<const std::byte>> payloads_of(const model& net) {
+    std::vector<std::span<const std::byte>> all;
     for (const npuq::plan::step& s : net.program().steps)
         if (s.calls_npu())
-            std::cout << npuq::disassemble(
+            all.push_back(
                 net.image().subspan(npuq::kernels::to_size(s.operands[0].offset),
                                     npuq::kernels::to_size(s.parameters.as<npuq::plan::npu_call>().bytes[0])));
+    return all;
 }
 
 void run(arguments args) {
@@ -80,13 +83,20 @@ void run(arguments args) {
     const std::string target{npu == no_npu ? "cpu" : npuq::ethosu::configurations[npu].name};
     if (args.npu.value_or(npu) != npu)
         std::cerr << "npuq-run: Vela compiled this file for " << target << ", so that is the target\n";
+    npuq::i64 cycles = 0;
+    for (const auto payload : payloads_of(net)) {
+        cycles += npuq::estimate_cycles(payload,
+                                        {npuq::ethosu::configurations[npu], args.options.memory, args.options.timings});
+        if (args.disassemble) std::cout << npuq::disassemble(payload);
+    }
     const nlohmann::ordered_json figures{{"target", target},
                                          {"sram_bytes", net.size().sram_bytes},
                                          {"arena_bytes", net.size().arena_bytes},
                                          {"state_bytes", net.size().state_bytes},
                                          {"flash_bytes", net.size().flash_bytes},
+                                         {"estimated_cycles", cycles},
                                          {"cpu_operators", net.size().cpu_operators}};
-    if (args.disassemble) print_streams(net);
+
     if (!args.input.empty()) write_file(args.output, run_all(net, npu, read_file(args.input, std::size_t{1} << 32)));
     if (!args.image.empty()) write_file(args.image, net.image());
     const std::string report = figures.dump(2) + '\n';

@@ -77,7 +77,7 @@ enum class symmetry : bool { asymmetric, symmetric };
 inline std::vector<scaling> calibrate_per_axis(const xt::xarray<float>& samples, int axis,
                                                element_type type = element_type::int8,
                                                symmetry kind = symmetry::symmetric) {
-    const auto along = static_cast<std::size_t>(axis + (axis < 0 ? static_cast<int>(samples.dimension()) : 0));
+    const auto along = static_cast<std::size_t>(axis) + (axis < 0 ? samples.dimension() : 0);
     if (along >= samples.dimension()) throw std::invalid_argument{"the samples have no such axis"};
     if (samples.size() == 0 || !is_quantized(type))
         throw std::invalid_argument{"calibration needs samples, and int8, uint8 or int16"};

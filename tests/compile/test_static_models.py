@@ -54,12 +54,36 @@ def test_compile_time_and_run_time_give_the_same_image(shared, tmp_path, compile
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("name", ["resnet8", "vww"])
+def test_size_mode_gives_the_same_image_at_compile_time(shared, tmp_path, compiler, name):
+    model = shared / "models" / name / "model.tflite"
+    compile_cpp(
+        compiler,
+        f"-DTARGET={U55}",
+        "-DSMALL",
+        embed(model, tmp_path),
+        HERE / "write_image.cpp",
+        "-o",
+        tmp_path / "a.out",
+    )
+    image = subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout
+    assert image == run(model, "--target", "ethos-u55-128", "--optimise", "size").image
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize("seed", range(6))
 def test_random_graphs_give_the_same_outputs_when_compiled_statically(shared, tmp_path, compiler, seed):
     g = Generator(seed)
     m = g.build(layers=12)
     (tmp_path / "in").write_bytes(data := flatten([[g.values(t.shape, t.dtype) for t in m.inputs]]))
-    compile_cpp(compiler, "-march=native", embed(m.bytes(), tmp_path), shared / "acceptance/static_model.cpp", "-o", tmp_path / "a.out")
+    compile_cpp(
+        compiler,
+        "-march=native",
+        embed(m.bytes(), tmp_path),
+        shared / "acceptance/static_model.cpp",
+        "-o",
+        tmp_path / "a.out",
+    )
     subprocess.run([tmp_path / "a.out", tmp_path / "in", tmp_path / "out"], check=True)
     assert (tmp_path / "out").read_bytes() == run(m.bytes(), data=data).output
 

@@ -7,7 +7,13 @@ inline constexpr unsigned char bytes[] =
 #include MODEL
     ;
 
+#ifdef SMALL
+constexpr npuq::goal goal = npuq::goal::size;
+#else
+constexpr npuq::goal goal = npuq::goal::speed;
+#endif
+
 int main() {
-    const auto image = npuq::model<bytes, TARGET, {.allow_cpu = npuq::every_operator}>::image();
+    const auto image = npuq::model<bytes, TARGET, {.optimise = goal, .allow_cpu = npuq::every_operator}>::image();
     return std::fwrite(image.data(), 1, image.size(), stdout) == image.size() ? 0 : 1;
 }

@@ -102,14 +102,17 @@ class Generator:
         shape = image if self.chance(0.75) else [self.between(1, 6) for _ in range(self.between(1, 5))]
         scale = self.scale() / (256 if dtype == np.int16 else 1)
         self.made.append(self.model.input(shape, dtype, scale, self.zero(dtype)))
-        wanted = layers or self.pick(1, 1, 2, 3, 6)
+        wanted = layers or self.pick(1, 1, 2, 3, 6, 10)
         for _ in range(200):
             x = self.made[-1] if self.chance(0.8) else self.pick(*self.made)
             layers = [f for f in LAYERS if f.__name__ == only and self.chance(0.8)] or LAYERS
-            if math.prod(x.shape) < 60_000 and (out := self.pick(*layers)(self, x)):
+            readable = x.dtype != np.int16 or x.zero == 0  # TFLite's kernels refuse other int16
+            if readable and math.prod(x.shape) < 60_000 and (out := self.pick(*layers)(self, x)):
                 self.made.append(out)
             if len(self.made) > wanted:
                 break
         used = {index for operator in self.model.graph.operators for index in operator.inputs}
-        self.model.outputs = [t for t in self.made if t.index not in used or self.chance(0.1)] + self.finished or self.made[-1:]
+        self.model.outputs = [
+            t for t in self.made if t.index not in used or self.chance(0.1)
+        ] + self.finished or self.made[-1:]
         return self.model

@@ -37,6 +37,14 @@ def mul(g, x):
 
 
 @layer
+def gated(g, x):
+    if not g.quantized(x) or not (gate := squash(g, x)):
+        return None
+    out = g.result(x.shape, x.dtype, x.scale * g.rng.uniform(0.3, 1.5))
+    return g.model.apply("MUL", g.pick([x, gate], [gate, x]), out, "Mul", fusedActivationFunction=g.activation())
+
+
+@layer
 def extremum(g, x):
     if x.dtype == np.bool_ or len(x.shape) > 5:
         return None
@@ -79,7 +87,9 @@ def squash(g, x):
     if x.dtype == np.int16 and g.chance(0.2):
         x = g.model.input(x.shape, x.dtype, g.pick(2.0**-12, 2.0**-11, g.rng.uniform(3, 40)))
     name, lowest = g.pick("LOGISTIC", "TANH"), np.iinfo(x.dtype).min
-    scaling = (1 / 32768, 0) if x.dtype == np.int16 else (1 / 256, lowest) if name == "LOGISTIC" else (1 / 128, lowest + 128)
+    scaling = (
+        (1 / 32768, 0) if x.dtype == np.int16 else (1 / 256, lowest) if name == "LOGISTIC" else (1 / 128, lowest + 128)
+    )
     return g.model.apply(name, [x], g.model.tensor(x.shape, x.dtype, *scaling))
 
 
@@ -99,7 +109,12 @@ def table(g, x):
 @layer
 def softmax(g, x):
     # From 512 equal classes on, the reference kernel shifts by more than 31 bits.
-    if not 0 < len(x.shape) <= 4 or not g.quantized(x) or x.shape[-1] > 500 or not 1e-6 < x.scale < (1 if x.dtype == np.int16 else 9):
+    if (
+        not 0 < len(x.shape) <= 4
+        or not g.quantized(x)
+        or x.shape[-1] > 500
+        or not 1e-6 < x.scale < (1 if x.dtype == np.int16 else 9)
+    ):
         return None
     scaling = (1 / 32768, 0) if x.dtype == np.int16 else (1 / 256, np.iinfo(x.dtype).min)
     wide = x.dtype != np.int16 and g.chance(0.2)
@@ -111,8 +126,12 @@ def softmax(g, x):
 def requantize(g, x):
     if not g.quantized(x):
         return None
-    dtype = g.pick(*{"int8": (np.int8, np.uint8), "uint8": (np.int8, np.uint8), "int16": (np.int8, np.int16)}[x.dtype.name])
-    return g.model.apply("QUANTIZE", [x], g.result(x.shape, dtype, reach(x) / steps(dtype) * g.pick(1, 2, g.rng.uniform(0.2, 3))))
+    dtype = g.pick(
+        *{"int8": (np.int8, np.uint8), "uint8": (np.int8, np.uint8), "int16": (np.int8, np.int16)}[x.dtype.name]
+    )
+    return g.model.apply(
+        "QUANTIZE", [x], g.result(x.shape, dtype, reach(x) / steps(dtype) * g.pick(1, 2, g.rng.uniform(0.2, 3)))
+    )
 
 
 @layer
@@ -132,7 +151,9 @@ def float_island(g, x):
     if g.chance(0.2):
         return real
     dtype = g.pick(np.int8, np.uint8, np.int16)
-    return m.apply("QUANTIZE", [real], g.result(x.shape, dtype, max(reach(x), 1) / steps(dtype) * g.pick(2, g.rng.uniform(0.5, 3))))
+    return m.apply(
+        "QUANTIZE", [real], g.result(x.shape, dtype, max(reach(x), 1) / steps(dtype) * g.pick(2, g.rng.uniform(0.5, 3)))
+    )
 
 
 @layer
@@ -142,8 +163,14 @@ def float_function(g, x):
         return None
     m = g.model
     real = m.apply("DEQUANTIZE", [x], m.tensor(x.shape, np.float32))
-    name = g.pick("EXP", "LOG", "SQRT", "RSQRT", "TANH", "LOGISTIC", "GELU", "HARD_SWISH", "SOFTMAX", "L2_NORMALIZATION")
-    options = {"SOFTMAX": dict(options="Softmax", beta=1.0), "L2_NORMALIZATION": dict(options="L2Norm"), "GELU": dict(options="Gelu")}
+    name = g.pick(
+        "EXP", "LOG", "SQRT", "RSQRT", "TANH", "LOGISTIC", "GELU", "HARD_SWISH", "SOFTMAX", "L2_NORMALIZATION"
+    )
+    options = {
+        "SOFTMAX": dict(options="Softmax", beta=1.0),
+        "L2_NORMALIZATION": dict(options="L2Norm"),
+        "GELU": dict(options="Gelu"),
+    }
     g.finished.append(m.apply(name, [real], m.like(real, x.shape), **options.get(name, {})))
     return None
 
@@ -157,7 +184,9 @@ def integer_island(g, x):
     name = g.pick("Add", "Sub", "Mul", "Div", "FLOOR_DIV", "FLOOR_MOD")
     other = m.constant(g.rng.integers(1, 9, x.shape[-1:]) * g.rng.choice([-1, 1], x.shape[-1:]))
     whole = m.apply(name.upper(), [whole, other], m.like(whole, x.shape), None if "_" in name else name)
-    return whole if g.chance(0.5) else m.apply("CAST", [whole], m.tensor(x.shape, g.pick(np.float32, np.int64, np.bool_)))
+    return (
+        whole if g.chance(0.5) else m.apply("CAST", [whole], m.tensor(x.shape, g.pick(np.float32, np.int64, np.bool_)))
+    )
 
 
 @layer
@@ -183,8 +212,17 @@ def reduce(g, x):
     if name.startswith("ARG"):
         axis, dtype = g.between(-rank, rank - 1), g.pick(np.int32, np.int64)
         out = g.model.tensor(np.delete(x.shape, axis), dtype)
-        return g.model.apply(name, [x, g.model.constant([axis])], out, name.title().replace("_", ""), outputType=2 if dtype == np.int32 else 4)
-    axes, keep = [1, 2] if rank == 4 and g.chance(0.5) else [g.between(-rank, rank - 1) for _ in range(g.between(1, 3))], g.chance(0.5)
+        return g.model.apply(
+            name,
+            [x, g.model.constant([axis])],
+            out,
+            name.title().replace("_", ""),
+            outputType=2 if dtype == np.int32 else 4,
+        )
+    axes, keep = (
+        [1, 2] if rank == 4 and g.chance(0.5) else [g.between(-rank, rank - 1) for _ in range(g.between(1, 3))],
+        g.chance(0.5),
+    )
     shape = np.empty(x.shape).sum(tuple({axis % rank for axis in axes}), keepdims=keep).shape
     growth = math.sqrt(math.prod(x.shape) / math.prod(shape)) if name == "SUM" else 1
     same = name.startswith("REDUCE") or (name == "MEAN" and g.chance(0.3))
@@ -196,4 +234,6 @@ def reduce(g, x):
 def l2_normalization(g, x):
     if not g.quantized(x) or x.dtype == np.int16 or not 0 < len(x.shape) <= 4:
         return None
-    return g.model.apply("L2_NORMALIZATION", [x], g.model.tensor(x.shape, x.dtype, 1 / 128, 128 if x.dtype == np.uint8 else 0), "L2Norm")
+    return g.model.apply(
+        "L2_NORMALIZATION", [x], g.model.tensor(x.shape, x.dtype, 1 / 128, 128 if x.dtype == np.uint8 else 0), "L2Norm"
+    )

@@ -28,9 +28,13 @@ def reshape(g, x):
 def squeeze_or_expand(g, x):
     if 1 in x.shape and g.chance(0.5):
         axes = g.pick([], [x.shape.index(1)], [x.shape.index(1) - len(x.shape)])
-        return moved(g, "SQUEEZE", [x], np.empty(x.shape).squeeze(tuple(axes) or None).shape, "Squeeze", squeezeDims=axes)
+        return moved(
+            g, "SQUEEZE", [x], np.empty(x.shape).squeeze(tuple(axes) or None).shape, "Squeeze", squeezeDims=axes
+        )
     axis = axis_of(g, len(x.shape) + 1)
-    return len(x.shape) < 6 and moved(g, "EXPAND_DIMS", [x, g.model.constant(axis)], np.expand_dims(np.empty(x.shape), axis).shape)
+    return len(x.shape) < 6 and moved(
+        g, "EXPAND_DIMS", [x, g.model.constant(axis)], np.expand_dims(np.empty(x.shape), axis).shape
+    )
 
 
 @layer
@@ -43,7 +47,15 @@ def plain_slice(g, x):
 
 @layer
 def strided_slice(g, x):
-    entries = [g.pick(slice(None), g.between(-n, n - 1), *[slice(g.pick(None, g.between(-n - 1, n)), g.pick(None, g.between(-n, n + 2)), g.pick(1, 1, 2, 3, -1, -2))] * 3) for n in x.shape]
+    entries = [
+        g.pick(
+            slice(None),
+            g.between(-n, n - 1),
+            *[slice(g.pick(None, g.between(-n - 1, n)), g.pick(None, g.between(-n, n + 2)), g.pick(1, 1, 2, 3, -1, -2))]
+            * 3,
+        )
+        for n in x.shape
+    ]
     if entries and g.chance(0.2):
         first = g.between(0, len(entries) - 1)
         entries[first : g.between(first + 1, len(entries))] = [...]
@@ -52,7 +64,9 @@ def strided_slice(g, x):
     shape = np.empty(x.shape)[tuple(entries)].shape
     if not 0 < len(x.shape) <= 5 or 0 in shape:
         return None
-    slices = [e if isinstance(e, slice) else slice(e, e + 1, 1) if isinstance(e, int) else slice(0, 0, 1) for e in entries]
+    slices = [
+        e if isinstance(e, slice) else slice(e, e + 1, 1) if isinstance(e, int) else slice(0, 0, 1) for e in entries
+    ]
 
     def mask(items, test):
         return sum(1 << i for i, item in enumerate(items) if test(item))
@@ -60,7 +74,15 @@ def strided_slice(g, x):
     masks = dict(beginMask=mask(slices, lambda s: s.start is None), endMask=mask(slices, lambda s: s.stop is None))
     masks |= dict(ellipsisMask=mask(entries, lambda e: e is ...), newAxisMask=mask(entries, lambda e: e is None))
     lists = [g.model.constant(v) for v in zip(*((s.start or 0, s.stop or 0, s.step or 1) for s in slices), strict=True)]
-    return moved(g, "STRIDED_SLICE", [x, *lists], shape, "StridedSlice", shrinkAxisMask=mask(entries, lambda e: isinstance(e, int)), **masks)
+    return moved(
+        g,
+        "STRIDED_SLICE",
+        [x, *lists],
+        shape,
+        "StridedSlice",
+        shrinkAxisMask=mask(entries, lambda e: isinstance(e, int)),
+        **masks,
+    )
 
 
 @layer
@@ -70,7 +92,9 @@ def split(g, x):
     axis, m = axis_of(g, len(x.shape)), g.model
     extent = x.shape[axis]
     if extent <= 6 and g.chance(0.3):
-        parts = m.apply("UNPACK", [x], [m.like(x, np.delete(x.shape, axis)) for _ in range(extent)], "Unpack", num=extent, axis=axis)
+        parts = m.apply(
+            "UNPACK", [x], [m.like(x, np.delete(x.shape, axis)) for _ in range(extent)], "Unpack", num=extent, axis=axis
+        )
         return g.one_of(parts)
     count = g.pick(*(n for n in range(1, 5) if extent % n == 0))
     even = g.chance(0.5)
@@ -86,7 +110,15 @@ def split(g, x):
 def join(g, x):
     if len(x.shape) < 5 and x.dtype != np.bool_ and g.chance(0.25):
         axis, parts = axis_of(g, len(x.shape) + 1), [x, *(g.operand(x.shape, x, True) for _ in range(g.between(0, 2)))]
-        return moved(g, "PACK", parts, np.stack([np.empty(x.shape)] * len(parts), axis).shape, "Pack", valuesCount=len(parts), axis=axis)
+        return moved(
+            g,
+            "PACK",
+            parts,
+            np.stack([np.empty(x.shape)] * len(parts), axis).shape,
+            "Pack",
+            valuesCount=len(parts),
+            axis=axis,
+        )
     if not x.shape:
         return None
     axis, parts = axis_of(g, len(x.shape)), [x]
@@ -94,7 +126,15 @@ def join(g, x):
         shape = list(x.shape)
         shape[axis] = g.pick(shape[axis], g.between(1, 17))
         parts.insert(g.between(0, len(parts)), g.operand(shape, x, x.dtype != np.uint8 or g.chance(0.5)))
-    return moved(g, "CONCATENATION", parts, np.concatenate([np.empty(t.shape) for t in parts], axis).shape, "Concatenation", x, axis=axis)
+    return moved(
+        g,
+        "CONCATENATION",
+        parts,
+        np.concatenate([np.empty(t.shape) for t in parts], axis).shape,
+        "Concatenation",
+        x,
+        axis=axis,
+    )
 
 
 @layer
@@ -102,7 +142,9 @@ def pad(g, x):
     if not 0 < len(x.shape) <= 5 or x.dtype == np.bool_:
         return None
     name, mode = g.pick("PAD", "PADV2", "MIRROR_PAD"), g.between(0, 1)
-    borders = [[min(g.pick(0, 0, 1, 3), n - 1 + mode if name == "MIRROR_PAD" else 3) for _ in range(2)] for n in x.shape]
+    borders = [
+        [min(g.pick(0, 0, 1, 3), n - 1 + mode if name == "MIRROR_PAD" else 3) for _ in range(2)] for n in x.shape
+    ]
     inputs, shape = [x, g.model.constant(borders, g.pick(np.int32, np.int64))], np.sum(borders, 1) + x.shape
     if name == "MIRROR_PAD":
         return moved(g, name, inputs, shape, "MirrorPad", mode=mode)
@@ -133,7 +175,9 @@ def blocks(g, x):
     if h % size == w % size == 0:
         return moved(g, "SPACE_TO_DEPTH", [x], (n, h // size, w // size, c * size**2), "SpaceToDepth", blockSize=size)
     if n % math.prod(block) == 0:
-        crops = [[g.between(0, (extent * b - 1) // 2) for _ in range(2)] for extent, b in zip((h, w), block, strict=True)]
+        crops = [
+            [g.between(0, (extent * b - 1) // 2) for _ in range(2)] for extent, b in zip((h, w), block, strict=True)
+        ]
         shape = (n // math.prod(block), h * block[0] - sum(crops[0]), w * block[1] - sum(crops[1]), c)
         return moved(g, "BATCH_TO_SPACE_ND", [x, g.model.constant(block), g.model.constant(crops)], shape)
     before = [g.between(0, 3), g.between(0, 3)]
@@ -151,16 +195,25 @@ def gather(g, x):
         """Constant, or computed from a constant that the compiler cannot see through."""
         if g.chance(0.6):
             return g.model.constant(values, g.pick(np.int32, np.int64))
-        return g.model.apply("CAST", [g.model.constant(values, np.float32)], g.model.tensor(np.shape(values), g.pick(np.int32, np.int64)))
+        return g.model.apply(
+            "CAST", [g.model.constant(values, np.float32)], g.model.tensor(np.shape(values), g.pick(np.int32, np.int64))
+        )
 
     count = [g.between(1, 5) for _ in range(g.between(0, 2 if len(x.shape) < 5 else 1))]
     if g.chance(0.4):
         depth = g.between(1, len(x.shape))
-        return moved(g, "GATHER_ND", [x, indices(g.rng.integers(0, x.shape[:depth], (*count, depth)))], (*count, *x.shape[depth:]))
+        return moved(
+            g,
+            "GATHER_ND",
+            [x, indices(g.rng.integers(0, x.shape[:depth], (*count, depth)))],
+            (*count, *x.shape[depth:]),
+        )
     axis = g.between(0, len(x.shape) - 1)
     batch = g.pick(0, 0, g.between(0, axis)) if math.prod(x.shape[:axis]) < 50 else 0
     chosen = indices(g.rng.integers(0, x.shape[axis], (*x.shape[:batch], *count)))
-    return moved(g, "GATHER", [x, chosen], (*x.shape[:axis], *count, *x.shape[axis + 1 :]), "Gather", axis=axis, batchDims=batch)
+    return moved(
+        g, "GATHER", [x, chosen], (*x.shape[:axis], *count, *x.shape[axis + 1 :]), "Gather", axis=axis, batchDims=batch
+    )
 
 
 @layer

@@ -102,8 +102,13 @@ def transpose_conv(g, x):
         return None
     size, stride = [g.between(1, 5) for _ in range(2)], [g.pick(1, 2, 2, 3, 4) for _ in range(2)]
     padding, channels = g.pick(SAME, VALID), g.depth()
-    extents = [(n - 1) * s + (k if padding == VALID else 1) + g.pick(s - 1, g.between(0, s - 1)) for n, s, k in zip(x.shape[1:3], stride, size, strict=True)]
-    weights, bias, scale = weighted(g, x, (channels, *size, x.shape[3]), 0, math.prod(size) * x.shape[3] / math.prod(stride))
+    extents = [
+        (n - 1) * s + (k if padding == VALID else 1) + g.pick(s - 1, g.between(0, s - 1))
+        for n, s, k in zip(x.shape[1:3], stride, size, strict=True)
+    ]
+    weights, bias, scale = weighted(
+        g, x, (channels, *size, x.shape[3]), 0, math.prod(size) * x.shape[3] / math.prod(stride)
+    )
     shape = (x.shape[0], *extents, channels)
     inputs = [g.model.constant(shape), weights, x, *g.pick([bias], [bias], [])]
     options = dict(padding=padding, strideH=stride[0], strideW=stride[1], fusedActivationFunction=g.activation())
@@ -140,26 +145,45 @@ def resize(g, x):
         return None
     bilinear, corners = g.chance(0.6), g.chance(0.3)
     half, factor = g.chance(0.5) and not (bilinear and corners), g.pick(2, 2, 4, 8, 1)
-    size = [((n - 1) * factor + 1 if corners else n * factor) if g.chance(0.8) else g.between(1, 30) for n in x.shape[1:3]]
+    size = [
+        ((n - 1) * factor + 1 if corners else n * factor) if g.chance(0.8) else g.between(1, 30) for n in x.shape[1:3]
+    ]
     names = ("RESIZE_BILINEAR", "ResizeBilinear") if bilinear else ("RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor")
     out = g.model.like(x, (x.shape[0], *size, x.shape[3]))
-    return g.model.apply(names[0], [x, g.model.constant(size)], out, names[1], alignCorners=corners, halfPixelCenters=half)
+    return g.model.apply(
+        names[0], [x, g.model.constant(size)], out, names[1], alignCorners=corners, halfPixelCenters=half
+    )
 
 
 @layer
-def lstm(g, x):
+def lstm(g, x, most_cells=20):
     if len(x.shape) != 3 or x.dtype != np.int8 or not g.quantized(x) or math.prod(x.shape) > 2000:
         return None
-    m, cells, time_major, zero = g.model, g.between(1, 20), g.chance(0.3), g.between(-5, 5)
+    m, cells, time_major, zero = g.model, g.between(1, most_cells), g.chance(0.3), g.between(-5, 5)
     scales = [g.rng.uniform(0.5, 3) / (x.scale * 1e4), g.rng.uniform(0.002, 0.01)]
-    weights = [m.constant(g.rng.integers(-127, 128, (cells, n)), np.int8, s * g.rng.uniform(0.5, 1)) for n, s in zip((x.shape[2], cells), scales, strict=True) for _ in range(4)]
+    weights = [
+        m.constant(g.rng.integers(-127, 128, (cells, n)), np.int8, s * g.rng.uniform(0.5, 1))
+        for n, s in zip((x.shape[2], cells), scales, strict=True)
+        for _ in range(4)
+    ]
     biases = [m.constant(g.rng.integers(-9000, 9000, cells), np.int32, x.scale * w.scale) for w in weights[:4]]
     batch = x.shape[1 if time_major else 0]
-    states = [m.tensor((batch, cells), np.int8, 1 / 129, zero), m.tensor((batch, cells), np.int16, 2.0 ** g.between(-15, -9))]
+    states = [
+        m.tensor((batch, cells), np.int8, 1 / 129, zero),
+        m.tensor((batch, cells), np.int16, 2.0 ** g.between(-15, -9)),
+    ]
     for state in states:
         m.graph.tensors[state.index].isVariable = True
     inputs = [x, *weights, None, None, None, *biases, None, None, *states, None, None, None, None]
     options = dict(fusedActivationFunction=4, cellClip=g.pick(0.0, 0.7, 10.0), timeMajor=time_major)
-    out = m.apply("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, m.like(states[0], (*x.shape[:2], cells)), "UnidirectionalSequenceLSTM", **options)
-    m.graph.operators[-1].intermediates = [m.tensor((0,), np.int16, 2.0**-12).index for _ in range(4)] + [m.like(out, (0,)).index]
+    out = m.apply(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM",
+        inputs,
+        m.like(states[0], (*x.shape[:2], cells)),
+        "UnidirectionalSequenceLSTM",
+        **options,
+    )
+    m.graph.operators[-1].intermediates = [m.tensor((0,), np.int16, 2.0**-12).index for _ in range(4)] + [
+        m.like(out, (0,)).index
+    ]
     return out

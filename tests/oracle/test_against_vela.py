@@ -106,7 +106,15 @@ def test_blocks_and_waits_of_real_models(shared, target, optimise):
 def test_blocks_and_waits_of_random_models(target):
     first = 40 * NPUS.index(target)
     results = [
-        run(Generator(seed).build().bytes(), "--target", target, "--allow-cpu", "--disassemble")
+        run(
+            Generator(seed).build().bytes(),
+            "--target",
+            target,
+            "--allow-cpu",
+            "--disassemble",
+            "--optimise",
+            ("speed", "size")[seed % 2],
+        )
         for seed in range(first, first + 40)
     ]
     assert sum(check_blocks_and_waits(result.listing, target) for result in results) > 40
@@ -125,6 +133,14 @@ def weights_of(model):
             if kind == kinds.FULLY_CONNECTED:
                 values = values[:, None, None, :]
             yield values.transpose(3, 1, 2, 0) if kind == kinds.DEPTHWISE_CONV_2D else values
+
+
+def with_columns_as_depth(weights, op):
+    """Of a strided first layer with SAME padding, whose width is a multiple of its stride."""
+    stride, width = op.ifm.shape.depth // weights.shape[3], weights.shape[2]
+    before = op.padding.left * stride - (width - stride) // 2
+    filled = np.pad(weights, [(0, 0), (0, 0), (before, op.kernel.width * stride - width - before), (0, 0)])
+    return filled.reshape(*weights.shape[:2], op.kernel.width, -1)
 
 
 def weight_streams(result):
@@ -153,14 +169,26 @@ def test_velas_decoder_returns_the_weights_in_velas_order(shared, name, target):
     model = shared / "models" / name / "model.tflite"
     streams = weight_streams(run(model, "--target", target, "--disassemble"))
     cores = 2 if target == "ethos-u65-512" else 1
-    for weights, (op, encoded) in zip(weights_of(model), streams, strict=True):
-        depthwise = isinstance(op, api.NpuConvDepthWiseOperation)
-        for core, ours in enumerate(encoded):
-            volume = np.ascontiguousarray(weights[core::cores])
-            theirs = api.npu_encode_weights(
-                accelerator(target), volume, (1, 1), 8, op.block_config.depth // cores, depthwise, op.block_traversal
-            )
-            assert mlw_codec.decode(bytearray(ours)) == mlw_codec.decode(theirs)
+    for layer in weights_of(model):
+        while len(layer):
+            op, encoded = next(streams)
+            weights, layer = np.split(layer, [op.ofm.shape.depth])
+            depthwise = isinstance(op, api.NpuConvDepthWiseOperation)
+            if not depthwise and op.ifm.shape.depth != weights.shape[3]:
+                weights = with_columns_as_depth(weights, op)
+            for core, ours in enumerate(encoded):
+                volume = np.ascontiguousarray(weights[core::cores])
+                theirs = api.npu_encode_weights(
+                    accelerator(target),
+                    volume,
+                    (1, 1),
+                    8,
+                    op.block_config.depth // cores,
+                    depthwise,
+                    op.block_traversal,
+                )
+                assert mlw_codec.decode(bytearray(ours)) == mlw_codec.decode(theirs)
+    assert not list(streams)
 
 
 @pytest.mark.parametrize("name", TINY)

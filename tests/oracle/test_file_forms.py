@@ -52,7 +52,15 @@ def buffers_outside(root):
 
 @pytest.mark.parametrize(
     "change",
-    [old_operator_codes, new_operator_codes, dynamic_batch, ranges_beside_the_scales, no_names_or_signature, appended_metadata, buffers_outside],
+    [
+        old_operator_codes,
+        new_operator_codes,
+        dynamic_batch,
+        ranges_beside_the_scales,
+        no_names_or_signature,
+        appended_metadata,
+        buffers_outside,
+    ],
 )
 def test_the_form_of_a_file_changes_nothing(change):
     root = unpack(DIGITS.read_bytes())

@@ -14,5 +14,10 @@ def test_every_model_and_case_runs_exactly(shared, target, group):
     check(f"--target {target} --allow-cpu", *(shared / group).iterdir())
 
 
+@pytest.mark.parametrize("target", ["ethos-u55-64", "ethos-u55-128", "ethos-u65-512"])
+def test_every_model_runs_exactly_in_size_mode(shared, target):
+    check(f"--target {target} --allow-cpu --optimise size", *(shared / "models").iterdir())
+
+
 def test_streams_from_real_boards_run_on_the_simulator(shared):
     check("--target ethos-u55-256", *(shared / "boards").iterdir())

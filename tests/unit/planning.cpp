@@ -69,7 +69,9 @@ TEST_CASE("every goal and memory mode gives the same outputs") {
 
 TEST_CASE("an SRAM limit is met if it can be, and otherwise the message gives one that can") {
     const net n = chain();
-    const int smallest = run(n, u55_128, {.optimise = goal::size}).size.sram_bytes;
+    const std::string first = refusal(n, u55_128, {.sram_limit = 1});
+    const int smallest = std::stoi(first.substr(first.find("works is ") + 9));
+    CHECK(smallest <= run(n, u55_128, {.optimise = goal::size}).size.sram_bytes);
     CHECK(run(n, u55_128, {.sram_limit = smallest}).size.sram_bytes == smallest);
     const std::string message = refusal(n, u55_128, {.sram_limit = smallest - 1});
     CHECK(message.find("the smallest limit that works is " + std::to_string(smallest)) != std::string::npos);

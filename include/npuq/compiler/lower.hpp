@@ -3,6 +3,7 @@
 #include <npuq/compiler/lower_arithmetic.hpp>
 #include <npuq/compiler/partition.hpp>
 #include <npuq/compiler/rewrites.hpp>
+#include <npuq/compiler/table_chains.hpp>
 #include <npuq/compiler/views.hpp>
 
 namespace npuq::compiler {
@@ -25,12 +26,16 @@ class lowerer {
         : g_(g),
           on_npu_(on_npu),
           target_(target),
+          system_(target.system()),
           plan_(g),
           producers_(g.producers()),
-          last_reader_(g.tensors.size(), -1) {
-        for (int i = 0; i < g.nodes.size(); ++i)
+          last_reader_(g.tensors.size(), -1),
+          tables_(table_merger<Operators>{g, on_npu}.run()) {
+        for (int i = 0; i < g.nodes.size(); ++i) {
+            if (tables_[i].merged) g.nodes[i].inputs = {tables_[i].source};
             for (const int t : g.nodes[i].inputs)
                 if (t != node::absent) last_reader_[t] = i;
+        }
         for (const int t : g.outputs) last_reader_[t] = g.nodes.size();
     }
 
@@ -45,7 +50,7 @@ class lowerer {
         for (current_ = 0; current_ < g_.nodes.size(); ++current_) {
             const node& n = g_.nodes[current_];
             plan_.node_index = n.index;
-            visit(Operators{}, n, [&](const auto& op) { lower_node(op, {g_, n}); });
+            if (!tables_[current_].absorbed) visit(Operators{}, n, [&](const auto& op) { lower_node(op, {g_, n}); });
             if (!on_npu_[current_]) ++result_.cpu_operators;
         }
         for (const int t : g_.outputs) {
@@ -75,10 +80,10 @@ class lowerer {
 
     /// Calls `use(lowering)` for one processor. Adjacent work on the NPU shares one stream.
     constexpr void on(bool npu, plan::site site, auto use) {
-        if (!npu) return use(kernels::lowering{std::move(site), target_.cpu});
+        if (!npu) return use(kernels::lowering{std::move(site), target_.cpu, target_.saves_memory()});
         const int first = result_.operations.size();
         use(ethosu::lowering{
-            std::move(site), target_.hardware(), result_.operations,
+            std::move(site), system_, result_.operations,
             current_ < g_.nodes.size() && target_.options.allow_inexact.contains(g_.nodes[current_].id)});
         if (first == result_.operations.size()) return;
         list<plan::step>& steps = plan_.result.steps;
@@ -120,6 +125,10 @@ class lowerer {
                 copy_out(c.n.inputs[i], npu);
         }
         plan::site site{plan_, operands_of(c.n.inputs, data_inputs), operands_of(c.n.outputs, many)};
+        if constexpr (std::same_as<Op, op::mul> || requires { op.as_function(); })
+            if (tables_[current_].merged)
+                return on(npu, std::move(site),
+                          [&](const auto& to) { look_up(to, tables_[current_].table, to.input(), to.output()); });
         if constexpr (std::same_as<Op, op::precompiled>) call_precompiled(op, c, site);
         else
             on(npu, std::move(site), [&]<class To>(const To& to) {
@@ -188,8 +197,10 @@ class lowerer {
     graph& g_;
     const list<bool>& on_npu_;
     const settings& target_;
+    ethosu::system system_;
     plan::builder plan_;
     list<int> producers_, last_reader_;
+    list<tabled> tables_;  ///< for each node
     list<int> views_of_state_;
     int current_ = 0;
     lowered result_;
@@ -200,7 +211,7 @@ template <class Operators, class Rules>
 constexpr list<bool> check(graph& g, const settings& target, violations& found) {
     if (found.empty()) found = validate<Operators>(g);
     if (!found.empty()) return {};
-    rewrite(g);
+    rewrite(g, target.saves_memory());
     return partition<Operators, Rules>(g, target, found);
 }
 

@@ -137,8 +137,7 @@ constexpr void lower(const op::binary<What>& op, const call& c, const processor 
     } else if constexpr (op::binary<What>::selects) {
         if constexpr (the_cpu<std::remove_cvref_t<decltype(to)>>) select_real(to, What, c);
     } else if constexpr (What == arithmetic::mul) {
-        multiply(to, float_ratio(double{a.scale()} * b.scale(), out.scale()), op.range(c), to.input(0), to.input(1),
-                 to.output());
+        multiply(to, product_factor(c), op.range(c), to.input(0), to.input(1), to.output());
     } else if (!op.shifts_int16 || out.type != element_type::int16 || !add_by_shifting(to, What, c, op.range(c))) {
         const auto scaling = What == arithmetic::squared_difference ? sum_scaling::of_square : sum_scaling::of;
         combine(to, What, scaling(out.type, a.scale(), b.scale(), out.scale()), op.range(c), to.input(0), to.input(1),

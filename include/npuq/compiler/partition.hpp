@@ -54,6 +54,8 @@ template <class Operators, class Rules>
 constexpr list<bool> partition(const graph& g, const settings& target, violations& found) {
     list<bool> on_npu(g.nodes.size());
     const list<bool> expected = expected_on_cpu(g);
+    bool from_vela = false;  // then what it left on the CPU stays there
+    for (const node& n : g.nodes) from_vela = from_vela || n.is<op::precompiled>();
     for (int i = 0; i < g.nodes.size(); ++i) {
         const node& n = g.nodes[i];
         if (!target.has_npu() && n.is<op::precompiled>())
@@ -61,6 +63,7 @@ constexpr list<bool> partition(const graph& g, const settings& target, violation
         violations broken;
         visit(Operators{}, n,
               [&]<class Op>(Op) { on_npu[i] = check_support<Rules, Op>({g, n}, target, broken) && target.has_npu(); });
+        if (from_vela && !n.is<op::precompiled>()) on_npu[i] = false;
         if (!target.has_npu() || !(expected[i] || target.options.allow_cpu.contains(n.id))) found.append(broken);
     }
     return on_npu;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/cpu/simd/unit.hpp>
-#include <npuq/ethosu/hardware.hpp>
+#include <npuq/ethosu/cycles.hpp>
 #include <npuq/plan/options.hpp>
 
 namespace npuq::compiler {
@@ -17,6 +17,13 @@ struct settings {
 
     constexpr bool has_npu() const { return npu != no_npu; }
     constexpr const ethosu::hardware& hardware() const { return ethosu::configurations[npu]; }
+
+    constexpr bool saves_memory() const {
+        return options.optimise == goal::size || options.sram_limit < limits::arena_bytes;
+    }
+    constexpr ethosu::system system() const {
+        return {ethosu::configurations[greatest(npu, 0)], options.memory, options.timings};
+    }
 
     /// Of every buffer: the NPU's 16 bytes, or on the CPU alone one vector.
     constexpr int alignment() const { return has_npu() ? 16 : greatest(16, cpu.bytes()); }

@@ -88,7 +88,7 @@ struct detector {
 
     /// Calls `keep(anchor, box, score)` for each box that survives, best first, for as long as that returns true.
     void suppress(const operands& memory, auto score_of, auto keep) const {
-        float* candidates = memory.get<float>(7);
+        auto* candidates = memory.get<float>(7);
         box* kept = memory.get<box>(8);
         for (int anchor = 0; anchor < anchors; ++anchor) {
             const float value = score_of(anchor);

@@ -171,8 +171,13 @@ struct comparer {
 template <named Function>
 constexpr void add_pairwise(const lowering& to, const Function& function, const operand& a, const operand& b,
                             const operand& out) {
+    plan::overwriting overwrites;
+    for (int position = 1; const operand& in : {a, b}) {
+        if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements()) overwrites.inputs.add(position);
+        ++position;
+    }
     to.plan.add_step(pairwise<Function>{rows_of(out, a, b), a.zero_point, b.zero_point, function}, {out.at, a.at, b.at},
-                     variant_for(out.type));
+                     variant_for(out.type), overwrites);
 }
 
 constexpr void combine(const lowering& to, arithmetic what, const sum_scaling& scaling, clamp_range range,
@@ -201,10 +206,10 @@ constexpr void select_real(const lowering& to, arithmetic what, const call& c) {
                      {to.output().at, to.input(0).at, to.input(1).at}, variant_for(c.output().type));
 }
 
-constexpr void lower(const op::prelu& op, const call& c, const lowering& to) {
+constexpr void lower(const op::prelu& /*op*/, const call& c, const lowering& to) {
     const output_range output{c.output().zero_point(), range_after(activation::none, c.output().type, {})};
-    add_pairwise(to, scaled_product{op.negative_factor(c), output, true, op.positive_factor(c)}, to.input(0),
-                 to.input(1), to.output());
+    add_pairwise(to, scaled_product{op::prelu::negative_factor(c), output, true, op::prelu::positive_factor(c)},
+                 to.input(0), to.input(1), to.output());
 }
 
 template <bool Less, bool Equal, bool Greater>

@@ -48,6 +48,18 @@ constexpr void for_each_channel_block(const convolution& k, const filter& weight
         }
 }
 
+/// An input row that is staged is no longer needed. A depthwise layer stages some channels at a time, so it can only
+/// put each result where its input was.
+constexpr plan::overwriting overwriting_of(const convolution& k, bool depthwise) {
+    const window_axis &y = k.geometry.rows, &x = k.geometry.columns;
+    const int in_row = x.input * k.depth * bytes_of(k.input_type),
+              out_row = x.output * k.channels * bytes_of(k.output_type);
+    const auto lead_at = [&](int rows) { return rows * out_row - clamp(y.span(rows) - y.before, 0, y.input) * in_row; };
+    const int lead = greatest(greatest(lead_at(1), lead_at(y.output)), 0);
+    if (!k.staged || k.groups > 1 || k.geometry.batches > 1 || (depthwise && lead > 0)) return {};
+    return {1, {0}, lead, depthwise};
+}
+
 constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
     const bool depthwise = sum.depthwise();
     const int groups = depthwise ? 1 : sum.groups, lanes = to.unit.lanes;
@@ -61,8 +73,8 @@ constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const
                   in.zero_point,
                   sum.weights.is_unsigned ? sum.weights.zero_point - 128 : 0};
     window& w = k.geometry;
-    k.staged = depthwise || groups > 1 || w.padded() || form != dot_form::bytes ||
-               k.depth * (w.columns.dilation == 1 ? w.columns.taps : 1) % 4 != 0;
+    k.staged = (to.saves_memory && w.rows.output > 1) || depthwise || groups > 1 || w.padded() ||
+               form != dot_form::bytes || k.depth * (w.columns.dilation == 1 ? w.columns.taps : 1) % 4 != 0;
     k.grows = any_grows(sum);
     k.rounds_once = sum.scaling.rounds_once;
     k.output = {out.zero_point, sum.range};
@@ -94,7 +106,8 @@ constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const
                           sum.weight_bytes, sum.biases, sum.scales);
     });
     const place ring = k.staged ? to.plan.scratch(i64{w.rows.reach()} * row.row_bytes) : in.at;
-    to.plan.add_step(k, {in.at, out.at, weights, channels, ring}, convolution::variant(form, depthwise, tile_index));
+    to.plan.add_step(k, {in.at, out.at, weights, channels, ring}, convolution::variant(form, depthwise, tile_index),
+                     overwriting_of(k, depthwise));
 }
 
 /// The operands are images: batch, height, width, depth.

@@ -8,6 +8,7 @@ namespace npuq::kernels {
 /// What the `lower` function of each operator works with when the operator runs on the CPU. Its operands are dense.
 struct lowering : plan::site {
     simd::unit unit;
+    bool saves_memory = false;
 };
 
 /// Loops whose innermost runs over adjacent elements of the output, and adjacent or repeated ones of the inputs.

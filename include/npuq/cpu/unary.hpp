@@ -34,7 +34,13 @@ constexpr void add_rowwise(const lowering& to, const Function& function, const o
                            int variant = 0, place table = {}) {
     nest loops = rows_of(out, in, in);
     if (loops.strides[1].back() == 0) loops.add_loop();
-    to.plan.add_step(rowwise<Function>{loops, function}, {out.at, in.at, table.exists() ? table : in.at}, variant);
+    plan::overwriting overwrites{.lead = out.shape.elements() * (bytes_of(out.type) - bytes_of(in.type))};
+    // Only bytes may alias another type.
+    if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements() &&
+        (in.type == out.type || bytes_of(in.type) == 1))
+        overwrites.inputs = {1};
+    to.plan.add_step(rowwise<Function>{loops, function}, {out.at, in.at, table.exists() ? table : out.at}, variant,
+                     overwrites);
 }
 
 /// A function with one input and output type.
@@ -159,7 +165,7 @@ struct float_conversion {
     template <simd::instruction_set Isa, int Variant>
     void run(const operands& memory) const {
         using T = element_of<Variant>;
-        float* reals = memory.get<float>(Quantizes ? 1 : 0);
+        auto* reals = memory.get<float>(Quantizes ? 1 : 0);
         T* integers = memory.get<T>(Quantizes ? 0 : 1);
         const float* scales = memory.get<float>(2);
         const i32* zeros = memory.get<i32>(2) + count;
@@ -236,12 +242,13 @@ constexpr void convert_floats(const tensor_info& quantized, const lowering& to) 
     for (int i = 0; i < q.count; ++i) table[i] = std::bit_cast<i32>(q[i].scale), table[q.count + i] = q[i].zero_point;
     const int outer = q.per_axis() ? quantized.shape.product(0, q.axis) : 1;
     to.plan.add_step(float_conversion<Quantizes>{outer, q.count, quantized.elements() / outer / q.count},
-                     {to.output().at, to.input().at, to.plan.constant(table)}, variant_for(quantized.type));
+                     {to.output().at, to.input().at, to.plan.constant(table)}, variant_for(quantized.type),
+                     {0, {1}, Quantizes ? 0 : 4 * quantized.elements() - quantized.bytes()});
 }
 
-constexpr void lower(const op::quantize& op, const call& c, const lowering& to) {
+constexpr void lower(const op::quantize& /*op*/, const call& c, const lowering& to) {
     if (c.input().type == element_type::float32) convert_floats<true>(c.output(), to);
-    else apply(to, op.as_slopes(c), to.input(), to.output());
+    else apply(to, op::quantize::as_slopes(c), to.input(), to.output());
 }
 
 constexpr void lower(const op::dequantize& /*op*/, const call& c, const lowering& to) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <npuq/ethosu/shram.hpp>
+#include <npuq/ethosu/cycles.hpp>
+
+#include <utility>
 
 namespace npuq::ethosu {
 
@@ -12,51 +14,50 @@ constexpr bool prefers_part_kernel(const operation& op) {
            i64{round_up(depth, 8)} * round_up(taps, 4 / element) <= i64{round_up(depth, 32 / element)} * taps;
 }
 
-/// The bytes that an operation fetches with this block: each block reads its input, and its share of the weights.
-constexpr i64 fetched_bytes(const operation& op, const shram_budget& budget, volume block) {
-    const volume &out = op.output.shape, in = budget.input_block(block);
-    const i64 places = i64{divide_up(out.height, block.height)} * divide_up(out.width, block.width);
-    const i64 slices = divide_up(out.depth, block.depth), depth = op.sums_depth() ? op.input.shape.depth : 1;
-    const i64 input =
-        i64{in.height} * in.width * (op.sums_depth() ? depth : block.depth) * slices * bytes_of(op.input.type);
-    const i64 weights =
-        op.what == code::conv || op.what == code::depthwise ? depth * op.rows.taps * op.columns.taps * out.depth : 0;
-    constexpr int block_overhead = 64;
-    return places * (input + weights + block_overhead * slices);
-}
-
 /// The smallest multiple of `unit` that cuts `extent` into as few parts as `most` does.
 constexpr int even_part(int extent, int most, int unit) {
     return round_up(divide_up(extent, divide_up(extent, most)), unit);
 }
 
-/// The block that fits SHRAM and fetches least. Only sizes that cut the output evenly are tried, and of those only
-/// even heights and widths, which is all that Vela's interface vouches for. A micro-block always fits.
+/// For a smaller part of the operation that a block was chosen for.
+constexpr volume clipped(volume block, volume output) {
+    return {least(block.height, round_up(output.height, 2)), least(block.width, round_up(output.width, 2)),
+            block.depth};
+}
+
+/// The fastest block that fits SHRAM. Only sizes that cut the output evenly are tried, and of those only even heights
+/// and widths, which is all that Vela's interface vouches for. A micro-block always fits.
 /// An operation whose weights are encoded keeps its block's depth, which their order depends on.
-constexpr volume choose_block(const operation& op, const hardware& npu) {
+constexpr volume choose_block(const operation& op, const traffic& from, const system& in) {
     const bool fixed_depth = op.weights.exists();
     constexpr int unit = 2;
-    const volume &out = op.output.shape, &micro = npu.micro_block;
-    const shram_budget budget{op, npu};
+    const volume &out = op.output.shape, &micro = in.npu.micro_block;
+    const shram_budget budget{op, in.npu};
     const volume whole{round_up(out.height, unit), round_up(out.width, unit),
                        fixed_depth ? op.block.depth : round_up(out.depth, micro.depth)};
     if (whole.height <= largest_block.height && whole.width <= largest_block.width &&
         whole.depth <= largest_block.depth && budget.fits(whole))
         return whole;
 
+    const kernel_model model{op, from, in};
     volume best{micro.height, micro.width, fixed_depth ? whole.depth : least(whole.depth, 16)};
     i64 best_cost = -1;
     for (int most_depth = largest_block.depth, depth = 0; most_depth >= 16;
          most_depth = fixed_depth ? 0 : (depth - 1) / 16 * 16) {
         depth = fixed_depth || most_depth >= out.depth ? whole.depth : even_part(out.depth, most_depth, 16);
-        for (int most_height = largest_block.height, height = 0; most_height >= unit; most_height = height - unit) {
-            height = even_part(out.height, most_height, unit);
+        for (int height = 0, next = unit; next <= least(whole.height, largest_block.height);
+             next += height < 8 ? unit : height / 4 * unit) {
+            const int even = even_part(out.height, next, unit);
+            if (std::exchange(height, even) == even) continue;
             const int widest = budget.widest(height, depth) / unit * unit;
-            if (widest == 0) continue;
+            if (widest == 0) break;
             const volume block{height, even_part(out.width, widest, unit), depth};
-            if (const i64 cost = fetched_bytes(op, budget, block); best_cost < 0 || cost < best_cost)
-                best = block, best_cost = cost;
-            if (widest >= out.width) break;
+            // Traffic that the multipliers hide still slows transfers down, and counts more if weights stay in flash.
+            const kernel_cost c = model.cost(block);
+            const i64 places = i64{divide_up(out.height, height)} * divide_up(out.width, block.width);
+            const i64 cost =
+                c.cycles() + (c.fill + c.drain) / 2 + (c.bus[0] + c.bus[1] + places * (from.weight_bytes + 256)) / 16;
+            if (best_cost < 0 || cost < best_cost) best = block, best_cost = cost;
         }
     }
     return best;

@@ -78,8 +78,50 @@ constexpr void fold_columns_into_depth(weighted_sum& sum, operand& in) {
     f.width = x.taps = 1;
 }
 
+/// The multipliers take 8 channels at a time. So where an image has few and a stride, that many columns count
+/// as one pixel, and zero weights fill the kernel up to whole pixels.
+constexpr void fold_stride_into_depth(weighted_sum& sum, operand& in, graph& g) {
+    window_axis& x = sum.geometry.columns;
+    const filter f = sum.weights;
+    const int before = divide_up(x.before, x.stride), shift = before * x.stride - x.before,
+              taps = divide_up(shift + x.taps, x.stride);
+    if (x.stride == 1 || x.dilation > 1 || sum.groups > 1 || f.depth * x.stride > 8 || x.input % x.stride != 0 ||
+        in.strides[2] != f.depth || divide_up(f.height * taps, 4) >= divide_up(f.taps(), 4) ||
+        i64{f.channels} * f.taps() * f.depth > plan::piece_weights)
+        return;
+    const int depth = f.depth * x.stride, row = taps * depth;
+    list<u8> folded(f.channels * f.height * row, static_cast<u8>(f.zero_point));
+    const byte_view bytes = g.bytes(sum.weight_bytes);
+    for (int line = 0; line < f.channels * f.height; ++line)
+        for (int i = 0; i < f.width * f.depth; ++i)
+            folded[line * row + shift * f.depth + i] =
+                bytes.data[f.offset + line / f.height * f.channel_step + line % f.height * f.row_step +
+                           i / f.depth * f.column_step + i % f.depth * f.depth_step];
+    sum.weight_bytes = g.keep(folded);
+    sum.weights = {f.channels, f.height, taps, depth, f.height * row, row, depth, 1, 0, f.is_unsigned, f.zero_point};
+    sum.input_depth = in.shape[3] = in.strides[2] = depth;
+    in.shape[2] = x.input / x.stride;
+    x = {in.shape[2], x.output, taps, 1, 1, before};
+}
+
+/// Chooses the block of a convolution, and says how many channels each of its slices has. Slices have weights of their
+/// own, so that one can be copied to SRAM while the one before runs.
+constexpr int choose_slices(operation& op, const system& in) {
+    const int channels = op.output.shape.depth, taps = op.rows.taps * op.columns.taps;
+    const int each = scale_record_bytes + taps * (op.what == code::conv ? op.input.shape.depth : 1);
+    op.part_kernel = prefers_part_kernel(op);
+    operation likely = op;
+    for (feature_map* map : {&likely.input, &likely.output}) map->stride_c = map->shape.depth >= brick_depth ? 1 : 0;
+    op.block = choose_block(likely, {.weight_bytes = static_cast<int>(least(i64{each} * channels, 1 << 28))}, in);
+    const bool rereads = op.block.height < op.output.shape.height || op.block.width < op.output.shape.width;
+    const int usual_bytes = op.output.shape.elements() == channels ? 128 * 1024 : rereads ? 6 * 1024 : 12 * 1024;
+    if (op.what != code::conv || op.block.depth >= channels || in.mode == memory_mode::sram_only) return channels;
+    return least(even_part(channels, greatest(usual_bytes / each, divide_up(channels, 12)), op.block.depth), channels);
+}
+
 /// The operands are images: batch, height, width, depth.
 constexpr void convolve(const lowering& to, weighted_sum sum, operand in, const operand& out) {
+    fold_stride_into_depth(sum, in, to.plan.g);
     fold_columns_into_depth(sum, in);
     const int groups = sum.depthwise() ? 1 : sum.groups, depth = sum.input_depth / groups,
               channels = sum.weights.channels / groups;
@@ -87,17 +129,21 @@ constexpr void convolve(const lowering& to, weighted_sum sum, operand in, const 
         operation op{.what = sum.depthwise() ? code::depthwise : code::conv,
                      .rounding = sum.scaling.rounds_once ? rounding_mode::natural : rounding_mode::twice,
                      .range = sum.range};
-        for_each_part(
-            sum.geometry, true, in.slice(3, group * depth, depth), out.slice(3, group * channels, channels),
-            [&](const window_axis& rows, const window_axis& columns, const feature_map& from, const feature_map& into) {
-            op.rows = rows, op.columns = columns, op.input = from, op.output = into;
-            if (!op.weights.exists()) {  // the first part is the largest, and the others share its weights
-                op.part_kernel = prefers_part_kernel(op);
-                op.block = choose_block(op, to.npu);
-                op.weights = add_weights(op, sum, group * channels, to.npu, to.plan);
-            }
-            to.add(op, from, into);
-        });
+        for (int first = 0, slice = 0; first < channels; first += slice, op.weights = {})
+            for_each_part(sum.geometry, true, in.slice(3, group * depth, depth),
+                          out.slice(3, group * channels, channels),
+                          [&](const window_axis& rows, const window_axis& columns, const feature_map& from,
+                              const feature_map& into) {
+                op.rows = rows, op.columns = columns, op.input = from, op.output = into;
+                if (slice == 0) slice = choose_slices(op, to.system);  // the first part is the largest
+                op.output = into.channels(first, least(slice, channels - first));
+                if (!op.weights.exists()) {  // and the others share its weights
+                    op.block.depth =
+                        least(op.block.depth, round_up(op.output.shape.depth, to.system.npu.micro_block.depth));
+                    op.weights = add_weights(op, sum, group * channels + first, to.system.npu, to.plan);
+                }
+                to.add(op, from, op.output);
+            });
     }
 }
 

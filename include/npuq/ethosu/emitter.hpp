@@ -16,6 +16,7 @@ class emitter {
 
     /// The operation must stay where it is until the next kernel has been emitted.
     constexpr void emit(const operation& op) {
+        if (op.is_transfer() && op.table.exists()) return void(load_table(op));
         if (op.is_transfer())
             return transfer(range_at(op.input.at, op.transfer_bytes), range_at(op.output.at, op.transfer_bytes));
         const int table_slot = load_table(op);
@@ -88,15 +89,17 @@ class emitter {
                precision::bricks(map.bricks());
     }
 
-    /// Every tile register gets a value once, as in Vela's streams, although one tile is enough.
+    /// Every tile register gets a value, as in Vela's streams. The lower left tile has the rows that wrap round.
     constexpr void set_map(port p, const feature_map& map) {
         const plan::buffer& buffer = buffers_[map.at.buffer];
         const auto at = [p](code c, int tile = 0) { return at_port(c, p, tile); };
         out_.set(at(code::ifm_region), static_cast<int>(buffer.where));
         out_.set_wide(at(code::ifm_base0), buffer.offset + map.at.offset);
-        for (int tile = 1; tile < 4; ++tile) out_.set(at(code::ifm_base0, tile), 0);
-        out_.set(at(code::ifm_height0_m1), map.shape.height - 1);
-        out_.set(at(code::ifm_height1_m1), map.shape.height - 1);
+        out_.set(at(code::ifm_base0, 1), 0);
+        out_.set_wide(at(code::ifm_base0, 2), map.ring_rows == 0 ? 0 : buffer.offset + map.at.offset % map.stride_y);
+        out_.set(at(code::ifm_base0, 3), 0);
+        out_.set(at(code::ifm_height0_m1), map.rows_before_wrap() - 1);
+        out_.set(at(code::ifm_height1_m1), map.rows_before_wrap() - 1);
         out_.set(at(code::ifm_width0_m1), map.shape.width - 1);
         out_.set_wide(at(code::ifm_stride_y), map.stride_y);
         out_.set_wide(at(code::ifm_stride_x), map.stride_x);

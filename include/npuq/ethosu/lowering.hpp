@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ethosu/operation.hpp>
+#include <npuq/ethosu/cycles.hpp>
 #include <npuq/plan/builder.hpp>
 #include <npuq/quant/multiplier.hpp>
 
@@ -60,7 +60,7 @@ constexpr bool repeats(const operand& x, const shape& whole) {
 
 /// What the `lower` function of each operator works with when the operator runs on the NPU.
 struct lowering : plan::site {
-    const hardware& npu;
+    const ethosu::system& system;
     list<operation>& operations;
     bool inexact = false;  ///< the user lets this operator be off by one
 

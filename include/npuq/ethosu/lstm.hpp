@@ -32,15 +32,10 @@ class lstm_unroller {
     constexpr void run() {
         const int time = op_.time_major ? 0 : 1;
         const operand &in = to_.input(), &out = to_.output();
-        operand from_input[lstm::gates], hidden = to_.input(lstm::hidden_state);
-        for (int i = 0; i < lstm::gates; ++i) {
-            from_input[i] = to_.plan.temporary(element_type::int16, out.shape);
-            weigh(lstm::input_weights + i, in.reshaped({in.shape[0] * in.shape[1], in.shape[2]}),
-                  from_input[i].reshaped({in.shape[0] * in.shape[1], out.shape[2]}));
-        }
+        operand hidden = to_.input(lstm::hidden_state);
         for (int step = 0; step < in.shape[time]; ++step) {
             operand gates[lstm::gates];
-            for (int i = 0; i < lstm::gates; ++i) gates[i] = gate(i, from_input[i].pick(time, step), hidden);
+            for (int i = 0; i < lstm::gates; ++i) gates[i] = gate(i, in.pick(time, step), hidden);
             hidden = out.pick(time, step).with_zero_point(hidden.zero_point);
             update(gates, hidden.with_zero_point(op_.hidden.zero_point));
         }
@@ -50,10 +45,15 @@ class lstm_unroller {
   private:
     constexpr operand temporary() const { return to_.plan.temporary(element_type::int16, state_.shape); }
 
-    /// Each set of weights is encoded once, and later steps repeat its operation.
+    /// Each set of weights is encoded once, and later steps repeat its operations.
     constexpr void weigh(int input, const operand& rows, const operand& into) {
-        operation& known = weighing_[input - lstm::input_weights];
-        if (known.weights.exists()) return to_.add(known, feature_map::of(rows), feature_map::of(into));
+        list<operation>& known = weighing_[input - lstm::input_weights];
+        for (int first = 0; const operation& slice : known) {
+            to_.add(slice, feature_map::of(rows), feature_map::of(into).channels(first, slice.output.shape.depth));
+            first += slice.output.shape.depth;
+        }
+        if (!known.empty()) return;
+        const int before = to_.operations.size();
         const int count = rows.shape[0], depth = rows.shape[1], cells = into.shape[1];
         const weighted_sum sum{
             {1, {}, {count, count}},
@@ -66,12 +66,13 @@ class lstm_unroller {
             {},
             {-32768, 32767}};
         convolve(to_, sum, rows.reshaped({1, 1, count, depth}), into.reshaped({1, 1, count, cells}));
-        known = to_.operations.back();
+        for (int i = before; i < to_.operations.size(); ++i) known.add(to_.operations[i]);
     }
 
     /// The NPU's functions take their argument in 12288ths, and a gate's sum is in 4096ths.
-    constexpr operand gate(int index, const operand& from_input, const operand& hidden) {
-        const operand from_state = temporary(), result = temporary();
+    constexpr operand gate(int index, const operand& input, const operand& hidden) {
+        const operand from_input = temporary(), from_state = temporary(), result = temporary();
+        weigh(lstm::input_weights + index, input, from_input);
         weigh(lstm::recurrent_weights + index, hidden, from_state);
         operation sum = elementwise(elementwise_mode::add, {3, 0});
         sum.function = index == lstm::cell_gate ? activation_word::tanh : activation_word::sigmoid;
@@ -96,7 +97,7 @@ class lstm_unroller {
     const call& c_;
     const lowering& to_;
     operand state_;
-    operation weighing_[2 * lstm::gates]{};
+    list<operation> weighing_[2 * lstm::gates]{};
 };
 
 constexpr void lower(const op::unidirectional_sequence_lstm& op, const call& c, const lowering& to) {

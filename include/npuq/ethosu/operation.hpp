@@ -18,6 +18,9 @@ struct feature_map {
     int zero_point = 0;
     int stride_c = 0;  ///< from brick to brick; 0 if it is not in bricks
 
+    int ring_rows = 0;  ///< if it wraps round the end of a buffer of that many rows
+
+    constexpr int rows_before_wrap() const { return ring_rows == 0 ? shape.height : ring_rows - at.offset / stride_y; }
     constexpr bool exists() const { return at.exists(); }
     constexpr bool bricks() const { return stride_c != 0; }
 
@@ -57,6 +60,7 @@ struct feature_map {
 
     /// From its lowest byte to its highest, within its buffer.
     constexpr interval bytes() const {
+        if (ring_rows > 0) return {0, i64{ring_rows} * stride_y - 1};
         const int down = (shape.height - 1) * stride_y, across = (shape.width - 1) * stride_x, last = shape.depth - 1;
         const int pixel = bricks() ? last / brick_depth * stride_c + (last % brick_depth + 1) * bytes_of(type)
                                    : shape.depth * bytes_of(type);
@@ -91,7 +95,7 @@ struct operation {
     code what = code::elementwise;
     int mode = 0;
     int node = 0;
-    feature_map input{}, output{};  ///< a transfer has only their places
+    feature_map input{}, output{};  ///< a transfer has only their places, or else a table
     feature_map second{};           ///< only its type and zero point, if it is a scalar
     bool has_scalar = false;
     int scalar = 0;

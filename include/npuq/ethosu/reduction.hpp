@@ -96,17 +96,22 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
     list<int> ranks(in.shape[1]), steps(1024);
     for (int i = 0; i < ranks.size(); ++i) ranks[i] = 127 - i;
     for (int i = 0; i < steps.size(); ++i) steps[i] = i % 2 == 0 ? 127 : -128;
-    const operand keys = to.plan.temporary(element_type::int16, in.shape),
-                  indices = to.plan.temporary(element_type::int16, out.shape);
+    const int part = clamp(greatest(32 * 1024 / (in.shape[1] * in.shape[2]), in.shape[0] / 32), 1, in.shape[0]);
+    const operand keys = to.plan.temporary(element_type::int16, in.shape.with(0, part)),
+                  indices = to.plan.temporary(element_type::int16, out.shape.with(0, part));
+    const operand ranked{to.plan.constant(ranks, 1), in.type, {ranks.size(), 1}, {1, 1}};
     operation make_keys = elementwise(largest ? elementwise_mode::add : elementwise_mode::sub),
               choose = pooling(pooling_mode::max);
     make_keys.second_scale = {128};
-    to.combine(make_keys, {to.plan.constant(ranks, 1), in.type, {ranks.size(), 1}, {1, 1}}, in, keys);
     choose.table = to.plan.constant(steps, 2);
-    pool_middle(to, choose, keys, indices);
     if (out.type == element_type::int64) fill(to, out, 0);
-    to.map(elementwise(elementwise_mode::add), indices, 0,
-           out.type == element_type::int64 ? out.in_parts(element_type::int32).pick(2, 0) : out);
+    const operand low_words = out.type == element_type::int64 ? out.in_parts(element_type::int32).pick(2, 0) : out;
+    for (int first = 0; first < in.shape[0]; first += part) {
+        const int count = least(part, in.shape[0] - first);
+        to.combine(make_keys, ranked, in.slice(0, first, count), keys.slice(0, 0, count));
+        pool_middle(to, choose, keys.slice(0, 0, count), indices.slice(0, 0, count));
+        to.map(elementwise(elementwise_mode::add), indices.slice(0, 0, count), 0, low_words.slice(0, first, count));
+    }
 }
 
 template <reduction Kind>

@@ -24,7 +24,7 @@ struct report {
     int cpu_operators = 0;
 
     constexpr explicit operator bool() const { return Count == 0; }
-    static constexpr std::size_t size() { return Count; }
+    constexpr std::size_t size() const { return violations.size(); }
     constexpr const violation* begin() const { return violations.data(); }
     constexpr const violation* end() const { return begin() + Count; }
 

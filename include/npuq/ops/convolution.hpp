@@ -111,7 +111,7 @@ struct transpose_conv {
             return say("the input ", in, " and the weights ", w, " need rank 4 and one depth");
         if (const text misfit = bias_misfit(c, w[0]); !misfit.empty()) return misfit;
         const shape out{in[0], size.height, size.width, w[0]};
-        const inferred forward = infer_window(out, {w[1], w[2]}, stride, {}, padding, w[3]);
+        inferred forward = infer_window(out, {w[1], w[2]}, stride, {}, padding, w[3]);
         if (!forward.problem.empty()) return forward;
         if (forward.shapes[0] != in) return say("a convolution of the output ", out, " would not give the input ", in);
         return out;

@@ -32,6 +32,11 @@ constexpr multiplier float_ratio(double above, float below) {
     return to_multiplier(real::to_float(double{real::to_float(above)} / below));
 }
 
+/// From the product of the two inputs, each less its zero point, to the output.
+constexpr multiplier product_factor(const call& c) {
+    return float_ratio(double{c.input(0).scale()} * c.input(1).scale(), c.output().scale());
+}
+
 /// How quantized operands are added or subtracted: each is shifted up by the headroom and brought to a common scale,
 /// twice the larger of theirs. The last multiplier leads from there to the output.
 struct sum_scaling {
@@ -164,9 +169,7 @@ struct prelu {
     static constexpr multiplier positive_factor(const call& c) {
         return float_ratio(c.input().scale(), c.output().scale());
     }
-    static constexpr multiplier negative_factor(const call& c) {
-        return float_ratio(double{c.input().scale()} * c.input(1).scale(), c.output().scale());
-    }
+    static constexpr multiplier negative_factor(const call& c) { return product_factor(c); }
 };
 
 }  // namespace op

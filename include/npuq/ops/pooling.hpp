@@ -21,12 +21,15 @@ struct pool_2d {
     pair_2d stride{};
     npuq::padding padding = padding::valid;
     npuq::activation activation = activation::none;
+    borders zeros{};  ///< only for a maximum of values that are never negative
 
     constexpr inferred infer(const call& c) const {
-        return infer_window(c.input().shape, size, stride, {}, padding, c.input().shape.from_end(1));
+        return infer_window(zeros.around(c.input().shape), size, stride, {}, padding, c.input().shape.from_end(1));
     }
 
-    constexpr window geometry(const call& c) const { return window::over(c.input().shape, size, stride, {}, padding); }
+    constexpr window geometry(const call& c) const {
+        return window::over(zeros.around(c.input().shape), size, stride, {}, padding).within(zeros);
+    }
 
     constexpr clamp_range range(const call& c) const {
         return range_after(activation, c.output().type, c.output().quant.first);

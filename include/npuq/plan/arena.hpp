@@ -17,11 +17,19 @@ struct lifetime {
     constexpr void touch(int time) { first = least(first, time), last = greatest(last, time); }
 };
 
+/// Lets a buffer overlap one that dies while it is born.
+struct overlap {
+    int buffer = -1;
+    i64 below = 0, above = 0;  ///< it must start at least so far below that one's start, or so far above it
+    bool or_exactly = false;   ///< or just where that one does
+};
+
 struct allocation {
     int buffer = 0;
     i64 bytes = 0;
     lifetime live;
     i64 offset = 0;
+    overlap overlaps{};
 };
 
 /// The most bytes that are live at once, and a step at which they are. No placement needs less.
@@ -36,6 +44,9 @@ constexpr peak peak_of(const list<allocation>& all) {
         if (change.size() < a.live.last + 2) change.resize(a.live.last + 2);
         change[a.live.first] += a.bytes;
         change[a.live.last + 1] -= a.bytes;
+        const i64 shared = a.overlaps.buffer < 0 ? 0 : a.bytes - (a.overlaps.or_exactly ? 0 : a.overlaps.below);
+        change[a.live.first] -= shared;
+        change[a.live.first + 1] += shared;
     }
     peak highest;
     i64 live = 0;
@@ -44,28 +55,40 @@ constexpr peak peak_of(const list<allocation>& all) {
     return highest;
 }
 
-/// Places the allocations in the given order, each in the lowest gap that holds it. Returns the bytes needed.
-constexpr i64 first_fit(list<allocation>& all) {
-    list<int> by_offset;
-    by_offset.reserve(all.size());
-    allocation* const items = all.begin();
-    i64 total = 0;
-    for (int i = 0; i < all.size(); ++i) {
-        const int first = items[i].live.first, last = items[i].live.last;
-        i64 offset = 0;
-        for (const int placed : by_offset) {
-            const allocation& other = items[placed];
-            if (other.live.first > last || other.live.last < first) continue;
-            if (other.offset >= offset + items[i].bytes) break;
-            offset = greatest(offset, other.offset + other.bytes);
-        }
-        items[i].offset = offset;
-        total = greatest(total, offset + items[i].bytes);
-        int* slot = by_offset.begin() + by_offset.add(i);
-        for (; slot != by_offset.begin() && items[slot[-1]].offset > offset; --slot) *slot = slot[-1];
-        *slot = i;
+/// The lowest offset at which `next` collides with none of the first `count` allocations.
+constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, int count) {
+    list<interval> taken;  // both ends excluded
+    const int first = next.live.first, last = next.live.last;
+    for (const allocation *other = all.begin(), *end = other + count; other != end; ++other) {
+        if (other->live.first > last || other->live.last < first) continue;
+        const bool follows = next.overlaps.buffer >= 0 && next.overlaps.buffer == other->buffer,
+                   precedes = next.buffer >= 0 && other->overlaps.buffer == next.buffer;
+        const i64 low = other->offset - (follows ? next.overlaps.below : precedes ? other->overlaps.above : next.bytes);
+        const i64 high = other->offset + (follows    ? next.overlaps.above
+                                          : precedes ? other->overlaps.below
+                                                     : other->bytes);
+        if ((follows && next.overlaps.or_exactly) || (precedes && other->overlaps.or_exactly))
+            taken.add({low, other->offset}), taken.add({other->offset, high});
+        else taken.add({low, high});
     }
-    return total;
+    i64 offset = 0;
+    for (i64 before = -1; offset != before;) {
+        before = offset;
+        for (const interval& range : taken)
+            if (range.low < offset && offset < range.high) offset = range.high;
+    }
+    return offset;
+}
+
+/// Places the allocations from `first` on in their order, each as low as it fits. Returns the position of one that ends
+/// highest.
+constexpr int first_fit(list<allocation>& all, int first) {
+    int highest = 0;
+    for (int i = 0; i < all.size(); ++i) {
+        if (i >= first) all[i].offset = lowest_gap(all, all[i], i);
+        if (all[i].offset + all[i].bytes > all[highest].offset + all[highest].bytes) highest = i;
+    }
+    return highest;
 }
 
 /// Places the allocations in order of time, each as near as it fits to either end of `size` bytes, which packs a chain
@@ -93,17 +116,43 @@ constexpr bool fit_from_both_ends(list<allocation>& all, i64 size) {
     return true;
 }
 
-/// Gives each allocation an offset, so that those that are live together do not overlap. Returns the bytes needed.
+/// Tries orders for `first_fit`: by size, by size times duration, and from each with whichever ends highest moved to
+/// the front. Stops when `enough` bytes serve.
+constexpr list<allocation> best_fit(list<allocation> all, i64 enough) {
+    list<allocation> best;
+    i64 best_bytes = i64{1} << 62;
+    for (const int by_duration : {0, 1}) {
+        const auto weight = [&](const allocation& a) {
+            return a.bytes * (1 + by_duration * (a.live.last - a.live.first));
+        };
+        std::sort(all.begin(), all.end(), [&](const allocation& a, const allocation& b) {
+            return weight(a) != weight(b) ? weight(a) > weight(b) : a.buffer < b.buffer;
+        });
+        for (int tries = clamp(800 / all.size(), 1, 12); tries > 0; --tries) {
+            const int highest = first_fit(all, 0);
+            if (const i64 bytes = all[highest].offset + all[highest].bytes; bytes < best_bytes)
+                best = all, best_bytes = bytes;
+            if (best_bytes <= enough) return best;
+            std::rotate(all.begin(), all.begin() + highest, all.begin() + highest + 1);
+        }
+    }
+    return best;
+}
+
+/// Gives each allocation an offset, so that those that are live together do not collide. Returns the bytes needed.
 constexpr i64 place_all(list<allocation>& all) {
-    const i64 least_possible = peak_of(all).bytes;
+    const i64 enough = peak_of(all).bytes;
     std::sort(all.begin(), all.end(), [](const allocation& a, const allocation& b) {
         return a.live.first != b.live.first ? a.live.first < b.live.first : a.buffer < b.buffer;
     });
-    if (fit_from_both_ends(all, least_possible)) return least_possible;
-    std::sort(all.begin(), all.end(), [](const allocation& a, const allocation& b) {
-        return a.bytes != b.bytes ? a.bytes > b.bytes : a.buffer < b.buffer;
-    });
-    return first_fit(all);
+    if (fit_from_both_ends(all, enough)) return enough;
+    // Small ones find room between the others, so they need no search.
+    list<allocation> large, small;
+    for (const allocation& a : all) (a.bytes * 64 >= enough || large.empty() ? large : small).add(a);
+    all = best_fit(std::move(large), enough);
+    all.append(small);
+    const allocation& highest = all[first_fit(all, all.size() - small.size())];
+    return highest.offset + highest.bytes;
 }
 
 }  // namespace npuq::plan

@@ -105,8 +105,8 @@ class builder {
     template <class Kernel>
         requires named<Kernel> && word_struct<Kernel>
     constexpr void add_step(const Kernel& kernel, const small_list<place, step::most_operands>& operands,
-                            int variant = 0) {
-        result.steps.add({node_index, id_of<Kernel>, variant, erased<64>::from(kernel), operands});
+                            int variant = 0, const overwriting& overwrites = {}) {
+        result.steps.add({node_index, id_of<Kernel>, variant, erased<64>::from(kernel), operands, overwrites});
     }
 
     graph& g;

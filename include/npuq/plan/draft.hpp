@@ -25,6 +25,14 @@ struct npu_call {
     int first_operation = 0, operations = 0;  ///< those that it runs, for a stream of npuq's own
 };
 
+/// Lets a kernel's output overlap an input, if it starts at least `lead` bytes before that.
+struct overwriting {
+    int output = 0;
+    small_list<int, 2> inputs{};  ///< any one of them; all are positions among the operands
+    int lead = 0;
+    bool only_exactly = false;  ///< both must start at one address
+};
+
 /// One call of a CPU kernel, or of the NPU.
 struct step {
     static constexpr int most_operands = 16;
@@ -34,6 +42,8 @@ struct step {
     int variant = 0;
     erased<64> parameters;
     small_list<place, most_operands> operands;
+
+    overwriting overwrites{};
 
     constexpr bool calls_npu() const { return kernel == id_of<npu_call>; }
 

@@ -15,6 +15,19 @@ enum class memory_mode : int {
     dedicated_sram,  ///< constants and arena in external memory, and SRAM of the NPU's own as fast memory
 };
 
+/// One memory as the NPU sees it, in the NPU's cycles.
+struct memory_timing {
+    float bytes_per_cycle = 16;  ///< the NPU's bus caps it at 8 on Ethos-U55, and 16 on Ethos-U65
+    int burst_bytes = 32;
+    int latency = 32;
+};
+
+/// By default those of Vela's Ethos_U55_High_End_Embedded and Ethos_U65_Embedded.
+struct memory_timings {
+    memory_timing sram{};
+    memory_timing external{1, 128, 64};
+};
+
 /// Some types of operator: `{op::maximum{}, op::softmax{}}`, or `every_operator`.
 struct operator_set {
     small_list<u32, 32> ids;
@@ -37,7 +50,10 @@ inline constexpr operator_set every_operator = [] {
 struct options {
     goal optimise = goal::speed;
     int sram_limit = limits::arena_bytes;
+    int flash_limit = limits::file_bytes;
     memory_mode memory = memory_mode::shared_sram;
+    memory_timings timings{};
+    bool keep_inputs = false;      ///< a run leaves its inputs as they are
     operator_set allow_cpu{};      ///< may run on the CPU when the NPU cannot run them
     operator_set allow_inexact{};  ///< may take a faster NPU form that can be off by one
 };

@@ -27,13 +27,14 @@ constexpr double small_exp_less_one(double x) {
 
 constexpr double exp(double x) {
     if (!(magnitude(x) <= 700)) return x > 0 ? infinity : x < 0 ? 0 : x;
-    constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
+    constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;  // NOLINT(*-std-numbers)
     const int exponent = static_cast<int>(x * std::numbers::log2e + (x < 0 ? -0.5 : 0.5));
     return (1 + small_exp_less_one(x - exponent * ln2_high - exponent * ln2_low)) * power_of_two(exponent);
 }
 
 constexpr double log(double x) {
-    if (!(x > 0 && x < infinity)) return x == 0 ? -infinity : x > 0 ? x : not_a_number;
+    if (!(x > 0)) return x == 0 ? -infinity : not_a_number;
+    if (x == infinity) return x;
     const int exponent = exponent_of(x * std::numbers::sqrt2);
     const double near_one = x / power_of_two(exponent), z = (near_one - 1) / (near_one + 1);
     double sum = 0;
@@ -84,11 +85,10 @@ constexpr float to_float(double x) {
 
 /// The exponent of the power of two that TFLite takes a scale for, if it is within 0.07% of one.
 struct near_power_of_two {
-    bool holds;
+    bool holds = false;
     int exponent;
 
-    constexpr explicit near_power_of_two(float scale)
-        : holds(false), exponent(exponent_of(scale * std::numbers::sqrt2)) {
+    constexpr explicit near_power_of_two(float scale) : exponent(exponent_of(scale * std::numbers::sqrt2)) {
         holds = magnitude(log(scale) * std::numbers::log2e - exponent) < 1e-3;
     }
 };

@@ -44,6 +44,9 @@ struct kernel {
 
     bool is(pooling_mode m) const { return what == code::pool && mode == static_cast<int>(m); }
     bool is(elementwise_mode m) const { return what == code::elementwise && mode == static_cast<int>(m); }
+    bool is_unary() const {
+        return is(elementwise_mode::leaky_relu) || is(elementwise_mode::abs) || is(elementwise_mode::clz);
+    }
     bool has_weights() const { return what == code::conv || what == code::depthwise; }
     bool sums_depth() const { return what == code::conv || is(pooling_mode::reduce_sum); }
 
@@ -182,8 +185,7 @@ inline kernel read_kernel(const command& start, const register_file& registers, 
     expect(registers.count(code::ifm_depth_m1) >= depth, hazard::registers,
            "the input is shallower than the output, and only the second operand can be broadcast");
     k.input = read_map(registers, ethosu::port::ifm, implied_input(k, depth));
-    const bool unary = k.is(elementwise_mode::leaky_relu) || k.is(elementwise_mode::abs) || k.is(elementwise_mode::clz);
-    if (k.what == code::elementwise && !unary) read_second_operand(k, registers);
+    if (k.what == code::elementwise && !k.is_unary()) read_second_operand(k, registers);
     expect(k.input.element_bytes < 4 || k.what == code::elementwise || k.is(pooling_mode::reduce_sum),
            hazard::registers, "only elementwise operations and REDUCE_SUM take 32-bit input");
     read_activation(k, registers);

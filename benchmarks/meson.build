@@ -1,0 +1,1 @@
+executable('timed_streams', 'timed_streams.cpp', build_by_default: false, dependencies: npuq_dep)

@@ -1,0 +1,171 @@
+// Cascades, rewrites and the cycle estimate. tests/oracle runs random graphs under random limits.
+#include "rules.hpp"
+
+#include <npuq/estimate.hpp>
+
+#include <algorithm>
+
+using namespace test;
+
+namespace {
+
+constexpr options small{.optimise = goal::size};
+
+int conv(net& n, int x, const shape& weights, int stride = 1, padding mode = padding::same) {
+    return n.apply(op::conv_2d{{stride, stride}, {}, mode}, {x, n.random({int8, 0.003F}, weights, -127, 127)}, data);
+}
+
+/// Residual blocks, a join and strides, with windows and heights that depend on the seed.
+net branching(unsigned seed) {
+    std::mt19937 generator{seed};
+    const auto between = [&](int low, int high) { return std::uniform_int_distribution{low, high}(generator); };
+    net n;
+    int x = n.input(data, {1, between(40, 70), between(5, 12), 16});
+    for (int block = 0; block < 3; ++block) {
+        const int wide = conv(n, x, {48, between(1, 4), 1, 16});
+        const int mixed = n.apply(op::depthwise_conv_2d{.dilation = {between(1, 2), 1}},
+                                  {wide, n.weights({1, between(1, 5), 3, 48})}, data);
+        const int branch = conv(n, n.apply(op::tanh{}, {mixed}), {16, 1, 1, 48});
+        x = between(0, 1) == 0 ? conv(n, n.apply(op::add{}, {x, branch}, data), {16, between(1, 3), 1, 16},
+                                      between(1, 2), padding::valid)
+                               : conv(n,
+                                      n.apply(op::concatenation{3},
+                                              {branch, n.apply(op::max_pool_2d{{3, 3}, {}, padding::same}, {x})}),
+                                      {16, 2, 2, 32});
+    }
+    return n;
+}
+
+i64 cycles_of(const net& n, const options& chosen = {}) {
+    i64 cycles = 0;
+    const auto estimate = [&](const job& work) {
+        cycles += estimate_cycles(work.payload, {ethosu::configurations[u55_128], chosen.memory, chosen.timings});
+        return status{};
+    };
+    portable(n.g, u55_128, chosen, {estimate}, n.some_inputs(1));
+    return cycles;
+}
+
+}  // namespace
+
+TEST_CASE("cascades through branches give the same outputs at every limit") {
+    for (unsigned seed = 0; seed < 25; ++seed) {
+        CAPTURE(seed);
+        const net n = branching(seed);
+        const int fewest = run(n, u55_128, small).size.sram_bytes, most = run(n, u55_128).size.sram_bytes;
+        CHECK(fewest < most / 2);
+        const bytes wanted = run_everywhere(n, {}, small);
+        for (const int limit : {fewest, fewest + (most - fewest) / 5, (fewest + most) / 2}) {
+            const outcome got = run(n, u55_128, {.sram_limit = limit}, n.some_inputs());
+            CHECK(got.size.sram_bytes <= limit);
+            CHECK(got.outputs == wanted);
+        }
+    }
+}
+
+TEST_CASE("a result takes the rows of its input, unless the inputs are to be kept") {
+    net n;
+    conv(n, n.input(data, {1, 64, 16, 16}), {16, 3, 3, 16});
+    CHECK(run(n, u55_128, small).size.sram_bytes < 64 * 256 * 5 / 4);
+    CHECK(run(n, u55_128, {.optimise = goal::size, .keep_inputs = true}).size.sram_bytes == 2 * 64 * 256);
+    run_everywhere(n, {}, small);
+}
+
+TEST_CASE("conversion to and from float works in place") {
+    net from_bytes, to_floats;
+    from_bytes.apply(op::quantize{}, {from_bytes.apply(op::cast{}, {from_bytes.input({uint8}, {1003})}, {float32})},
+                     other);
+    to_floats.apply(op::dequantize{}, {to_floats.input(wide, {1003})});
+    for (net* n : {&from_bytes, &to_floats}) {
+        CHECK(run(*n).size.sram_bytes < 1003 * 4 + 64);
+        const bytes inputs = n->some_inputs(1);
+        CHECK(run_everywhere(*n, inputs, {.allow_cpu = every_operator}) ==
+              run(*n, no_npu, {.keep_inputs = true}, inputs).outputs);
+    }
+}
+
+TEST_CASE("an activation joins the operation before it") {
+    net n;
+    const int sum = conv(n, n.input(data, {1, 32, 32, 16}), {16, 1, 1, 16});
+    n.apply(op::logistic{}, {sum});
+    const i64 fused = cycles_of(n);
+    const bytes inputs = n.some_inputs(1), first = run_everywhere(n, inputs);
+    n.g.outputs.add(sum);
+    const bytes both = run_everywhere(n, inputs);
+    CHECK(fused < cycles_of(n) * 3 / 4);
+    CHECK(std::ranges::equal(first, std::span{both}.first(first.size())));
+}
+
+TEST_CASE("an activation stays apart from operations that write a part twice") {
+    net n;
+    n.apply(op::hard_swish{}, {n.apply(op::resize_nearest_neighbor{{4, 16}}, {n.input(data, {1, 1, 4, 8})})}, data);
+    run_everywhere(n);
+}
+
+TEST_CASE("convolutions on the CPU overwrite their input") {
+    net n;
+    const int mixed =
+        n.apply(op::depthwise_conv_2d{}, {n.input(data, {1, 40, 12, 24}), n.weights({1, 3, 3, 24})}, data);
+    conv(n, conv(n, mixed, {48, 1, 1, 24}), {16, 3, 3, 48}, 2);
+    CHECK(run(n, no_npu, small).size.sram_bytes < 40 * 12 * 48 * 5 / 4);
+    CHECK(run_everywhere(n, {}, small) == run_everywhere(n));
+}
+
+TEST_CASE("a chain of functions is one table, and so is x times a function of x") {
+    for (const kind type : {data, legacy}) {
+        net n;
+        const int x = n.input(type, {1, 32, 32, 16}), gate = n.apply(op::logistic{}, {x});
+        const int swish = n.apply(op::mul{activation::relu6}, {gate, x}, type);
+        n.apply(op::leaky_relu{0.3F}, {n.apply(op::tanh{}, {swish})}, type);
+        const bytes inputs = n.some_inputs(1), merged = run_everywhere(n, inputs);
+        CHECK(cycles_of(n) < 32 * 32 * 16 + 2000);
+        n.g.outputs.append(list<int>{gate, swish, swish + 1});
+        const bytes apart = run_everywhere(n, inputs);
+        CHECK(std::ranges::equal(merged, std::span{apart}.first(merged.size())));
+    }
+}
+
+TEST_CASE("shallow images with a stride fill the multipliers") {
+    for (const int depth : {1, 2, 3, 4})
+        for (const int stride : {2, 3})
+            for (const int size : {2, 3, 4, 5, 7})
+                for (const padding mode : {padding::same, padding::valid}) {
+                    net n;
+                    conv(n, n.input(data, {1, 9, 18, depth}), {8, size, size, depth}, stride, mode);
+                    run_everywhere(n);
+                }
+    net even, odd;
+    conv(even, even.input(data, {1, 96, 96, 3}), {32, 3, 3, 3}, 2);
+    conv(odd, odd.input(data, {1, 96, 95, 3}), {32, 3, 3, 3}, 2);
+    CHECK(cycles_of(even) < cycles_of(odd) * 7 / 8);
+}
+
+TEST_CASE("size mode finishes one branch before it starts the next") {
+    net n;
+    const int x = n.input(data, {1, 1, 16, 16});
+    list<int> branches;
+    for (int i = 0; i < 4; ++i) branches.add(conv(n, x, {256, 1, 1, 16}));
+    for (int& branch : branches) branch = conv(n, branch, {16, 1, 1, 256});
+    n.apply(op::concatenation{3}, branches);
+    CHECK(run(n, no_npu, small).size.sram_bytes < run(n).size.sram_bytes / 2);
+    CHECK(run_everywhere(n, {}, small) == run_everywhere(n));
+}
+
+TEST_CASE("a flash limit is checked") {
+    const net n = branching(0);
+    const int needed = run(n, u55_128).size.flash_bytes;
+    CHECK(broken(n, u55_128, {.flash_limit = needed}) == none);
+    CHECK(broken(n, u55_128, {.flash_limit = needed - 1}) == names{"flash_limit"});
+}
+
+TEST_CASE("the estimate follows whichever of the multipliers and the flash is the limit") {
+    net deep, dense;
+    conv(deep, deep.input(data, {1, 32, 32, 32}), {32, 3, 3, 32});
+    CHECK(static_cast<double>(cycles_of(deep)) == doctest::Approx(32 * 32 * 32 * 9 * 32 / 128.0 + 5000).epsilon(0.06));
+
+    dense.apply(op::fully_connected{}, {dense.input(data, {1, 512}), dense.weights({256, 512})}, other);
+    const double flash = run(dense, u55_128).size.flash_bytes;
+    CHECK(static_cast<double>(cycles_of(dense)) == doctest::Approx(flash).epsilon(0.02));
+    CHECK(static_cast<double>(cycles_of(dense, {.timings = {.external = {0.5F}}})) ==
+          doctest::Approx(2 * flash).epsilon(0.02));
+}
