@@ -52,14 +52,15 @@ def vela(model: Path, target: str, optimise: str, folder: Path) -> tuple[Figures
     flags = ["--accelerator-config", target, "--optimise", optimise, "--config", "Arm/vela.ini"]
     flags += ["--system-config", system, "--memory-mode", "Shared_Sram", "--output-dir", str(folder)]
     start = time.perf_counter()
-    failed = subprocess.run([Path(sys.executable).with_name("vela"), model, *flags], capture_output=True).returncode
+    done = subprocess.run([Path(sys.executable).with_name("vela"), model, *flags], capture_output=True, text=True)
     seconds = time.perf_counter() - start
-    if failed or not (measured := npuq(folder / "model_vela.tflite")):
+    if done.returncode or not (measured := npuq(folder / "model_vela.tflite")):
         return None
     with (folder / f"model_summary_{system}.csv").open() as file:
         summary = next(csv.DictReader(file))
     sram = round(1024 * float(summary["sram_memory_used"]))
-    return Figures(sram, measured.cycles, measured.flash, measured.on_cpu, seconds), int(float(summary["cycles_total"]))
+    on_cpu = int(done.stdout.split("CPU operators = ")[1].split()[0])
+    return Figures(sram, measured.cycles, measured.flash, on_cpu, seconds), int(float(summary["cycles_total"]))
 
 
 def compare(model: Path, target: str) -> Comparison | None:
@@ -94,6 +95,10 @@ def report(results: list[Comparison]) -> None:
         ("Speed", every, ("cycles", "sram", "flash")),
     ):
         print(f"{label}:", *(f"{f} {statistics.geometric_mean(ratio(pair, f) for pair in pairs):.3f}" for f in fields))
+    # Vela's own estimate is far below this one for some streams, which must not flatter npuq.
+    agreed = [r.speed for r in results if r.speed[0].cycles < 1.5 * r.velas_own_cycles]
+    cycles = statistics.geometric_mean(ratio(pair, "cycles") for pair in agreed)
+    print(f"Speed, over the {len(agreed)} models where the estimate is below 1.5 of Vela's own: cycles {cycles:.3f}")
     errors = [abs(r.speed[0].cycles / r.velas_own_cycles - 1) for r in results]
     print(f"Median error of the estimate against Vela's own: {statistics.median(errors):.1%}")
     speedups = [1 / ratio(pair, "seconds") for r in results for pair in (r.size, r.speed)]

@@ -30,7 +30,7 @@ def embed(model: Path, folder: Path) -> str:
 
 
 def compile_cpp(compiler: str, *arguments: str | Path) -> Cost:
-    limits = ["-fconstexpr-steps=1000000000"] if "clang" in compiler else []
+    limits = ["-fconstexpr-steps=1000000000"] if "clang" in compiler else ["-fconstexpr-ops-limit=4000000000"]
     start = time.perf_counter()
     process = subprocess.Popen([compiler, "-std=c++20", *limits, "-I", ROOT / "include", *arguments])
     _, status, usage = os.wait4(process.pid, 0)

@@ -151,8 +151,9 @@ TEST_CASE("size mode finishes one branch before it starts the next") {
     CHECK(run_everywhere(n, {}, small) == run_everywhere(n));
 }
 
-TEST_CASE("a flash limit is checked") {
+TEST_CASE("a flash limit and the timings are checked") {
     const net n = branching(0);
+    CHECK(broken(n, u55_128, {.timings = {.external = {0}}}) == names{"timings"});
     const int needed = run(n, u55_128).size.flash_bytes;
     CHECK(broken(n, u55_128, {.flash_limit = needed}) == none);
     CHECK(broken(n, u55_128, {.flash_limit = needed - 1}) == names{"flash_limit"});

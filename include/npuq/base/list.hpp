@@ -46,7 +46,8 @@ class list {
 
     constexpr void resize(int size, const T& value = {}) {
         reserve_more(size - size_);
-        while (size_ < size) items_[size_++] = value;
+        const T copy = value;
+        for (T *item = items_ + size_, *end = items_ + size; item < end; ++item) *item = copy;
         size_ = size;
     }
 

@@ -209,6 +209,11 @@ class lowerer {
 /// Checks a graph, and says where each node runs. `found` holds what was wrong with its source, and gets the rest.
 template <class Operators, class Rules>
 constexpr list<bool> check(graph& g, const settings& target, violations& found) {
+    for (const memory_timing& memory : {target.options.timings.sram, target.options.timings.external})
+        if (!(memory.bytes_per_cycle >= 0.001F) || !interval{1, 4096}.contains(memory.burst_bytes) ||
+            !interval{0, 100000}.contains(memory.latency))
+            found.add({"timings", say("a memory gives at least 0.001 bytes in a cycle, in bursts of 1 to 4096, after 0 "
+                                      "to 100000 cycles")});
     if (found.empty()) found = validate<Operators>(g);
     if (!found.empty()) return {};
     rewrite(g, target.saves_memory());

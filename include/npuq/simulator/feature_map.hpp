@@ -10,6 +10,19 @@ namespace npuq::simulation {
 
 using ethosu::volume;
 
+/// Calls `body(i)` for each index below `count`. No call may depend on another. At -O2, GCC vectorises only loops of a
+/// known length over memory that it knows not to overlap.
+[[gnu::always_inline]] inline void for_each_index(int count, auto body) {
+    constexpr int group = 16;
+    int first = 0;
+    for (; first + group <= count; first += group)
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+        for (int i = 0; i < group; ++i) body(first + i);
+    for (; first < count; ++first) body(first);
+}
+
 /// The coordinates from `begin` up to `end`.
 struct box {
     volume begin{0, 0, 0};
@@ -41,21 +54,34 @@ struct feature_map {
         return start + c / 16 * stride_c + i64{16 * column + c % 16} * element_bytes;
     }
 
-    /// Calls `visit(y, x, c, count, bytes)` for every run of adjacent channels in `area`, row by row.
-    void for_each_run(box area, auto visit) const {
-        const int last = least(area.end.depth, shape.depth);
+    /// Some adjacent channels of adjacent pixels in one tile.
+    struct line {
+        int y, x, c, pixels, channels;
+        i64 start, step, run;  ///< the first pixel's address, the bytes to the next, and those of each
+
+        extent span(int region) const {
+            return {region, start + least((pixels - 1) * step, 0), start + greatest((pixels - 1) * step, 0) + run};
+        }
+    };
+
+    void for_each_line(box area, auto visit) const {
+        const int last = least(area.end.depth, shape.depth), right = least(area.end.width, shape.width);
         for (int y = greatest(area.begin.height, 0); y < least(area.end.height, shape.height); ++y)
             for (int c = area.begin.depth, count = 0; c < last; c += count) {
                 count = bricks ? least(16 - c % 16, last - c) : last - c;
-                for (int x = greatest(area.begin.width, 0); x < least(area.end.width, shape.width); ++x) {
-                    const i64 at = address(y, x, c);
-                    visit(y, x, c, count, extent{region, at, at + i64{count} * element_bytes});
+                for (int x = greatest(area.begin.width, 0), end = 0; x < right; x = end) {
+                    end = x < left_width ? least(left_width, right) : right;
+                    visit(line{y, x, c, end - x, count, address(y, x, c), bricks ? i64{16} * element_bytes : stride_x,
+                               i64{count} * element_bytes});
                 }
             }
     }
 
     void add_to(footprint& bytes, box area) const {
-        for_each_run(area, [&](int, int, int, int, const extent& run) { bytes.add(run); });
+        for_each_line(area, [&](const line& l) {
+            if (l.step == l.run) return bytes.add(l.span(region));
+            for (int i = 0; i < l.pixels; ++i) bytes.add({region, l.start + i * l.step, l.start + i * l.step + l.run});
+        });
     }
 
     footprint bytes() const {
@@ -70,10 +96,16 @@ struct feature_map {
     list<i32> load(const memory& from) const {
         list<i32> values(static_cast<int>(shape.elements()));
         const auto copy = [&]<class T>(T) {
-            for_each_run({.end = shape}, [&](int y, int x, int c, int count, const extent& run) {
-                const byte_view source = from.read(run);
-                i32* target = &values[index(y, x, c)];
-                for (int i = 0; i < count; ++i) target[i] = source.element<T>(i) - zero_point;
+            for_each_line({.end = shape}, [&](const line& l) {
+                const u8* source = from.read(l.span(region)).data + (l.start - l.span(region).begin);
+                i32* target = &values[index(l.y, l.x, l.c)];
+                for (int pixel = 0; pixel < l.pixels; ++pixel)
+                    for_each_index(l.channels, [into = target + pixel * shape.depth, bytes = source + pixel * l.step,
+                                                zero = zero_point](int i) {
+                        T value;
+                        std::memcpy(&value, bytes + i * int{sizeof(T)}, sizeof(T));
+                        into[i] = value - zero;
+                    });
             });
         };
         if (element_bytes == 4) copy(i32{});
@@ -84,13 +116,15 @@ struct feature_map {
 
     void store(const memory& to, const list<i32>& values) const {
         const auto copy = [&]<class T>(T) {
-            for_each_run({.end = shape}, [&](int y, int x, int c, int count, const extent& run) {
-                u8* target = to.write(run);
-                const i32* source = &values[index(y, x, c)];
-                for (int i = 0; i < count; ++i, target += sizeof(T)) {
-                    const auto value = static_cast<T>(source[i]);
-                    std::memcpy(target, &value, sizeof(T));
-                }
+            for_each_line({.end = shape}, [&](const line& l) {
+                u8* target = to.write(l.span(region)) + (l.start - l.span(region).begin);
+                const i32* source = &values[index(l.y, l.x, l.c)];
+                for (int pixel = 0; pixel < l.pixels; ++pixel)
+                    for_each_index(l.channels,
+                                   [from = source + pixel * shape.depth, bytes = target + pixel * l.step](int i) {
+                        const auto value = static_cast<T>(from[i]);
+                        std::memcpy(bytes + i * int{sizeof(T)}, &value, sizeof(T));
+                    });
             });
         };
         element_bytes == 4 ? copy(i32{}) : element_bytes == 2 ? copy(u16{}) : copy(u8{});

@@ -12,13 +12,18 @@ using ethosu::rounding_mode;
 /// Wide enough for a 40-bit accumulator times a 32-bit scale.
 __extension__ using wide = __int128;
 
-/// Divides by 2^shift. Rounding twice is TFLite's: half up at bit 31, then half away from zero.
+/// What rounding adds before a shift. Rounding twice is TFLite's: half up at bit 31, then half away from zero.
+template <class Integer>
+constexpr Integer nudge(bool negative, int shift, rounding_mode mode) {
+    if (shift == 0 || mode == rounding_mode::truncate) return 0;
+    return (Integer{1} << (shift - 1)) + (mode != rounding_mode::twice || shift <= 31 ? 0
+                                          : negative                                  ? -(1 << 30)
+                                                                                      : 1 << 30);
+}
+
 template <class Integer>
 constexpr Integer shift_down(Integer value, int shift, rounding_mode mode) {
-    if (shift == 0 || mode == rounding_mode::truncate) return value >> shift;
-    Integer nudge = Integer{1} << (shift - 1);
-    if (mode == rounding_mode::twice && shift > 31) nudge += value < 0 ? -(1 << 30) : 1 << 30;
-    return (value + nudge) >> shift;
+    return (value + nudge<Integer>(value < 0, shift, mode)) >> shift;
 }
 
 struct channel_scale {
@@ -39,6 +44,8 @@ class output_stage {
         scales_.resize(k.output.shape.depth);
         if (k.has_weights() && bits::global_scale.of(precision) == 0) read_records(k, from);
         else if (bits::global_scale.of(precision) != 0) read_global_scale(k, registers);
+
+        if (k.what != code::elementwise) make_columns();
 
         if (k.activation_bytes() == 4) return;  // 32-bit results have no zero point and are not clamped
         const int width = 8 * k.activation_bytes();
@@ -61,6 +68,23 @@ class output_stage {
         return finish(scaled < -far ? -far : scaled > far ? far : static_cast<i64>(scaled));
     }
 
+    /// The same for all channels of a pixel. `largest` bounds the magnitudes of the accumulators.
+    template <class Sum>
+    void operator()(const Sum* accumulators, i64 largest, i32* results) const {
+        const int depth = scales_.size();
+        if (largest + largest_bias_ >= 1 << 29 || largest_shift_ >= 62 || function_ != 0) {
+            for (int c = 0; c < depth; ++c) results[c] = (*this)(accumulators[c], c);
+            return;
+        }
+        for_each_index(depth, [=, fields = columns_.begin(), zero = zero_point_, limits = limits_](int c) {
+            const i64 product = (accumulators[c] + fields[c]) * fields[depth + c];
+            const i64 added = fields[3 * depth + c] - (product >> 63 & fields[4 * depth + c]);
+            results[c] = static_cast<i32>(
+                least(greatest(((product + added) >> fields[2 * depth + c]) + zero, limits.low), limits.high));
+        });
+        for (int c = 0; table_.size > 0 && c < depth; ++c) results[c] = look_up(results[c]);
+    }
+
     /// For a value that is already scaled.
     i32 finish(i64 value) const {
         if (function_ != 0) {
@@ -68,7 +92,13 @@ class output_stage {
             value = squash(sigmoid.begin(), function_ == ethosu::activation_word::tanh, value);
         }
         const auto clamped = static_cast<i32>(clamp(value + zero_point_, limits_.low, limits_.high));
-        if (table_.size == 0) return clamped;
+        return table_.size == 0 ? clamped : look_up(clamped);
+    }
+
+    rounding_mode rounding;
+
+  private:
+    i32 look_up(i32 clamped) const {
         const int index = clamped - lowest_;
         if (table_.size < 2048) {
             if (table_entry_bytes_ == 1) return table_.data[index];
@@ -78,9 +108,21 @@ class output_stage {
         return clamp(base + ((slope * (index % 128) + 64) >> 7), -32768, 32767);
     }
 
-    rounding_mode rounding;
+    /// A column of each: bias, scale, shift, what rounding adds, and how much less it adds below zero.
+    void make_columns() {
+        const int depth = scales_.size();
+        columns_.resize(5 * depth);
+        for (int c = 0; c < depth; ++c) {
+            const channel_scale& s = scales_[c];
+            const i64 above = nudge<i64>(false, least(s.shift, 62), rounding),
+                      below = nudge<i64>(true, least(s.shift, 62), rounding);
+            for (int column = 0; const i64 value : {s.bias, s.scale, i64{s.shift}, above, above - below})
+                columns_[column++ * depth + c] = value;
+            largest_bias_ = greatest(largest_bias_, magnitude(s.bias)),
+            largest_shift_ = greatest(largest_shift_, s.shift);
+        }
+    }
 
-  private:
     /// With two cores, the channels alternate between their streams.
     void read_records(const kernel& k, const memory& from) {
         for (int channel = 0; channel < scales_.size(); ++channel) {
@@ -104,6 +146,9 @@ class output_stage {
     }
 
     list<channel_scale> scales_;
+    list<i64> columns_;
+    i64 largest_bias_ = 0;
+    int largest_shift_ = 0;
     byte_view table_;
     int table_entry_bytes_, function_;
     int zero_point_ = 0;

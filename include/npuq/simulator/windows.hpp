@@ -4,7 +4,9 @@
 #include <npuq/simulator/weights.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <limits>
+#include <numeric>
 
 namespace npuq::simulation {
 
@@ -12,22 +14,31 @@ namespace npuq::simulation {
 class window_input {
   public:
     window_input(const kernel& k, const memory& from)
-        : k_(k), depth_(k.input.shape.depth), values_(k.input.load(from)), zeros_(depth_) {}
+        : k_(k),
+          rows_(k.rows.taps()),
+          columns_(k.columns.taps()),
+          values_(k.input.load(from)),
+          zeros_(k.input.shape.depth) {}
 
     /// Calls `visit(tap, channels)` for each tap of one output's window that is not in the padding.
     void for_each_tap(int y, int x, auto visit) const {
-        for (int row = 0; row < k_.rows.taps(); ++row) {
+        for (int row = 0; row < rows_; ++row) {
             const int at_y = position(k_.rows, y, row, k_.output.shape.height);
-            for (int column = 0; at_y >= 0 && column < k_.columns.taps(); ++column) {
+            for (int column = 0; at_y >= 0 && column < columns_; ++column) {
                 const int at_x = position(k_.columns, x, column, k_.output.shape.width);
-                if (at_x >= 0) visit(row * k_.columns.taps() + column, pixel(at_y, at_x));
+                if (at_x >= 0) visit(row * columns_ + column, pixel(at_y, at_x));
             }
         }
     }
 
-    i64 largest_magnitude() const {
-        const auto [low, high] = std::minmax_element(values_.begin(), values_.end());
-        return greatest(-i64{*low}, *high);
+    /// At least that of every value, and at most twice the largest.
+    i64 magnitude_bound() const {
+        i32 bits[16]{};  // of every magnitude, less one if it is negative
+        const i32* values = values_.begin();
+        for (int first = 0; first < values_.size(); first += 16)
+            for_each_index(least(values_.size() - first, 16),
+                           [&bits, from = values + first](int i) { bits[i] |= from[i] ^ from[i] >> 31; });
+        return i64{std::accumulate(bits, bits + 16, 0, std::bit_or{})} + 1;
     }
 
   private:
@@ -44,13 +55,13 @@ class window_input {
     }
 
     const kernel& k_;
-    int depth_;
+    int rows_, columns_;  ///< of taps
     list<i32> values_, zeros_;
 };
 
 /// The sums of `window` times four rows of weights. The fixed inner length lets compilers vectorise it at -O2.
 template <class Sum, class Value>
-void multiply_four_rows(const Value* window, const i16* rows, int length, i64* sums) {
+void multiply_four_rows(const Value* window, const i16* rows, int length, Sum* sums) {
     const i16 *first = rows, *second = first + length, *third = second + length, *fourth = third + length;
     Sum a = 0, b = 0, c = 0, d = 0;
     for (int i = 0; i < (length & -weight_matrix::row_multiple); ++i) {
@@ -61,20 +72,22 @@ void multiply_four_rows(const Value* window, const i16* rows, int length, i64* s
 }
 
 /// Runs `accumulate(y, x, sums)` for every output pixel, and passes the sums through the output stage.
+template <class Sum>
 list<i32> for_each_window(const kernel& k, const output_stage& finish, int accumulator_bits, auto accumulate) {
     const volume& shape = k.output.shape;
     list<i32> result(static_cast<int>(shape.elements()));
-    list<i64> sums(round_up(shape.depth, weight_matrix::row_multiple));
+    list<Sum> storage(round_up(shape.depth, weight_matrix::row_multiple));
+    Sum* const sums = storage.begin();
     i32* next = result.begin();
-    const i64 limit = i64{1} << (accumulator_bits - 1);
     for (int y = 0; y < shape.height; ++y)
-        for (int x = 0; x < shape.width; ++x) {
-            accumulate(y, x, sums.begin());
-            for (int c = 0; c < shape.depth; ++c) {
-                expect(sums[c] >= -limit && sums[c] < limit, hazard::shram, "a sum overflows its ", accumulator_bits,
-                       "-bit accumulator");
-                *next++ = finish(sums[c], c);
-            }
+        for (int x = 0; x < shape.width; ++x, next += shape.depth) {
+            accumulate(y, x, sums);
+            Sum bits = 0;
+            for (int c = 0; c < (storage.size() & -weight_matrix::row_multiple); ++c)
+                bits |= sums[c] ^ sums[c] >> (8 * sizeof(Sum) - 1);
+            expect(i64{bits} >> (accumulator_bits - 1) == 0, hazard::shram, "a sum overflows its ", accumulator_bits,
+                   "-bit accumulator");
+            finish(sums, i64{bits} + 1, next);
         }
     return result;
 }
@@ -84,22 +97,19 @@ list<i32> convolve(const kernel& k, const window_input& input, const weight_matr
                    int bits) {
     const int depth = k.input.shape.depth, length = weights.row_length;
     if (k.what == code::depthwise) {
-        list<Sum> totals(depth);
-        return for_each_window(k, finish, bits, [&](int y, int x, i64* sums) {
-            std::fill(totals.begin(), totals.end(), 0);
+        return for_each_window<Sum>(k, finish, bits, [&](int y, int x, Sum* sums) {
+            std::fill_n(sums, depth, 0);
             input.for_each_tap(y, x, [&](int tap, const i32* pixel) {
-                const i16* row = &weights.values[tap * length];
-                for (int c = 0; c < depth; ++c) totals[c] += Sum{pixel[c]} * row[c];
+                for_each_index(depth,
+                               [=, row = &weights.values[tap * length]](int c) { sums[c] += Sum{pixel[c]} * row[c]; });
             });
-            std::copy(totals.begin(), totals.end(), sums);
         });
     }
     list<Value> window(length);
-    return for_each_window(k, finish, bits, [&](int y, int x, i64* sums) {
+    return for_each_window<Sum>(k, finish, bits, [&](int y, int x, Sum* sums) {
         if (k.padded()) std::fill(window.begin(), window.end(), 0);
         input.for_each_tap(y, x, [&](int tap, const i32* pixel) {
-            std::transform(pixel, pixel + depth, &window[tap * depth],
-                           [](i32 value) { return static_cast<Value>(value); });
+            for_each_index(depth, [=, into = &window[tap * depth]](int c) { into[c] = static_cast<Value>(pixel[c]); });
         });
         for (int c = 0; c < k.output.shape.depth; c += 4)
             multiply_four_rows<Sum>(window.begin(), &weights.values[c * length], length, sums + c);
@@ -109,7 +119,7 @@ list<i32> convolve(const kernel& k, const window_input& input, const weight_matr
 inline list<i32> convolve(const kernel& k, const memory& from, const weight_matrix& weights, const output_stage& finish,
                           int bits) {
     const window_input input{k, from};
-    const i64 largest = input.largest_magnitude();
+    const i64 largest = input.magnitude_bound();
     const bool narrow =
         largest <= std::numeric_limits<i16>::max() && largest * weights.largest_sum <= std::numeric_limits<i32>::max();
     return narrow ? convolve<i32, i16>(k, input, weights, finish, bits)
@@ -119,7 +129,7 @@ inline list<i32> convolve(const kernel& k, const memory& from, const weight_matr
 inline list<i32> pool(const kernel& k, const memory& from, const output_stage& finish, int bits) {
     const window_input input{k, from};
     const int depth = k.input.shape.depth;
-    return for_each_window(k, finish, bits, [&](int y, int x, i64* sums) {
+    return for_each_window<i64>(k, finish, bits, [&](int y, int x, i64* sums) {
         std::fill_n(sums, k.output.shape.depth, k.is(pooling_mode::max) ? std::numeric_limits<i32>::min() : 0);
         int count = 0;
         input.for_each_tap(y, x, [&](int, const i32* pixel) {
