@@ -44,10 +44,10 @@ class list {
         for (const T& value : values) items_[size_++] = value;
     }
 
-    constexpr void resize(int size, const T& value = {}) {
+    /// The value is a copy, so that it may be one of the items, and so that filling compiles to memset.
+    constexpr void resize(int size, T value = {}) {  // NOLINT(performance-unnecessary-value-param)
         reserve_more(size - size_);
-        const T copy = value;
-        for (T *item = items_ + size_, *end = items_ + size; item < end; ++item) *item = copy;
+        for (T *item = items_ + size_, *end = items_ + size; item < end; ++item) *item = value;
         size_ = size;
     }
 
