@@ -6,8 +6,8 @@ import subprocess
 import numpy as np
 import pytest
 from harness import COMPILERS, DIGITS, ROOT, TINY, compile_cpp, embed, run, try_compile, unquoted
-from random_models import Generator
-from tflite_model import Model, flatten, unpack
+from random_models import Generator, difference
+from tflite_model import Model, flatten, reference, unpack
 
 HERE = ROOT / "tests/compile"
 U55 = "npuq::ethos_u55<128>"
@@ -44,8 +44,16 @@ def test_the_acceptance_program_reproduces_the_expected_bytes(shared, tmp_path, 
 def test_compile_time_and_run_time_give_the_same_image(shared, tmp_path, compiler, name, target):
     model = shared / "models" / name / "model.tflite"
     flag = "-DTARGET=npuq::" + re.sub(r"ethos-(u..)-(\d+)", r"ethos_\1<\2>", target)
+    limits = ["-fconstexpr-ops-limit=4000000000"] if compiler == "g++" and name not in TINY else []
     compile_cpp(
-        compiler, "-march=native", flag, embed(model, tmp_path), HERE / "write_image.cpp", "-o", tmp_path / "a.out"
+        compiler,
+        "-march=native",
+        flag,
+        *limits,
+        embed(model, tmp_path),
+        HERE / "write_image.cpp",
+        "-o",
+        tmp_path / "a.out",
     )
     assert (
         subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout
@@ -72,10 +80,11 @@ def test_size_mode_gives_the_same_image_at_compile_time(shared, tmp_path, compil
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize("seed", range(6))
-def test_random_graphs_give_the_same_outputs_when_compiled_statically(shared, tmp_path, compiler, seed):
+def test_random_graphs_give_the_reference_outputs_when_compiled_statically(shared, tmp_path, compiler, seed):
     g = Generator(seed)
     m = g.build(layers=12)
-    (tmp_path / "in").write_bytes(data := flatten([[g.values(t.shape, t.dtype) for t in m.inputs]]))
+    runs = [[g.values(t.shape, t.dtype) for t in m.inputs]]
+    (tmp_path / "in").write_bytes(flatten(runs))
     compile_cpp(
         compiler,
         "-march=native",
@@ -85,7 +94,7 @@ def test_random_graphs_give_the_same_outputs_when_compiled_statically(shared, tm
         tmp_path / "a.out",
     )
     subprocess.run([tmp_path / "a.out", tmp_path / "in", tmp_path / "out"], check=True)
-    assert (tmp_path / "out").read_bytes() == run(m.bytes(), data=data).output
+    assert difference(reference(m.bytes(), runs), (tmp_path / "out").read_bytes()) == ""
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

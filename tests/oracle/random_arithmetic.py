@@ -99,6 +99,8 @@ def table(g, x):
     types = {"HARD_SWISH": (np.int8, np.uint8), "GELU": (np.int8, np.uint8)}.get(name, (np.int8, np.int16))
     if not g.quantized(x) or x.dtype not in types or (name == "EXP" and reach(x) > 12):
         return None
+    if name == "LOG" and x.dtype == np.int16 and x.scale > 1 / 400:
+        return None  # the slope of the reference's table would overflow
     if name in ("LOG", "RSQRT"):
         x = g.model.apply("RELU", [x], g.model.like(x, x.shape))
     top = {"EXP": math.exp(min(reach(x), 12) / 2), "LOG": 12, "RSQRT": 0.5 / math.sqrt(x.scale)}.get(name, reach(x))
@@ -223,7 +225,7 @@ def reduce(g, x):
         [1, 2] if rank == 4 and g.chance(0.5) else [g.between(-rank, rank - 1) for _ in range(g.between(1, 3))],
         g.chance(0.5),
     )
-    shape = np.empty(x.shape).sum(tuple({axis % rank for axis in axes}), keepdims=keep).shape
+    shape = np.zeros(x.shape).sum(tuple({axis % rank for axis in axes}), keepdims=keep).shape
     growth = math.sqrt(math.prod(x.shape) / math.prod(shape)) if name == "SUM" else 1
     same = name.startswith("REDUCE") or (name == "MEAN" and g.chance(0.3))
     out = g.model.like(x, shape) if same else g.result(shape, x.dtype, x.scale * growth * g.rng.uniform(0.3, 2))

@@ -109,7 +109,12 @@ def unpack(data):
 
 def reference(model, runs):
     """The output arrays of each run, where a run is a list of input arrays."""
-    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    # Unless it keeps every tensor, the interpreter can overwrite one that is reshaped twice and still needed.
+    interpreter = Interpreter(
+        model_content=model,
+        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
+        experimental_preserve_all_tensors=True,
+    )
     interpreter.allocate_tensors()
     results = []
     for arrays in runs:

@@ -114,7 +114,7 @@ constexpr int choose_slices(operation& op, const system& in) {
     for (feature_map* map : {&likely.input, &likely.output}) map->stride_c = map->shape.depth >= brick_depth ? 1 : 0;
     op.block = choose_block(likely, {.weight_bytes = static_cast<int>(least(i64{each} * channels, 1 << 28))}, in);
     const bool rereads = op.block.height < op.output.shape.height || op.block.width < op.output.shape.width;
-    const int usual_bytes = op.output.shape.elements() == channels ? 128 * 1024 : rereads ? 6 * 1024 : 12 * 1024;
+    const int usual_bytes = op.output.shape.elements() == channels ? 128 * 1024 : rereads ? 3 * 1024 : 12 * 1024;
     if (op.what != code::conv || op.block.depth >= channels || in.mode == memory_mode::sram_only) return channels;
     return least(even_part(channels, greatest(usual_bytes / each, divide_up(channels, 12)), op.block.depth), channels);
 }

@@ -123,6 +123,12 @@ class prefetcher {
         if (gains(use, n)) {
             plan::allocation copy{-1, use.bytes, {kernels[greatest(n - 1, 0)].time, kernels[use.last].time}};
             copy.offset = plan::lowest_gap(placed_, copy, placed_.size());
+            if (copy.offset + use.bytes > limit_ && use.first == n && use.saving > duration(use)) {
+                // It gains even if it has to wait for the memory of the kernel before.
+                copy.live.first = kernels[n].time;
+                copy.offset = plan::lowest_gap(placed_, copy, placed_.size());
+                if (copy.offset + use.bytes <= limit_) time_.wait_for_kernels(0);
+            }
             if (copy.offset + use.bytes <= limit_) {
                 use.copy = {copy.buffer = buffers_.add({where_, use.bytes, {}, static_cast<int>(copy.offset)})};
                 placed_.add(copy);

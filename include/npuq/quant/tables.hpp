@@ -34,7 +34,7 @@ constexpr list<int> interpolated_table(Real first, Real last, Real gain, auto fu
         }
         base = clamp(base, -32768, 32767);
         if (i < 512) table[2 * i] = static_cast<int>(base);
-        if (i > 0) table[2 * i - 1] = static_cast<i16>(base - table[2 * i - 2]);
+        if (i > 0) table[2 * i - 1] = static_cast<int>(clamp(base - table[2 * i - 2], -32768, 32767));
     }
     return table;
 }
