@@ -115,7 +115,7 @@ def draw(results: list[Comparison], path: Path) -> None:
     axes.axhline(1, color="grey", linewidth=0.7)
     axes.axvline(1, color="grey", linewidth=0.7)
     axes.set(xlabel="SRAM, of Vela's", ylabel="estimated cycles, of Vela's", xlim=0, ylim=0)
-    axes.legend()
+    axes.legend(loc="upper left")
     plt.savefig(path, dpi=110)
 
 

@@ -98,6 +98,18 @@ def test_random_graphs_give_the_reference_outputs_when_compiled_statically(share
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(("seed", "layer"), [(0, "reduce"), (1, "reduce"), (2, None), (3, None), (4, None), (5, None)])
+def test_random_graphs_give_the_same_stream_at_compile_time(tmp_path, compiler, seed, layer):
+    model = Generator(seed).build(layer, layers=25).bytes()
+    limits = ["-fconstexpr-ops-limit=4000000000"] if compiler == "g++" else []
+    compile_cpp(
+        compiler, f"-DTARGET={U55}", *limits, embed(model, tmp_path), HERE / "write_image.cpp", "-o", tmp_path / "a.out"
+    )
+    image = subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout
+    assert image == run(model, "--target", "ethos-u55-128", "--allow-cpu").image
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_the_object_holds_neither_the_file_nor_the_compiler(shared, tmp_path, compiler, level):
     model, target = shared / "models/kws/model.tflite", tmp_path / "unit.o"

@@ -99,7 +99,7 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
     const int part = clamp(greatest(32 * 1024 / (in.shape[1] * in.shape[2]), in.shape[0] / 32), 1, in.shape[0]);
     const operand keys = to.plan.temporary(element_type::int16, in.shape.with(0, part)),
                   indices = to.plan.temporary(element_type::int16, out.shape.with(0, part));
-    const operand ranked{to.plan.constant(ranks, 1), in.type, {ranks.size(), 1}, {1, 1}};
+    const place ranked = to.plan.constant(ranks, 1);
     operation make_keys = elementwise(largest ? elementwise_mode::add : elementwise_mode::sub),
               choose = pooling(pooling_mode::max);
     make_keys.second_scale = {128};
@@ -108,7 +108,8 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
     const operand low_words = out.type == element_type::int64 ? out.in_parts(element_type::int32).pick(2, 0) : out;
     for (int first = 0; first < in.shape[0]; first += part) {
         const int count = least(part, in.shape[0] - first);
-        to.combine(make_keys, ranked, in.slice(0, first, count), keys.slice(0, 0, count));
+        to.combine(make_keys, {ranked, in.type, {ranks.size(), 1}, {1, 1}}, in.slice(0, first, count),
+                   keys.slice(0, 0, count));
         pool_middle(to, choose, keys.slice(0, 0, count), indices.slice(0, 0, count));
         to.map(elementwise(elementwise_mode::add), indices.slice(0, 0, count), 0, low_words.slice(0, first, count));
     }
