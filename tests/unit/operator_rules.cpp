@@ -77,6 +77,14 @@ TEST_CASE("functions of one tensor") {
     CHECK(unary(op::softmax{}, data, {4096}, {int16, 0x1p-16F, -32768}) == names{"softmax_length"});
 }
 
+TEST_CASE("only floats are quantized with a scale for each channel") {
+    for (const kind in : {kind{float32}, data}) {
+        net n;
+        n.per_axis(n.apply(op::quantize{}, {n.input(in, {2})}, {int8}), 0, {1, 2});
+        CHECK(broken(n) == (in.type == float32 ? none : names{"per_tensor"}));
+    }
+}
+
 TEST_CASE("reductions") {
     CHECK(unary(op::arg_max{{0}}, data, {128}, {int64}) == none);
     CHECK(unary(op::arg_max{{0}}, data, {129}) == names{"reduced_length"});

@@ -29,7 +29,7 @@ constexpr std::pair<int, int> overlapping_pair(const sequence& s, const list<eth
         const bool born = s.live[buffer].first >= g.first, dies = s.live[buffer].last <= g.last;
         if (uses[i].rows == 0 || born == dies || !s.in_arena(buffer) || (born && !uses[i].written)) continue;
         int& best = dies ? in : out;
-        if (best < 0 || s.draft.buffers[buffer].bytes > s.draft.buffers[uses[best].buffer].bytes) best = i;
+        if (best < 0 || s.bytes_in(buffer) > s.bytes_in(uses[best].buffer)) best = i;
     }
     return {in, out};
 }
@@ -40,7 +40,7 @@ class grouper {
         : s_(s), system_(system), live_(s.slots.size() + 1), dying_(s.slots.size()), costs_(s.slots.size()) {
         for (int buffer = 0; buffer < s.live.size(); ++buffer) {
             if (!s.in_arena(buffer) || !s.live[buffer].used()) continue;
-            const i64 bytes = round_up(bytes_in(buffer), 16);
+            const i64 bytes = round_up(i64{s.bytes_in(buffer)}, 16);
             live_[s.live[buffer].first] += bytes, live_[s.live[buffer].last + 1] -= bytes,
                 dying_[s.live[buffer].last] += bytes;
         }
@@ -61,15 +61,14 @@ class grouper {
         for (int last = 0, crowded = -longest; last < s_.slots.size(); ++last) {
             i64 bytes = live_[last];
             if (const int in = s_.overwritten_at(last); in >= 0)
-                bytes -=
-                    clamp(bytes_in(s_.output_at(last)) - s_.step_at(last).overwrites.lead, 0, bytes_in(in)) / 16 * 16;
+                bytes -= clamp(s_.bytes_in(s_.output_at(last)) - s_.step_at(last).overwrites.lead, 0, s_.bytes_in(in)) /
+                         16 * 16;
             const cost own = s_.on_npu(last) ? cost_of(last, 0) : cost{};
             offer({last, last, 0, bytes}, own);
             if (bytes + own.copy_bytes > enough) crowded = last;
             if (!s_.on_npu(last) || last - crowded >= longest) continue;
             const int height = s_.at(last).output.shape.height;
-            for (int step = 1; step < height; step = step < 2 ? 2 : 2 * step < height ? 2 * step : height)
-                offer_cascades(last, step, crowded);
+            for (int step = 1; step < height; step *= 2) offer_cascades(last, step, crowded);
         }
     }
 
@@ -106,8 +105,6 @@ class grouper {
         i64 direct = 0, copied = 0, copy_bytes = 0;
     };
 
-    constexpr i64 bytes_in(int buffer) const { return s_.bytes_in(buffer); }
-
     constexpr void offer(group g, const cost& total) {
         g.cycles = total.direct;
         candidates_.add(g);
@@ -131,7 +128,7 @@ class grouper {
                 if (is_ring(s_, use, g)) g.bytes -= i64{use.rows - use.ring_rows()} * use.row_bytes / 16 * 16;
             if (const auto [in, out] = overlapping_pair(s_, chain.uses(), g); in >= 0 && out >= 0)
                 g.bytes -=
-                    (bytes_in(chain.uses()[out].buffer) - distance(chain.uses()[in], chain.uses()[out])) / 16 * 16;
+                    (s_.bytes_in(chain.uses()[out].buffer) - distance(chain.uses()[in], chain.uses()[out])) / 16 * 16;
             offer(g, total);
         }
     }
@@ -141,7 +138,7 @@ class grouper {
         for (const cost& known : costs_[time])
             if (known.step == step) return known;
         const int height = s_.at(time).output.shape.height, stripes = step == 0 ? 1 : divide_up(height, step);
-        ethosu::operation op = step == 0 ? s_.at(time) : stripe_of(s_.at(time), (height - step) / 2, step);
+        ethosu::operation op = step == 0 ? s_.at(time) : middle_stripe(s_.at(time), step);
         const ethosu::sourcing from{op, s_.draft.buffers, system_};
         if (step > 0) op.block = choose_block(op, from.copied, system_);
         const auto cycles = [&](const ethosu::traffic& how) {

@@ -52,8 +52,8 @@ constexpr void work_in_place(sequence& s) {
         if (s.live[out].first != time || !s.in_arena(out)) continue;
         const auto serves = [&](const ethosu::feature_map& map) {
             const int in = map.at.buffer;
-            return map.exists() && in != out && s.in_arena(in) &&
-                   s.draft.buffers[in].bytes == s.draft.buffers[out].bytes && can_overwrite(s, time, in, merged_into);
+            return map.exists() && in != out && s.in_arena(in) && s.bytes_in(in) == s.bytes_in(out) &&
+                   can_overwrite(s, time, in, merged_into);
         };
         int in = serves(op.input) ? op.input.at.buffer : -1;
         if (serves(op.second) && (in < 0 || s.live[op.second.at.buffer].first > s.live[in].first))

@@ -54,8 +54,7 @@ template <class Operators, class Rules>
 constexpr list<bool> partition(const graph& g, const settings& target, violations& found) {
     list<bool> on_npu(g.nodes.size());
     const list<bool> expected = expected_on_cpu(g);
-    bool from_vela = false;  // then what it left on the CPU stays there
-    for (const node& n : g.nodes) from_vela = from_vela || n.is<op::precompiled>();
+    const bool from_vela = op::is_from_vela(g);  // then what it left on the CPU stays there
     for (int i = 0; i < g.nodes.size(); ++i) {
         const node& n = g.nodes[i];
         if (!target.has_npu() && n.is<op::precompiled>())

@@ -85,10 +85,9 @@ constexpr void shorten_state_traffic(graph& g) {
 
 constexpr void rewrite(graph& g, bool save_memory) {
     const list<int> producers = g.producers();
-    bool has_state = false, from_vela = false;
+    bool has_state = false;
     for (const tensor_info& t : g.tensors) has_state = has_state || t.is_state;
     for (node& n : g.nodes) {
-        from_vela = from_vela || n.is<op::precompiled>();
         if (n.is<op::detection_postprocess>()) fold_dequantizing(g, producers, n);
         const int before = n.inputs.empty() ? node::absent : producers[n.inputs[0]];
         if (before == node::absent || !g.nodes[before].is<op::pad>()) continue;
@@ -99,7 +98,7 @@ constexpr void rewrite(graph& g, bool save_memory) {
             fold_padding<op::max_pool_2d>(g, g.nodes[before], n);
     }
     drop_unused(g);
-    if (from_vela) return;
+    if (op::is_from_vela(g)) return;
     if (has_state) shorten_state_traffic(g);
     else if (save_memory) plan::order_for_memory(g);
 }

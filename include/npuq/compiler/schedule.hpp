@@ -110,7 +110,7 @@ class scheduler {
         for (int buffer = 0; buffer < s_.live.size(); ++buffer)
             if (const plan::lifetime live = s_.live[buffer]; live.used() && s_.in_arena(buffer))
                 allocation_of[buffer] = result.allocations.add(
-                    {buffer, aligned(s_.draft.buffers[buffer].bytes), {time_of[live.first], time_of[live.last]}});
+                    {buffer, aligned(s_.bytes_in(buffer)), {time_of[live.first], time_of[live.last]}});
         const auto allocation = [&](int buffer) -> plan::allocation& {
             return result.allocations[allocation_of[buffer]];
         };
@@ -131,9 +131,9 @@ class scheduler {
                         use.row_bytes);
             if (const auto [in, out] = overlapping_pair(s_, down.uses(), g); in >= 0 && out >= 0) {
                 const int from = down.uses()[in].buffer, into = down.uses()[out].buffer;
-                allocation(into).overlaps = {from, aligned(distance(down.uses()[in], down.uses()[out])),
-                                             aligned(distance(up.uses()[in], up.uses()[out]) +
-                                                     s_.draft.buffers[from].bytes - s_.draft.buffers[into].bytes)};
+                allocation(into).overlaps = {
+                    from, aligned(distance(down.uses()[in], down.uses()[out])),
+                    aligned(distance(up.uses()[in], up.uses()[out]) + s_.bytes_in(from) - s_.bytes_in(into))};
             }
         }
         result.bytes = plan::place_all(result.allocations);
@@ -155,7 +155,7 @@ class scheduler {
         list<ethosu::operation> operations;
         for (int time = g.first; time <= g.last; ++time) {
             const int step = chain.pace_of(g.last - time).step;
-            ethosu::operation usual = stripe_of(s_.at(time), (s_.at(time).output.shape.height - step) / 2, step);
+            ethosu::operation usual = middle_stripe(s_.at(time), step);
             choose_block(usual, true);
             operations[operations.add(s_.at(time))].block = usual.block;
         }

@@ -79,7 +79,7 @@ struct sequence {
     constexpr int node_at(int time) const {
         if (draft.steps.empty()) return 0;
         time = clamp(time, 1, slots.size() - 2);
-        return on_npu(time) ? at(time).node : draft.steps[slots[time].step].node;
+        return on_npu(time) ? at(time).node : step_at(time).node;
     }
 };
 

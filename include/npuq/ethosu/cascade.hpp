@@ -31,6 +31,11 @@ constexpr operation stripe_of(operation op, int first, int count) {
     return op;
 }
 
+/// The stripe that stands for all of that height, when their block is chosen or their cost estimated.
+constexpr operation middle_stripe(const operation& op, int rows) {
+    return stripe_of(op, (op.output.shape.height - rows) / 2, rows);
+}
+
 /// What a cascade does with one buffer. Rows count from where the cascade starts, which may be the bottom.
 struct row_use {
     int buffer = 0;

@@ -35,4 +35,11 @@ struct precompiled {
     }
 };
 
+/// Whether Vela has compiled a graph, and so has fixed its order and its memory plan.
+constexpr bool is_from_vela(const graph& g) {
+    for (const node& n : g.nodes)
+        if (n.is<precompiled>()) return true;
+    return false;
+}
+
 }  // namespace npuq::op
