@@ -7,7 +7,13 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
 ROOT = Path(__file__).resolve().parent.parent
+sys.path.append(str(ROOT / "tools"))
+import cortex_m55 as cortex_m55  # noqa: E402
+
 SHARED = ROOT.parent / "shared"
 TINY = ["kws", "vww", "resnet8", "ad01"]
 
@@ -20,6 +26,13 @@ class Cost:
 
 def model_path(name: str) -> Path:
     return SHARED / "models" / name / "model.tflite"
+
+
+def tensor_bytes(model: Path) -> tuple[int, int]:
+    """Of the first input and the first output, for a model of 8-bit tensors."""
+    graph = schema.Model.GetRootAs(model.read_bytes()).Subgraphs(0)
+    taken, given = (int(np.prod(graph.Tensors(index).ShapeAsNumpy())) for index in (graph.Inputs(0), graph.Outputs(0)))
+    return taken, given
 
 
 def embed(model: Path, folder: Path) -> str:

@@ -1,4 +1,4 @@
-// One static model for the CPU behind a C interface, so that cpu_speed.py can time it beside its peer.
+// One static model for the CPU behind a C interface, so that Python can time it beside its peer.
 #include <npuq/npuq.hpp>
 
 namespace {
@@ -7,18 +7,43 @@ constexpr unsigned char bytes[] =
 #include MODEL
     ;
 
-using Net = npuq::model<bytes, npuq::cpu>;
+#ifdef KEEP_INPUTS
+constexpr bool keeps_inputs = true;
+#else
+constexpr bool keeps_inputs = false;
+#endif
+
+using Net = npuq::model<bytes, npuq::cpu, {.keep_inputs = keeps_inputs}>;
 npuq::arena<Net> arena;
 Net net{arena};
 
+template <std::size_t... Index>
+void fill(const std::byte* input, std::index_sequence<Index...> /*all*/) {
+    for (const std::span<std::byte> into : {std::span<std::byte>{net.input<Index>().bytes()}...})
+        std::copy_n(std::exchange(input, input + into.size()), into.size(), into.data());
+}
+
 }  // namespace
 
-/// Runs the model `count` times. Its first input is filled anew each time, since a run may overwrite it.
+extern "C" void fill_inputs(const std::byte* input) { fill(input, std::make_index_sequence<Net::input_count>{}); }
+
+/// Runs the model `count` times. Inputs that a run may overwrite are filled anew each time.
 extern "C" bool run_model(const std::byte* input, int count) {
     bool success = true;
     for (int i = 0; i < count; ++i) {
-        std::copy_n(input, net.input<0>().bytes().size(), net.input<0>().bytes().data());
+        if (!keeps_inputs) fill_inputs(input);
         success = net.run() && success;
     }
     return success;
+}
+
+/// Does nothing but dot products of bytes, and returns how many multiply-adds that was.
+extern "C" double multiply_flat_out(int count) {
+    using Isa = npuq::cpu::isa;
+    constexpr int chains = Isa::description.registers / 2;
+    Isa::words sums[chains]{}, factor = npuq::kernels::in_register<Isa>(Isa::words{} + 1);
+    for (int i = 0; i < count; ++i)
+#pragma GCC unroll 16
+        for (Isa::words& sum : sums) asm volatile("" : : "v"(sum = Isa::dot_bytes(sum, sum, factor)));
+    return double{chains} * Isa::description.bytes() * count;
 }

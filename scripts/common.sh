@@ -22,7 +22,8 @@ need() {
 # Sets up build/ with everything that tests and checks use, and puts its Python first on the path.
 development_build() {
     need g++ meson ninja-build pkg-config libboost-dev libcli11-dev nlohmann-json3-dev doctest-dev clang-19 \
-        libxtensor-dev cmake python3-venv
+        libxtensor-dev cmake python3-venv gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm \
+        g++-aarch64-linux-gnu qemu-user
     [[ -e build/build.ninja ]] || meson setup build -Dtests=enabled -Drunner=enabled -Dwerror=true
     if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
         python3 -m venv build/venv

@@ -11,20 +11,33 @@ if host_machine.cpu_family() == 'x86_64'
     'avx2': ['-mavx2'],
     'avx_vnni': ['-mavx2', '-mavxvnni'],
     'avx512': ['-mavx512vnni', '-mavx512bw', '-mavx512vl'],
+    'avx512_vbmi': ['-mavx512vnni', '-mavx512bw', '-mavx512vl', '-mavx512vbmi', '-mavx512vbmi2'],
   }
 endif
 kernel_sets = []
 foreach name, flags : instruction_sets
-  kernel_sets += static_library(
+  kernel_set = static_library(
     name,
-    'unit/kernel_set.cpp',
+    'kernels/kernel_set.cpp',
     cpp_args: flags + ['-Wconversion', '-DKERNEL_SET=' + name],
+    override_options: ['optimization=1'],
+    dependencies: npuq_dep,
+  )
+  kernel_sets += kernel_set
+  executable(
+    'run_cases_' + name,
+    'kernels/run_cases.cpp',
+    'kernels/edge.cpp',
+    cpp_args: '-DKERNEL_SET=' + name,
+    override_options: ['optimization=0'],
+    link_with: kernel_set,
     dependencies: npuq_dep,
   )
 endforeach
 
 unit = executable(
   'unit',
+  'kernels/edge.cpp',
   'unit/support.cpp',
   'unit/arithmetic.cpp',
   'unit/arrays.cpp',

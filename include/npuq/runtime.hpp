@@ -1,14 +1,10 @@
 #pragma once
 
-#include <npuq/compiler/link.hpp>
+#include <npuq/front/dynamic_program.hpp>
 #include <npuq/front/regions.hpp>
-#include <npuq/front/target.hpp>
 #include <npuq/tflite/reader.hpp>
 
-#include <cstddef>
-#include <memory>
 #include <span>
-#include <utility>
 
 namespace npuq {
 
@@ -61,10 +57,10 @@ class runtime_model {
     status run(Device& npu) {
         if (!refusals().empty()) return status::failure("the model was refused");
         for (const plan::step& s : program_.steps) {
-            kernels::operands memory{};
+            kernels::operands memory{{}, s.rows};
             for (int i = 0; i < s.operands.size(); ++i) memory.pointers[i] = regions().at(s.operands[i]);
             const status result = s.calls_npu() ? npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory))
-                                                : run_kernel(typename Cpu::kernels{}, s, memory);
+                                                : front::dispatcher<Cpu>::run(s, memory);
             if (!result) return result;
         }
         return {};
@@ -86,16 +82,8 @@ class runtime_model {
         const compiler::settings target{npu, Cpu::isa::description, chosen};
         const compiler::lowered model =
             compiler::check_and_lower<typename Cpu::operators, Cpu>(std::move(g), std::move(found), target);
-        list<list<u64>> words(model.draft.pieces.size());
-        list<plan::rendered> pieces;
-        const auto bits = std::make_unique<plan::bit_string>();
-        for (const plan::piece& p : model.draft.pieces) {
-            bits->clear();
-            p.render(model.pool.begin(), *bits);
-            list<u64>& own = words[pieces.size()];
-            own.append(std::span{bits->words, kernels::to_size(bits->count)});
-            pieces.add({p.buffer, own.begin(), bits->count, bits->pending, bits->filled});
-        }
+        const front::rendering constants{model};
+        const list<plan::rendered>& pieces = constants.pieces();
         program_ = compiler::link(model, pieces, target);
         if (!refusals().empty()) program_ = {std::move(program_.refusals)};
         image_.resize(size().flash_bytes / 64 + 1);
@@ -117,30 +105,6 @@ class runtime_model {
     std::span<std::byte> bytes_of(const list<plan::port>& ports, std::string_view name) {
         const int index = plan::find_port(ports, name);
         return index < ports.size() ? bytes_of(ports[index]) : std::span<std::byte>{};
-    }
-
-    template <kernels::kernel Kernel, int Variant>
-    [[gnu::flatten]] static status run_variant(const plan::step& s, const kernels::operands& memory) {
-        return kernels::launch<typename Cpu::isa, Variant>(s.parameters.as<Kernel>(), memory);
-    }
-
-    template <kernels::kernel Kernel, int... Variant>
-    static status run_variant(const plan::step& s, const kernels::operands& memory,
-                              std::integer_sequence<int, Variant...> /*all*/) {
-        static constexpr status (*variants[])(const plan::step&,
-                                              const kernels::operands&) = {run_variant<Kernel, Variant>...};
-        return variants[s.variant](s, memory);
-    }
-
-    template <kernels::kernel... Kernels>
-    static status run_kernel(const boost::hana::basic_tuple<Kernels...>& /*known*/, const plan::step& s,
-                             const kernels::operands& memory) {
-        status result;
-        ((s.kernel == id_of<Kernels>
-              ? void(result = run_variant<Kernels>(s, memory, std::make_integer_sequence<int, Kernels::variants>{}))
-              : void()),
-         ...);
-        return result;
     }
 
     compiler::program program_;

@@ -30,7 +30,7 @@ byte_view net::keep(const std::vector<T>& values) {
 
 int net::per_axis(int index, int axis, const std::vector<float>& scales, const std::vector<i64>& zero_points) {
     const scaling first{scales[0], zero_points.empty() ? 0 : static_cast<int>(zero_points[0])};
-    g.tensors[index].quant = {static_cast<int>(scales.size()), first, axis, keep(scales), keep(zero_points)};
+    g.tensors[index].quant = {static_cast<int>(scales.size()), first, axis, {keep(scales)}, keep(zero_points)};
     return index;
 }
 
@@ -60,6 +60,7 @@ std::vector<std::pair<std::string, backend*>> vector_backends() {
     if (__builtin_cpu_supports("avx2")) all.emplace_back("AVX2", avx2);
     if (__builtin_cpu_supports("avxvnni")) all.emplace_back("AVX-VNNI", avx_vnni);
     if (__builtin_cpu_supports("avx512vnni")) all.emplace_back("AVX-512", avx512);
+    if (__builtin_cpu_supports("avx512vbmi2")) all.emplace_back("AVX-512 VBMI", avx512_vbmi);
 #endif
     return all;
 }

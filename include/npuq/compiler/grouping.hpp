@@ -60,13 +60,14 @@ class grouper {
         candidates_.clear();
         for (int last = 0, crowded = -longest; last < s_.slots.size(); ++last) {
             i64 bytes = live_[last];
-            if (const int in = s_.overwritten_at(last); in >= 0)
-                bytes -= clamp(s_.bytes_in(s_.output_at(last)) - s_.step_at(last).overwrites.lead, 0, s_.bytes_in(in)) /
+            if (const plan::overlap allowed = s_.overlap_at(last, 16); allowed.buffer >= 0)
+                bytes -= clamp(plan::allocation{0, s_.bytes_in(s_.output_at(last)), {}, 0, allowed}.shared_bytes(), 0,
+                               allowed.above) /
                          16 * 16;
-            const cost own = s_.on_npu(last) ? cost_of(last, 0) : cost{};
+            const cost own = s_.can_cascade(last) ? cost_of(last, 0) : cost{};
             offer({last, last, 0, bytes}, own);
             if (bytes + own.copy_bytes > enough) crowded = last;
-            if (!s_.on_npu(last) || last - crowded >= longest) continue;
+            if (!s_.can_cascade(last) || last - crowded >= longest) continue;
             const int height = s_.at(last).output.shape.height;
             for (int step = 1; step < height; step *= 2) offer_cascades(last, step, crowded);
         }
@@ -116,7 +117,8 @@ class grouper {
         ethosu::cascade chain{s_.draft.buffers, step, false};
         cost total;
         i64 touched = live_[last];
-        for (group g{last, last, step}; last - g.first < longest && s_.on_npu(g.first); touched += dying_[--g.first]) {
+        for (group g{last, last, step}; last - g.first < longest && s_.can_cascade(g.first);
+             touched += dying_[--g.first]) {
             if (!chain.prepend(s_.at(g.first))) return;
             const int rows = chain.pace_of(last - g.first).step;
             if (rows >= s_.at(g.first).output.shape.height) return;
@@ -138,6 +140,13 @@ class grouper {
         for (const cost& known : costs_[time])
             if (known.step == step) return known;
         const int height = s_.at(time).output.shape.height, stripes = step == 0 ? 1 : divide_up(height, step);
+        if (!s_.on_npu(time)) {
+            // Each stripe stages the rows around it again, and its call takes some code.
+            const plan::row_access& access = s_.step_at(time).striping;
+            const i64 cycles =
+                height * access.row_cycles + i64{stripes} * (4000 + (access.rows.reach() - 1) * access.row_bytes[0]);
+            return costs_[time][costs_[time].add({step, cycles, cycles})];
+        }
         ethosu::operation op = step == 0 ? s_.at(time) : middle_stripe(s_.at(time), step);
         const ethosu::sourcing from{op, s_.draft.buffers, system_};
         if (step > 0) op.block = choose_block(op, from.copied, system_);

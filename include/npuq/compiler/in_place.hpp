@@ -40,7 +40,9 @@ constexpr void work_in_place(sequence& s) {
         if (!s.on_npu(time)) {
             for (place& at : s.draft.steps[s.slots[time].step].operands) rename(at);
             const int in = s.overwritten_at(time);
-            if (in < 0 || s.step_at(time).overwrites.lead > 0 || s.bytes_in(in) != s.bytes_in(s.output_at(time)))
+            // The stripes of a window would read rows that earlier stripes have overwritten.
+            if (in < 0 || s.step_at(time).overwrites.lead > 0 || s.step_at(time).striping.rows.span(2) > 2 ||
+                s.bytes_in(in) != s.bytes_in(s.output_at(time)))
                 continue;
             merge(s.output_at(time), in);
             for (place& at : s.draft.steps[s.slots[time].step].operands) rename(at);

@@ -52,7 +52,7 @@ class linker {
 
     constexpr program run() {
         const options& chosen = target_.options;
-        const bool for_speed = chosen.optimise == goal::speed, limited = chosen.sram_limit < limits::arena_bytes;
+        const bool limited = chosen.sram_limit < limits::arena_bytes;
         const i64 room = dedicated() || !limited ? limits::arena_bytes : chosen.sram_limit - state_bytes_;
         schedule_.arrange(room);
         sizes_[0] = schedule_.chosen().bytes;
@@ -62,11 +62,7 @@ class linker {
                              " of constants, above the limit of ", limits::arena_bytes)});
         else if (sizes_[0] > room) refuse_sram();
         else {
-            const i64 spare = !for_speed    ? 0
-                              : dedicated() ? 4 * scheduler::room_for_weights
-                              : !limited    ? least(sizes_[0] * 3 / 8, sizes_[0] / 16 + 6144)
-                                            : room - sizes_[0];
-            make_streams(dedicated() ? least(spare, chosen.sram_limit) : sizes_[0] + spare);
+            make_streams(schedule_.ceiling_for_copies(room));
             emit();
         }
         if (out_.size.flash_bytes > chosen.flash_limit)
@@ -76,22 +72,22 @@ class linker {
     }
 
   private:
-    constexpr bool dedicated() const {
-        return target_.has_npu() && target_.options.memory == memory_mode::dedicated_sram;
-    }
+    constexpr bool dedicated() const { return target_.has_fast_memory(); }
     constexpr i64 sram_bytes() const { return dedicated() ? sizes_[1] : sizes_[0] + state_bytes_; }
 
     /// Copies of weights may go up to `limit` in the SRAM.
     constexpr void make_streams(i64 limit) {
-        const list<list<ethosu::timed_operation>> kernels = schedule_.kernels();
         out_.buffers = draft_.buffers;
         list<plan::allocation> placed = schedule_.chosen().allocations;
         for (const plan::allocation& a : placed) out_.buffers[a.buffer].offset = static_cast<int>(a.offset);
         if (dedicated()) placed.clear();
-        for (const list<ethosu::timed_operation>& stream : kernels)
+        const list<scheduled_step> steps = schedule_.steps();
+        for (const scheduled_step& s : steps) {
+            out_.steps.add(s.step);
             streams_.add(ethosu::prefetcher{system_, out_.buffers, placed,
                                             dedicated() ? plan::region::fast : plan::region::arena, limit}
-                             .run(stream));
+                             .run(s.kernels));
+        }
         for (const plan::allocation& a : placed)
             sizes_[dedicated() ? 1 : 0] = greatest(sizes_[dedicated() ? 1 : 0], a.offset + a.bytes);
     }
@@ -120,7 +116,7 @@ class linker {
     constexpr void emit() {
         const int constants = static_cast<int>(constant_bytes_), arena = static_cast<int>(sizes_[0]),
                   fast = static_cast<int>(sizes_[1]), state = static_cast<int>(state_bytes_);
-        out_.steps = draft_.steps;
+
         for (int i = 0; i < streams_.size(); ++i) {
             plan::step& s = out_.steps[i];
             for (place& at : s.operands) at = resolve(at);

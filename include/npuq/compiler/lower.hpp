@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/compiler/dead_channels.hpp>
 #include <npuq/compiler/lower_arithmetic.hpp>
 #include <npuq/compiler/partition.hpp>
 #include <npuq/compiler/rewrites.hpp>
@@ -80,7 +81,9 @@ class lowerer {
 
     /// Calls `use(lowering)` for one processor. Adjacent work on the NPU shares one stream.
     constexpr void on(bool npu, plan::site site, auto use) {
-        if (!npu) return use(kernels::lowering{std::move(site), target_.cpu, target_.saves_memory()});
+        if (!npu)
+            return use(kernels::lowering{std::move(site), target_.cpu, target_.saves_memory(),
+                                         target_.saves_memory() && !target_.has_npu()});
         const int first = result_.operations.size();
         use(ethosu::lowering{
             std::move(site), system_, result_.operations,
@@ -224,6 +227,7 @@ template <class Operators, class Rules>
 constexpr lowered check_and_lower(graph g, violations found, const settings& target) {
     const list<bool> on_npu = check<Operators, Rules>(g, target, found);
     if (!found.empty()) return {std::move(found)};
+    channel_pruner<Operators>{g}.run();
     return lowerer<Operators>{g, on_npu, target}.run();
 }
 

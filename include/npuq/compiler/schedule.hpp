@@ -14,7 +14,12 @@ struct layout {
     i64 bytes = 0;
 };
 
-/// Decides the order of the NPU's work, and the place of every buffer in the arena.
+struct scheduled_step {
+    plan::step step;
+    list<ethosu::timed_operation> kernels;
+};
+
+/// Decides the order of the work, and the place of every buffer in the arena.
 class scheduler {
   public:
     constexpr scheduler(sequence model, const settings& target)
@@ -34,8 +39,9 @@ class scheduler {
             if (s_.on_npu(time)) choose_block(s_.at(time), false);
         grouper groups{s_, system_};
         layout_ = lay_out(groups.whole());
-        if (s_.operations.empty() ||
-            (for_speed && (layout_.bytes + room_for_weights <= limit || try_fastest(groups, limit))))
+        if ((s_.operations.empty() && s_.stand_ins.empty()) ||
+            (for_speed &&
+             (layout_.bytes + (s_.operations.empty() ? 0 : room_for_weights) <= limit || try_fastest(groups, limit))))
             return;
 
         groups.survey(0);
@@ -53,22 +59,33 @@ class scheduler {
     constexpr const layout& chosen() const { return layout_; }
     constexpr sequence& model() { return s_; }
 
-    /// For each step, the kernels of its stream.
-    constexpr list<list<ethosu::timed_operation>> kernels() const {
-        list<list<ethosu::timed_operation>> all(s_.draft.steps.size());
-        for (const group& g : layout_.groups) {
-            if (!s_.on_npu(g.first)) continue;
-            list<ethosu::timed_operation>& stream = all[s_.slots[g.first].step];
-            if (g.step == 0) stream.add({s_.at(g.first), g.first});
-            else add_stripes(g, stream);
+    /// The steps in the order that they run, and for each the kernels of its stream.
+    constexpr list<scheduled_step> steps() const {
+        list<scheduled_step> all;
+        for (int previous = -1; const group& g : layout_.groups) {
+            if (g.first == 0 || g.first + 1 == s_.slots.size()) continue;
+            const int step = s_.slots[g.first].step;
+            if (std::exchange(previous, step) != step && (g.step == 0 || s_.on_npu(g.first)))
+                all.resize(all.size() + 1), all.back().step = s_.step_at(g.first);
+            if (!s_.on_npu(g.first) && g.step > 0) add_cpu_stripes(g, all);
+            else if (g.step > 0) add_stripes(g, all.back().kernels);
+            else if (s_.on_npu(g.first)) all.back().kernels.add({s_.at(g.first), g.first});
         }
         return all;
     }
 
-    /// With so much to spare, cascades would gain nothing for the copies of weights.
-    static constexpr int room_for_weights = 16 * 1024;
+    /// How far up the copies of weights may go in the memory that they go to, when the arena may have `room` bytes.
+    constexpr i64 ceiling_for_copies(i64 room) const {
+        const bool for_speed = target_.options.optimise == goal::speed;
+        if (target_.has_fast_memory()) return for_speed ? least(4 * room_for_weights, target_.options.sram_limit) : 0;
+        if (!for_speed) return layout_.bytes;
+        return room < limits::arena_bytes ? room
+                                          : layout_.bytes + least(layout_.bytes * 3 / 8, layout_.bytes / 16 + 6144);
+    }
 
   private:
+    /// With so much to spare, cascades would gain nothing for the copies of weights.
+    static constexpr int room_for_weights = 16 * 1024;
     /// Placement can need more than the groups that it places, so each try aims that much lower.
     constexpr bool try_fastest(grouper& groups, i64 limit) {
         groups.survey(limit);
@@ -116,13 +133,11 @@ class scheduler {
         };
 
         for (const group& g : result.groups) {
-            if (const int in = s_.overwritten_at(g.first); in >= 0) {
-                const plan::overwriting& allowed = s_.step_at(g.first).overwrites;
-                plan::allocation& out = allocation(s_.output_at(g.first));
-                out.overlaps = {in, allowed.only_exactly ? out.bytes : aligned(allowed.lead), allocation(in).bytes,
-                                allowed.only_exactly};
+            if (g.step == 0) {
+                if (const plan::overlap allowed = s_.overlap_at(g.first, target_.alignment()); allowed.buffer >= 0)
+                    allocation(s_.output_at(g.first)).overlaps = allowed;
+                continue;
             }
-            if (g.step == 0) continue;
             const ethosu::cascade down = cascade_of(g, false), up = cascade_of(g, true);
             for (int i = 0; i < down.uses().size(); ++i)
                 if (const ethosu::row_use& use = down.uses()[i]; is_ring(s_, use, g))
@@ -159,12 +174,25 @@ class scheduler {
             choose_block(usual, true);
             operations[operations.add(s_.at(time))].block = usual.block;
         }
-        chain.for_each_stripe(operations, [&](ethosu::operation op) {
+        chain.for_each_stripe(operations, [&](int index, int first, int count) {
+            ethosu::operation op = stripe_of(operations[index], first, count);
             for (ethosu::feature_map* map : {&op.input, &op.second, &op.output})
                 if (map->exists() && layout_.ring_rows[map->at.buffer] > 0)
                     *map = in_ring(*map, layout_.ring_rows[map->at.buffer]);
             op.block = ethosu::clipped(op.block, op.output.shape);
             stream.add({op, g.first});
+        });
+    }
+
+    constexpr void add_cpu_stripes(const group& g, list<scheduled_step>& all) const {
+        list<ethosu::operation> operations;
+        for (int time = g.first; time <= g.last; ++time) operations.add(s_.at(time));
+        cascade_of(g, runs_upwards(g)).for_each_stripe(operations, [&](int index, int first, int count) {
+            all.resize(all.size() + 1);
+            plan::step& s = all.back().step = s_.step_at(g.first + index);
+            s.rows.first = first, s.rows.end = first + count;
+            for (int i = 0; i < s.striping.row_bytes.size(); ++i)
+                if (const int ring = layout_.ring_rows[s.operands[i].buffer]; ring > 0) s.rows.rings[i] = ring;
         });
     }
 

@@ -18,6 +18,7 @@ struct settings {
     constexpr bool has_npu() const { return npu != no_npu; }
     constexpr const ethosu::hardware& hardware() const { return ethosu::configurations[npu]; }
 
+    constexpr bool has_fast_memory() const { return has_npu() && options.memory == memory_mode::dedicated_sram; }
     constexpr bool saves_memory() const {
         return options.optimise == goal::size || options.sram_limit < limits::arena_bytes;
     }

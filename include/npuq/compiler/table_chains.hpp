@@ -21,12 +21,7 @@ template <class Operators>
 class table_merger {
   public:
     constexpr table_merger(const graph& g, const list<bool>& on_npu)
-        : g_(g), on_npu_(on_npu), producers_(g.producers()), readers_(g.tensors.size()), all_(g.nodes.size()) {
-        for (const node& n : g.nodes)
-            for (const int t : n.inputs)
-                if (t != node::absent) ++readers_[t];
-        for (const int t : g.outputs) ++readers_[t];
-    }
+        : g_(g), on_npu_(on_npu), producers_(g.producers()), readers_(g.readers()), all_(g.nodes.size()) {}
 
     constexpr list<tabled> run() {
         for (int i = 0; i < g_.nodes.size(); ++i) {

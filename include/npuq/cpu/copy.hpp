@@ -6,6 +6,7 @@
 
 // Kernels that do not look at their elements. Their variant is the log2 of an element's size.
 namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
 
 inline constexpr int size_variants = 4;
 constexpr int size_variant(element_type type) { return bits_in(static_cast<u64>(bytes_of(type))) - 1; }
@@ -92,6 +93,8 @@ struct indexed_copy {
         return {};
     }
 };
+
+NPUQ_INLINE_END
 
 constexpr void copy(const lowering& to, const operand& from, const operand& into) {
     to.plan.add_step(strided_copy{broadcast_nest(into, from, from).merged()}, {into.at, from.at},

@@ -1,97 +1,11 @@
 #pragma once
 
-#include <npuq/cpu/lowering.hpp>
-#include <npuq/cpu/requantize.hpp>
+#include <npuq/cpu/pairwise.hpp>
 #include <npuq/ops/comparison.hpp>
 
-// Kernels of two inputs with broadcasting. Operands: output, first input, second input.
+// Scalar kernels of two inputs with broadcasting. Operands: output, first input, second input.
 namespace npuq::kernels {
-
-/// Applies a function of two quantized vectors, each less its zero point.
-template <named Function>
-struct pairwise {
-    static constexpr std::string_view name = Function::name;
-    static constexpr int variants = quantized_variants;
-
-    nest loops;
-    int first_zero_point = 0, second_zero_point = 0;
-    Function function;
-
-    template <simd::instruction_set Isa, int Variant>
-    void run(const operands& memory) const {
-        using T = element_of<Variant>;
-        const auto apply = function.template prepare<Isa>();
-        const int inner = loops.extents.rank() - 1;
-        const auto read = [](const T* row, bool moves, int i, int count) {
-            return moves ? Isa::load(row + i, count) : splat<Isa>(*row);
-        };
-        loops.for_each_outer(inner, [&](nest::offsets at) {
-            T* out = memory.get<T>(0) + at.output;
-            const T *a = memory.get<T>(1) + at.first, *b = memory.get<T>(2) + at.second;
-            for_each_vector<Isa>(loops.extents[inner], [&](int i, int count) {
-                Isa::store(out + i,
-                           apply(read(a, loops.strides[1][inner] != 0, i, count) - first_zero_point,
-                                 read(b, loops.strides[2][inner] != 0, i, count) - second_zero_point),
-                           count);
-            });
-        });
-    }
-};
-
-/// A sum, a difference, or the square of that.
-struct scaled_sum {
-    static constexpr std::string_view name = "scaled_sum";
-
-    arithmetic what = arithmetic::add;
-    sum_scaling scaling;
-    output_range output;
-
-    template <simd::instruction_set Isa>
-    auto prepare() const {
-        return [*this, first = rescaler<Isa>{scaling.first}, second = rescaler<Isa>{scaling.second},
-                result = rescaler<Isa>{scaling.result}](words<Isa> a, words<Isa> b) {
-            // The operand with the larger scale is only halved.
-            const auto bring = [&](words<Isa> x, multiplier m, const rescaler<Isa>& scale) {
-                return m == to_multiplier(0.5) && scaling.headroom > 0 ? x << (scaling.headroom - 1)
-                                                                       : scale(x << scaling.headroom);
-            };
-            a = bring(a, scaling.first, first), b = bring(b, scaling.second, second);
-            return output.finish(what == arithmetic::add   ? a + b
-                                 : what == arithmetic::sub ? a - b
-                                                           : (a - b) * (a - b),
-                                 result);
-        };
-    }
-};
-
-/// A product; or with `only_negative`, PRELU.
-struct scaled_product {
-    static constexpr std::string_view name = "scaled_product";
-
-    multiplier factor;
-    output_range output;
-    flag only_negative{};
-    multiplier otherwise{};
-
-    template <simd::instruction_set Isa>
-    auto prepare() const {
-        return [*this, product = rescaler<Isa>{factor}, plain = rescaler<Isa>{otherwise}](words<Isa> a, words<Isa> b) {
-            const words<Isa> result = output.finish(a * b, product);
-            return only_negative ? (a < 0 ? result : output.finish(a, plain)) : result;
-        };
-    }
-};
-
-struct extremum {
-    static constexpr std::string_view name = "extremum";
-
-    flag largest{};
-
-    template <simd::instruction_set Isa>
-    auto prepare() const {
-        return [*this](words<Isa> a, words<Isa> b) { return largest ? greater<Isa>(a, b) : lesser<Isa>(a, b); };
-    }
-};
+NPUQ_INLINE_BEGIN
 
 /// The maximum or minimum of the real values, for operands that scale differently.
 struct real_extremum {
@@ -168,54 +82,27 @@ struct comparer {
     }
 };
 
-template <named Function>
-constexpr void add_pairwise(const lowering& to, const Function& function, const operand& a, const operand& b,
-                            const operand& out) {
-    plan::overwriting overwrites;
-    for (int position = 1; const operand& in : {a, b}) {
-        if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements()) overwrites.inputs.add(position);
-        ++position;
-    }
-    to.plan.add_step(pairwise<Function>{rows_of(out, a, b), a.zero_point, b.zero_point, function}, {out.at, a.at, b.at},
-                     variant_for(out.type), overwrites);
-}
-
-constexpr void combine(const lowering& to, arithmetic what, const sum_scaling& scaling, clamp_range range,
-                       const operand& a, const operand& b, const operand& out) {
-    add_pairwise(to, scaled_sum{what, scaling, {out.zero_point, range}}, a, b, out);
-}
-
-constexpr void multiply(const lowering& to, multiplier factor, clamp_range range, const operand& a, const operand& b,
-                        const operand& out) {
-    add_pairwise(to, scaled_product{factor, {out.zero_point, range}}, a, b, out);
-}
+NPUQ_INLINE_END
 
 /// On the stored numbers as they are.
 constexpr void calculate(const lowering& to, arithmetic what, activation fused, const operand& a, const operand& b,
                          const operand& out) {
-    if (is_quantized(out.type))
-        add_pairwise(to, extremum{what == arithmetic::maximum}, a.with_zero_point(0), b.with_zero_point(0), out);
+    if (is_quantized(out.type)) add_pairwise(to, extremum{what == arithmetic::maximum}, a, b, out);
     else
-        to.plan.add_step(plain_arithmetic{rows_of(out, a, b), what, fused}, {out.at, a.at, b.at},
+        to.plan.add_step(plain_arithmetic{broadcast_nest(out, a, b).merged(), what, fused}, {out.at, a.at, b.at},
                          variant_for(out.type) - quantized_variants);
 }
 
 constexpr void select_real(const lowering& to, arithmetic what, const call& c) {
-    to.plan.add_step(real_extremum{rows_of(to.output(), to.input(0), to.input(1)), what, c.input(0).quant.first,
-                                   c.input(1).quant.first, c.output().quant.first},
+    to.plan.add_step(real_extremum{broadcast_nest(to.output(), to.input(0), to.input(1)).merged(), what,
+                                   c.input(0).quant.first, c.input(1).quant.first, c.output().quant.first},
                      {to.output().at, to.input(0).at, to.input(1).at}, variant_for(c.output().type));
-}
-
-constexpr void lower(const op::prelu& /*op*/, const call& c, const lowering& to) {
-    const output_range output{c.output().zero_point(), range_after(activation::none, c.output().type, {})};
-    add_pairwise(to, scaled_product{op::prelu::negative_factor(c), output, true, op::prelu::positive_factor(c)},
-                 to.input(0), to.input(1), to.output());
 }
 
 template <bool Less, bool Equal, bool Greater>
 constexpr void lower(const op::comparison<Less, Equal, Greater>& /*op*/, const call& c, const lowering& to) {
     const tensor_info &a = c.input(0), &b = c.input(1);
-    comparer k{rows_of(to.output(), to.input(0), to.input(1)), Less, Equal, Greater};
+    comparer k{broadcast_nest(to.output(), to.input(0), to.input(1)).merged(), Less, Equal, Greater};
     // An int16 step is far below 1/256, so those are compared at the finer of their scales.
     const double unit = a.type == element_type::int16 ? least(a.scale(), b.scale()) : 1;
     if (is_quantized(a.type) && a.quant.known())

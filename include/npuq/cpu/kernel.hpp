@@ -1,16 +1,18 @@
 #pragma once
 
 #include <npuq/base/device.hpp>
-#include <npuq/cpu/simd/portable.hpp>
+#include <npuq/cpu/vectors.hpp>
 #include <npuq/plan/draft.hpp>
 
 #include <cstddef>
 
 namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
 
 /// The memory of one step, in the order that its kernel documents.
 struct operands {
     std::byte* pointers[plan::step::most_operands];
+    plan::stripe rows;  ///< for a kernel that takes stripes
 
     template <class T>
     T* get(int index) const {
@@ -38,7 +40,7 @@ using element_of = storage_of<type_of_variant(Variant)>;
 
 /// Runs a kernel. One that can fail returns a status.
 template <simd::instruction_set Isa, int Variant, class Kernel>
-[[gnu::always_inline]] inline status launch(const Kernel& k, const operands& memory) {
+status launch(const Kernel& k, const operands& memory) {
     if constexpr (std::is_void_v<decltype(k.template run<Isa, Variant>(memory))>)
         return k.template run<Isa, Variant>(memory), status{};
     else return k.template run<Isa, Variant>(memory);
@@ -46,12 +48,6 @@ template <simd::instruction_set Isa, int Variant, class Kernel>
 
 constexpr std::size_t to_size(int count) { return static_cast<std::size_t>(count); }
 
-/// Calls `visit(first, count)` for each vector of `total` elements. Whole vectors get a constant count.
-template <simd::instruction_set Isa>
-[[gnu::always_inline]] inline void for_each_vector(int total, auto visit) {
-    constexpr int lanes = Isa::description.lanes;
-    for (int first = 0; first + lanes <= total; first += lanes) visit(first, lanes);
-    if (total % lanes != 0) visit(total / lanes * lanes, total % lanes);
-}
+NPUQ_INLINE_END
 
 }  // namespace npuq::kernels

@@ -5,47 +5,52 @@
 
 namespace npuq::kernels {
 
-constexpr dot_form choose_form(const weighted_sum& sum, element_type input, const simd::unit& unit, byte_view biases) {
+constexpr bool has_lowest_weight(byte_view weights) {
+    for (int start = 0; start < weights.size; start += 1 << 16)  // GCC limits the length of each loop
+        for (const u8 *p = weights.data + start, *end = p + least(weights.size - start, 1 << 16); p != end; ++p)
+            if (*p == 0x80) return true;
+    return false;
+}
+
+constexpr dot_form choose_form(const weighted_sum& sum, element_type input, const simd::unit& unit, const graph& g) {
     const i64 largest_product = input == element_type::int16 ? 32768 * 128 : 255 * 255;
-    const i64 largest_sum =
-        largest_product * sum.weights.taps() * sum.weights.depth + bias_bound(biases, sum.scaling.bias_bytes);
-    if (sum.scaling.rounds_once || largest_sum > 0x7fffffff) return dot_form::long_halves;
-    return input == element_type::int8 && unit.byte_dots ? dot_form::bytes : dot_form::halves;
+    const i64 largest_sum = largest_product * sum.weights.taps() * sum.weights.depth +
+                            bias_bound(g.bytes(sum.biases), sum.scaling.bias_bytes);
+    if (sum.scaling.rounds_once || largest_sum > largest_rescaled) return dot_form::long_halves;
+    if (input != element_type::int8 || !unit.byte_dots ||
+        (unit.symmetric_weights && has_lowest_weight(g.bytes(sum.weight_bytes))))
+        return dot_form::halves;
+    const window& w = sum.geometry;
+    const bool in_one_vector = w.rows.reach() == w.rows.taps && greatest(w.rows.taps, w.columns.taps) <= 4;
+    return unit.sums_across && sum.depthwise() && !in_one_vector ? dot_form::whole_words : dot_form::bytes;
 }
 
 /// The tile that needs the fewest cycles for a row, on a core that starts two loads and two dot products in each.
-constexpr int choose_tile(int width, int channels, bool depthwise, const simd::unit& unit) {
-    constexpr int latency = 8;
-    int best = 0;
-    i64 best_cost = -1;
-    for (int i = 0; i < std::ssize(tiles); ++i) {
-        const auto [pixels, vectors] = tiles[i];
-        if (!tiles[i].fits(unit) || pixels > width || (depthwise && vectors > 1)) continue;
-        const int cycles = greatest(pixels * vectors, depthwise ? 0 : latency);
+constexpr convolution_variant choose_tile(int width, int channels, convolution_variant v, const simd::unit& unit) {
+    const int latency = v.depthwise || unit.sums_across ? 0 : 8;
+    convolution_variant best = v;
+    for (i64 best_cost = -1; v.tile_index < std::ssize(tiles); ++v.tile_index) {
+        const auto [pixels, vectors] = tiles[v.tile_index];
+        if (!v.exists_for(unit) || pixels > width) continue;
         const i64 cost = i64{divide_up(width, pixels)} * divide_up(channels, vectors * unit.lanes) *
-                         (4 * cycles + pixels + 2 * vectors);
-        if (best_cost < 0 || cost < best_cost) best = i, best_cost = cost;
+                         (4 * greatest(pixels * vectors, latency) + pixels + (unit.sums_across ? 4 : 2) * vectors);
+        if (best_cost < 0 || cost < best_cost) best = v, best_cost = cost;
     }
     return best;
 }
 
-/// Whether any channel has a factor of 1 or more.
-constexpr bool any_grows(const weighted_sum& sum) {
-    const byte_view scales = sum.scales.bytes;
-    int top = 0;
-    for (int at = 0; at < scales.size; at += 4) top = greatest(top, scales.data[at + 3] << 8 | scales.data[at + 2]);
-    channel_scaling largest = sum.scaling;
-    if (scales.size > 0) largest.weight = std::bit_cast<float>(static_cast<u32>(top) << 16 | 0xffff);
-    return largest.multiplier_of(0, {}).shift < 31;
-}
-
-/// Calls `pack(weights, first)` for each `size` channels of each group, with those of them that exist.
-constexpr void for_each_channel_block(const convolution& k, const filter& weights, int size, int padded_to, auto pack) {
-    for (int group = 0; group < k.groups; ++group)
-        for (int channel = 0; channel < round_up(k.channels, padded_to); channel += size) {
-            const int first = group * k.channels + least(channel, k.channels - 1);
-            pack(weights.select(first, clamp(k.channels - channel, 0, size)), first);
-        }
+/// From bounds on the scales, which their top two bytes give.
+constexpr factors factors_of(channel_scaling scaling, byte_view scales) {
+    int bottom = 0xffff, top = 0;
+    for (int at = 0; at < scales.size; at += 4) {
+        const int high = scales.data[at + 3] << 8 | scales.data[at + 2];
+        bottom = high < bottom ? high : bottom, top = high > top ? high : top;
+    }
+    const auto factor = [&](int high, u32 low) {
+        if (scales.size > 0) scaling.weight = std::bit_cast<float>(static_cast<u32>(high) << 16 | low);
+        return scaling.multiplier_of(0, {});
+    };
+    return factors_between(factor(bottom, 0), factor(top, 0xffff));
 }
 
 /// An input row that is staged is no longer needed. A depthwise layer stages some channels at a time, so it can only
@@ -60,54 +65,87 @@ constexpr plan::overwriting overwriting_of(const convolution& k, bool depthwise)
     return {1, {0}, lead, depthwise};
 }
 
+constexpr place pack_weights(const lowering& to, const weighted_sum& sum, const convolution& k, convolution_variant v) {
+    const int lanes = to.unit.lanes, per_lane = values_in_lane(v.form), block = tiles[v.tile_index].vectors * lanes;
+    const int length = sum.weights.taps() * sum.weights.depth,
+              run = k.geometry.rows.taps * k.layout(v.form, v.depthwise, lanes).runs;
+    packed_weights form{{}, block, per_lane, length / run};
+    if (v.goes_across(to.unit) && v.depthwise) form.block = 1;
+    else if (v.goes_across(to.unit))
+        form = {{}, channels_across(tiles[v.tile_index].pixels, v.form), lanes * per_lane, length};
+    // A piece has some of the dot products of one block, or all those of several.
+    const int products = length / form.run_length * divide_up(form.run_length, form.per_product),
+              each = form.block * form.per_product;
+    const int in_piece = plan::piece_weights * 2 / each,
+              blocks = clamp(in_piece / products / (block / form.block), 1, divide_up(k.channels, block));
+    const place weights = to.plan.begin_constant();
+    for (int group = 0; group < k.groups; ++group)
+        for (int channel = 0, size = products * block / form.block > in_piece ? form.block : blocks * block;
+             channel < round_up(k.channels, block); channel += size) {
+            form.weights = sum.weights.select(group * k.channels + least(channel, k.channels - 1),
+                                              clamp(k.channels - channel, 0, size));
+            form.channels = least(size, round_up(k.channels, block) - channel);
+            for (form.first = 0; form.first < products; form.first = form.end)
+                form.end = least(form.first + in_piece, products), to.plan.add_piece(form, sum.weight_bytes);
+        }
+    return to.plan.end_constant(weights);
+}
+
+constexpr place pack_channels(const lowering& to, const weighted_sum& sum, const convolution& k,
+                              convolution_variant v) {
+    const int lanes = to.unit.lanes, padded = round_up(k.channels, tiles[v.tile_index].vectors * lanes);
+    const int offset = v.form == dot_form::bytes         ? k.input_zero_point + k.sign_flip(to.unit)
+                       : v.form == dot_form::whole_words ? k.input_zero_point
+                                                         : 0;
+    const int size =
+        clamp(plan::piece_weights * 4 / (sum.weights.taps() * sum.weights.depth), lanes, 1024) / lanes * lanes;
+    const place channels = to.plan.begin_constant();
+    for (int group = 0; group < k.groups; ++group)
+        for (int channel = 0; channel < padded; channel += size) {
+            const int first = group * k.channels + least(channel, k.channels - 1);
+            to.plan.add_piece(
+                packed_channels{sum.weights.select(first, clamp(k.channels - channel, 0, size)), sum.scaling, first,
+                                least(size, padded - channel), lanes, offset, v.form == dot_form::long_halves},
+                sum.weight_bytes, sum.biases, sum.scales);
+        }
+    return to.plan.end_constant(channels);
+}
+
 constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
-    const bool depthwise = sum.depthwise();
-    const int groups = depthwise ? 1 : sum.groups, lanes = to.unit.lanes;
-    const dot_form form = choose_form(sum, in.type, to.unit, to.plan.g.bytes(sum.biases));
-    convolution k{sum.geometry,
-                  groups,
-                  sum.input_depth / groups,
-                  sum.weights.channels / groups,
-                  in.type,
-                  out.type,
-                  in.zero_point,
-                  sum.weights.is_unsigned ? sum.weights.zero_point - 128 : 0};
+    convolution_variant v{choose_form(sum, in.type, to.unit, to.plan.g), sum.depthwise()};
+    const int groups = v.depthwise ? 1 : sum.groups;
+    convolution k{{sum.geometry, groups, sum.input_depth / groups, sum.weights.channels / groups, in.type, out.type,
+                   in.zero_point, sum.weights.is_unsigned ? sum.weights.zero_point - 128 : 0}};
     window& w = k.geometry;
-    k.staged = (to.saves_memory && w.rows.output > 1) || depthwise || groups > 1 || w.padded() ||
-               form != dot_form::bytes || k.depth * (w.columns.dilation == 1 ? w.columns.taps : 1) % 4 != 0;
-    k.grows = any_grows(sum);
+    k.striped = to.stripes && w.batches == 1 && w.rows.output > 1;
+    k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() ||
+               v.form != dot_form::bytes || (k.run_length() % 4 != 0 && !to.unit.sums_across);
     k.rounds_once = sum.scaling.rounds_once;
-    k.output = {out.zero_point, sum.range};
-    if (w.taps() == 1 && !w.padded() && w.rows.input == w.rows.output && w.columns.input == w.columns.output) {
+    k.known = factors_of(sum.scaling, to.plan.g.bytes(sum.scales));
+    k.output = output_range::of(out.type, out.zero_point, sum.range);
+    if (!k.striped && w.taps() == 1 && !w.padded() && w.rows.input == w.rows.output &&
+        w.columns.input == w.columns.output) {
         // Without a window, the pixels can form any rows: one if they are read in place, else some that fill tiles.
         const int pixels = w.batches * w.rows.output * w.columns.output;
         int width = k.staged ? least(pixels, 48) : pixels;
         while (pixels % width != 0) --width;
         w = {1, {pixels / width, pixels / width}, {width, width}};
     }
+    v = choose_tile(w.columns.output, k.channels, v, to.unit);
 
-    const int tile_index =
-        form == dot_form::long_halves ? 0 : choose_tile(w.columns.output, k.channels, depthwise, to.unit);
-    const int block = tiles[tile_index].vectors * lanes, per_lane = form == dot_form::bytes ? 4 : 2;
-    const convolution::row_layout row = k.layout(form, depthwise, lanes);
-    const int products = w.rows.taps * row.runs * row.steps, in_piece = plan::piece_weights * 2 / (block * per_lane);
-
-    const place weights = to.plan.begin_constant();
-    for_each_channel_block(k, sum.weights, block, block, [&](const filter& part, int) {
-        for (int first = 0; first < products; first += in_piece)
-            to.plan.add_piece(
-                packed_weights{part, block, per_lane, row.runs, row.steps, first, least(first + in_piece, products)},
-                sum.weight_bytes);
-    });
-    const place channels = to.plan.begin_constant();
-    const int input_offset = form == dot_form::bytes ? in.zero_point + k.sign_flip(to.unit) : 0;
-    for_each_channel_block(k, sum.weights, lanes, block, [&](const filter& part, int first) {
-        to.plan.add_piece(packed_channels{part, sum.scaling, first, lanes, input_offset, form == dot_form::long_halves},
-                          sum.weight_bytes, sum.biases, sum.scales);
-    });
-    const place ring = k.staged ? to.plan.scratch(i64{w.rows.reach()} * row.row_bytes) : in.at;
-    to.plan.add_step(k, {in.at, out.at, weights, channels, ring}, convolution::variant(form, depthwise, tile_index),
-                     overwriting_of(k, depthwise));
+    const place weights = pack_weights(to, sum, k, v), channels = pack_channels(to, sum, k, v);
+    const bool gathers = v.goes_across(to.unit) && !v.depthwise && gathers_windows(k, v.form, to.unit);
+    const i64 spare = gathers ? to.unit.bytes() : 0;
+    const i64 slots = v.goes_across(to.unit) && v.depthwise ? to.unit.lanes : w.rows.reach();
+    const place ring =
+        k.staged ? to.plan.scratch(slots * k.layout(v.form, v.depthwise, to.unit.lanes).row_bytes + spare) : weights;
+    small_list<place, plan::step::most_operands> places{in.at, out.at, weights, channels, ring};
+    if (gathers)
+        places.add(to.plan.scratch(
+            i64{tiles[v.tile_index].pixels} * steps_across(k, v.form, to.unit) * to.unit.bytes() + spare));
+    to.plan.add_step(k, places, v.number(), overwriting_of(k, v.depthwise));
+    if (k.striped)
+        to.allow_stripes(w.rows, 1, {in, out}, i64{sum.weights.taps()} * sum.weights.depth / (v.depthwise ? 1 : 8));
 }
 
 /// The operands are images: batch, height, width, depth.

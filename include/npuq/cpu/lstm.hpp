@@ -6,6 +6,7 @@
 #include <npuq/quant/gates.hpp>
 
 namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
 
 /// Operands: the operator's inputs in their order, then its output.
 struct lstm {
@@ -69,6 +70,8 @@ struct lstm {
     }
 };
 
+NPUQ_INLINE_END
+
 constexpr void lower(const op::unidirectional_sequence_lstm& op, const call& c, const lowering& to) {
     const shape& in = c.input().shape;
     lstm k{in[op.time_major ? 1 : 0],
@@ -80,7 +83,7 @@ constexpr void lower(const op::unidirectional_sequence_lstm& op, const call& c, 
            c.input(lstm::op::hidden_state).zero_point()};
     for (int i = 0; i < 2 * lstm::op::gates; ++i) k.factors[i] = lstm::op::gate_factor(c, lstm::op::input_weights + i);
     k.cell_bits = 15 + lstm::op::cell_exponent(c), k.cell_range = op.cell_range(c);
-    k.hidden_factor = op.hidden_factor(), k.hidden = {op.hidden.zero_point, {-128, 127}};
+    k.hidden_factor = op.hidden_factor(), k.hidden = output_range::of(element_type::int8, op.hidden.zero_point);
     to.plan.add_step(k, to.places());
 }
 

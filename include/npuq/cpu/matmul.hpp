@@ -5,6 +5,7 @@
 #include <npuq/ops/matmul.hpp>
 
 namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
 
 /// Products of two computed matrices, [rows, depth] and [depth, columns], of int8 or int16.
 /// Operands: output, first input, second input.
@@ -58,19 +59,16 @@ struct matrix_product {
     }
 };
 
+NPUQ_INLINE_END
+
 /// The inputs are rows that are summed over: [..., rows, depth] and [..., columns, depth].
 constexpr void multiply_matrices(const lowering& to, multiplier factor, const operand& first, const operand& second,
                                  const operand& out) {
     const operand a = made_dense(to, first), b = made_dense(to, second.transposed());
     const auto batch = [](const operand& x) { return x.pick(x.shape.rank() - 1, 0).pick(x.shape.rank() - 2, 0); };
-    to.plan.add_step(matrix_product{broadcast_nest(batch(out), batch(a), batch(b)).merged(),
-                                    out.shape.from_end(2),
-                                    a.shape.back(),
-                                    out.shape.back(),
-                                    a.zero_point,
-                                    b.zero_point,
-                                    factor,
-                                    {out.zero_point, range_after(activation::none, out.type, {})}},
+    to.plan.add_step(matrix_product{broadcast_nest(batch(out), batch(a), batch(b)).merged(), out.shape.from_end(2),
+                                    a.shape.back(), out.shape.back(), a.zero_point, b.zero_point, factor,
+                                    output_range::of(out.type, out.zero_point)},
                      {out.at, a.at, b.at}, variant_for(out.type));
 }
 

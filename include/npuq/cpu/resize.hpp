@@ -5,6 +5,7 @@
 #include <npuq/ops/resize.hpp>
 
 namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
 
 /// On the quantized types, and as variant 3 on float32. Operands: output, input.
 struct bilinear {
@@ -76,23 +77,23 @@ struct bilinear {
     /// Every product and sum is rounded to float in TFLite's order, since a uint8 result depends on it.
     template <simd::instruction_set Isa, class T>
     void blend(T* out, const T* const (&corners)[4], float dy, float dx) const {
-        using floats = typename Isa::floats;
         constexpr bool real = std::same_as<T, float>;
         for_each_vector<Isa>(depth, [&](int c, int count) {
-            floats sum{};
+            floats<Isa> sum{};
 #pragma GCC unroll 4
             for (int i = 0; i < 4; ++i) {
-                floats value;
-                if constexpr (real)
-                    value = reinterpret_cast<floats>(Isa::load(reinterpret_cast<const i32*>(corners[i] + c), count));
-                else value = __builtin_convertvector(Isa::load(corners[i] + c, count), floats);
+                floats<Isa> value;
+                if constexpr (real) value = load_packed<Isa>(corners[i] + c, count);
+                else value = __builtin_convertvector(Isa::load(corners[i] + c, count), floats<Isa>);
                 sum += real::unfused(value * (i % 2 == 0 ? 1 - dy : dy) * (i < 2 ? 1 - dx : dx));
             }
-            if constexpr (real) Isa::store(reinterpret_cast<i32*>(out + c), reinterpret_cast<words<Isa>>(sum), count);
+            if constexpr (real) store_packed<Isa>(out + c, sum, count);
             else Isa::store(out + c, __builtin_convertvector(sum + 0.5F, words<Isa>), count);
         });
     }
 };
+
+NPUQ_INLINE_END
 
 constexpr void lower(const op::resize_bilinear& op, const call& c, const lowering& to) {
     const tensor_info& in = c.input();

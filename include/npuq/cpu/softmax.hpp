@@ -7,6 +7,7 @@
 #include <limits>
 
 namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
 
 /// The variants are the quantized types, float32, and then int8 and uint8 with an int16 output.
 /// Operands: input, output, the table of exponentials, and for int16 that of reciprocals.
@@ -69,6 +70,8 @@ struct softmax {
         for (int i = 0; i < depth; ++i) out[i] /= sum;
     }
 };
+
+NPUQ_INLINE_END
 
 constexpr void lower(const op::softmax& op, const call& c, const lowering& to) {
     const tensor_info& in = c.input();

@@ -7,40 +7,41 @@
 #include <limits>
 
 namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
 
-/// Applies a function to each row of adjacent elements. The function has a `name`, the `types` of its
-/// variants, and `row(out, in, count, table)`. Operands: output, input, table.
+/// Applies a function to each row of adjacent elements. The function has a `name`, the `types` of its variants, and
+/// `prepare(table)`, which gives a function of an output row, an input row and their length.
+/// Operands: output, input, table.
 template <named Function>
 struct rowwise {
     static constexpr std::string_view name = Function::name;
     static constexpr int variants = Function::types::variants;
 
-    nest loops;
+    row_loops rows;
     Function function;
 
     template <simd::instruction_set Isa, int Variant>
     void run(const operands& memory) const {
-        const int inner = loops.extents.rank() - 1;
-        loops.for_each_outer(inner, [&](nest::offsets at) {
-            function.template row<Isa>(memory.get<storage_of<Function::types::output(Variant)>>(0) + at.output,
-                                       memory.get<const storage_of<Function::types::input(Variant)>>(1) + at.first,
-                                       loops.extents[inner], memory.pointers[2]);
-        });
+        auto* const out = memory.get<storage_of<Function::types::output(Variant)>>(0);
+        const auto* const in = memory.get<const storage_of<Function::types::input(Variant)>>(1);
+        auto apply = function.template prepare<Isa>(memory.pointers[2]);
+        rows.for_each(memory.rows, [&](nest::offsets at) { apply(out + at.output, in + at.first, rows.length()); });
     }
 };
 
 template <named Function>
 constexpr void add_rowwise(const lowering& to, const Function& function, const operand& in, const operand& out,
                            int variant = 0, place table = {}) {
-    nest loops = rows_of(out, in, in);
-    if (loops.strides[1].back() == 0) loops.add_loop();
+    row_loops rows = row_loops::of(out, in, in, to.stripes);
+    if (!rows.moves(1)) rows.loops.add_loop();
     plan::overwriting overwrites{.lead = out.shape.elements() * (bytes_of(out.type) - bytes_of(in.type))};
     // Only bytes may alias another type.
     if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements() &&
         (in.type == out.type || bytes_of(in.type) == 1))
         overwrites.inputs = {1};
-    to.plan.add_step(rowwise<Function>{loops, function}, {out.at, in.at, table.exists() ? table : out.at}, variant,
+    to.plan.add_step(rowwise<Function>{rows, function}, {out.at, in.at, table.exists() ? table : out.at}, variant,
                      overwrites);
+    if (rows.striped) to.allow_stripes(rows.rows(), 0, {out, in});
 }
 
 /// A function with one input and output type.
@@ -62,21 +63,24 @@ struct between {
     static constexpr element_type output(int variant) { return type_of_variant(variant % Types); }
 };
 
-/// The table starts at the lowest value of the type, so int8 flips its sign bit.
+/// The table is in the order of the bytes as unsigned numbers.
 struct byte_lookup {
     using types = within<element_type::uint8>;
     static constexpr std::string_view name = "byte_lookup";
 
-    int flip = 0;
+    flag long_rows{};
 
     template <simd::instruction_set Isa>
-    void row(u8* out, const u8* in, int count, const std::byte* table) const {
+    auto prepare(const std::byte* table) const {
         const auto* entries = reinterpret_cast<const u8*>(table);
-        int i = 0;
-        if constexpr (requires { Isa::look_up(out, in, count, entries, flip); })
-            i = Isa::look_up(out, in, count, entries, flip);
+        return [this, entries, find = typename Isa::byte_table{entries}](u8* out, const u8* in, int count) {
+            if (long_rows)
+                for_each_vector<Isa, u8, 2>(
+                    count, [&](int i, int n) { Isa::store_raw(out + i, find(Isa::load_raw(in + i, n)), n); });
+            else
 #pragma GCC unroll 4
-        for (; i < count; ++i) out[i] = entries[in[i] ^ flip];
+                for (int i = 0; i < count; ++i) out[i] = entries[in[i]];
+        };
     }
 };
 
@@ -89,11 +93,13 @@ struct int16_lookup {
     squashing form{};
 
     template <simd::instruction_set Isa>
-    void row(i16* out, const i16* in, int count, const std::byte* table) const {
-        for (int i = 0; i < count; ++i)
-            out[i] =
-                static_cast<i16>(squashes ? squash(reinterpret_cast<const u16*>(table), form.tanh, form.argument(in[i]))
-                                          : interpolate(reinterpret_cast<const i16*>(table), in[i]));
+    auto prepare(const std::byte* table) const {
+        return [this, table](i16* out, const i16* in, int count) {
+            for (int i = 0; i < count; ++i)
+                out[i] = static_cast<i16>(
+                    squashes ? squash(reinterpret_cast<const u16*>(table), form.tanh, form.argument(in[i]))
+                             : interpolate(reinterpret_cast<const i16*>(table), in[i]));
+        };
     }
 };
 
@@ -102,20 +108,30 @@ struct requantizer {
     static constexpr std::string_view name = "requantize";
 
     slopes line;
-    int input_zero_point = 0, output_zero_point = 0;
+    int input_zero_point = 0;
+    output_range output;
 
-    template <simd::instruction_set Isa, class Out, class In>
-    void row(Out* out, const In* in, int count, const std::byte* /*table*/) const {
-        if (line.rounds_once || line.positive != line.negative) {
-            for (int i = 0; i < count; ++i)
-                out[i] = static_cast<Out>(line.apply(in[i] - input_zero_point, output_zero_point));
-            return;
-        }
-        const rescaler<Isa> scale{line.positive};
-        const output_range range{output_zero_point, line.range};
-        for_each_vector<Isa>(count, [&](int i, int n) {
-            Isa::store(out + i, range.finish(Isa::load(in + i, n) - input_zero_point, scale), n);
-        });
+    template <simd::instruction_set Isa>
+    auto prepare(const std::byte* /*table*/) const {
+        return [this](auto* out, const auto* in, int count) {
+            for_each_vector<Isa, i32, 2>(count, [&](int i, int n) {
+                const words<Isa> x = Isa::load(in + i, n) - input_zero_point, above = scaled<Isa>(x, line.positive);
+                Isa::store(out + i,
+                           line.positive == line.negative ? above
+                           : x < 0                        ? scaled<Isa>(x, line.negative)
+                                                          : above,
+                           n);
+            });
+        };
+    }
+
+  private:
+    template <simd::instruction_set Isa>
+    words<Isa> scaled(words<Isa> x, multiplier m) const {
+        if (!line.rounds_once || m.shift <= 31) return output.finish(x, rescaler<Isa>{m});
+        // The product of 17 and 31 bits, less its low 17 bits.
+        const words<Isa> upper = x * (m.value >> 17) + ((x * (m.value >> 3 & 0x3fff) + (x * (m.value & 7) >> 3)) >> 14);
+        return output.bound<Isa>((((upper >> least(m.shift - 18, 31)) + 1) >> 1) + output.zero_point);
     }
 };
 
@@ -126,8 +142,10 @@ struct float_function {
     npuq::function function;
 
     template <simd::instruction_set Isa>
-    void row(float* out, const float* in, int count, const std::byte* /*table*/) const {
-        for (int i = 0; i < count; ++i) out[i] = function(in[i]);
+    auto prepare(const std::byte* /*table*/) const {
+        return [this](float* out, const float* in, int count) {
+            for (int i = 0; i < count; ++i) out[i] = function(in[i]);
+        };
     }
 };
 
@@ -137,93 +155,42 @@ struct caster {
 
     flag to_bool{};
 
-    template <simd::instruction_set Isa, class Out, class In>
-    void row(Out* out, const In* in, int count, const std::byte* /*table*/) const {
-        for (int i = 0; i < count; ++i) {
-            if constexpr (std::same_as<In, float> && !std::same_as<Out, float>)
-                out[i] = to_bool
-                             ? in[i] != 0
-                             : static_cast<Out>(static_cast<i64>(
-                                   is_nan(in[i]) ? 0
-                                                 : clamp(double{in[i]}, std::numeric_limits<Out>::min(),
-                                                         least(double{0x1p63 - 1024},
-                                                               static_cast<double>(std::numeric_limits<Out>::max())))));
-            else out[i] = to_bool ? in[i] != 0 : static_cast<Out>(in[i]);
-        }
-    }
-};
-
-/// Between float32 and a quantized type, with a scaling for each index of the middle axis of [outer, count, inner].
-/// Operands: output, input, scalings.
-template <bool Quantizes>
-struct float_conversion {
-    static constexpr std::string_view name = Quantizes ? "quantize" : "dequantize";
-    static constexpr int variants = quantized_variants;
-
-    int outer = 1, count = 1, inner = 1;
-
-    template <simd::instruction_set Isa, int Variant>
-    void run(const operands& memory) const {
-        using T = element_of<Variant>;
-        auto* reals = memory.get<float>(Quantizes ? 1 : 0);
-        T* integers = memory.get<T>(Quantizes ? 0 : 1);
-        const float* scales = memory.get<float>(2);
-        const i32* zeros = memory.get<i32>(2) + count;
-        const auto convert = [&](int at, int n, words<Isa> scale, words<Isa> zero) {
-            using floats = typename Isa::floats;
-            auto* raw = reinterpret_cast<i32*>(reals + at);
-            if constexpr (Quantizes)
-                Isa::store(integers + at,
-                           quantize<Isa, T>(reinterpret_cast<floats>(Isa::load(raw, n)),
-                                            reinterpret_cast<floats>(scale), zero),
-                           n);
-            else
-                Isa::store(
-                    raw,
-                    reinterpret_cast<words<Isa>>(__builtin_convertvector(Isa::load(integers + at, n) - zero, floats) *
-                                                 reinterpret_cast<floats>(scale)),
-                    n);
+    template <simd::instruction_set Isa>
+    auto prepare(const std::byte* /*table*/) const {
+        return [this]<class Out, class In>(Out* out, const In* in, int count) {
+            for (int i = 0; i < count; ++i) out[i] = to_bool ? in[i] != 0 : cast<Out>(in[i]);
         };
-        for (int slab = 0; slab < outer; ++slab) {
-            if (inner == 1) {
-                for_each_vector<Isa>(count, [&](int i, int n) {
-                    convert(slab * count + i, n, Isa::load(reinterpret_cast<const i32*>(scales) + i, n),
-                            Isa::load(zeros + i, n));
-                });
-                continue;
-            }
-            for (int index = 0; index < count; ++index) {
-                const words<Isa> scale = splat<Isa>(std::bit_cast<i32>(scales[index])), zero = splat<Isa>(zeros[index]);
-                for_each_vector<Isa>(
-                    inner, [&](int i, int n) { convert((slab * count + index) * inner + i, n, scale, zero); });
-            }
-        }
     }
 
   private:
-    /// scaling::quantize for a vector. Adding the float just below a half, and then truncating, rounds halves away.
-    template <simd::instruction_set Isa, class T>
-    static words<Isa> quantize(typename Isa::floats real, typename Isa::floats scale, words<Isa> zero) {
-        using floats = typename Isa::floats;
-        const auto bits = reinterpret_cast<words<Isa>>(real / scale);
-        const words<Isa> size = bits & 0x7fffffff,
-                         bounded =
-                             size > 0x7f800000 ? words<Isa>{} : lesser<Isa>(size, splat<Isa>(std::bit_cast<i32>(1e6F)));
-        const auto whole = __builtin_convertvector(reinterpret_cast<floats>(bounded) + 0.49999997F, words<Isa>);
-        return lesser<Isa>(greater<Isa>((bits < 0 ? -whole : whole) + zero, splat<Isa>(std::numeric_limits<T>::min())),
-                           splat<Isa>(std::numeric_limits<T>::max()));
+    template <number Out, number In>
+    static Out cast(In value) {
+        using limits = std::numeric_limits<Out>;
+        if constexpr (!std::same_as<In, float> || std::same_as<Out, float>) return static_cast<Out>(value);
+        else
+            return static_cast<Out>(static_cast<i64>(
+                is_nan(value) ? 0
+                              : clamp(double{value}, limits::min(),
+                                      least(double{0x1p63 - 1024}, static_cast<double>(limits::max())))));
     }
 };
 
-/// For 8-bit values a table of 256; for 16-bit values, of bases and slopes.
+NPUQ_INLINE_END
+
+/// For 8-bit values a table of 256, from the lowest on; for 16-bit values, of bases and slopes.
 constexpr void look_up(const lowering& to, const list<int>& table, const operand& in, const operand& out) {
-    const place entries = to.plan.constant(table, bytes_of(out.type));
-    if (in.type == element_type::int16) add_rowwise(to, int16_lookup{}, in, out, 0, entries);
-    else add_rowwise(to, byte_lookup{in.type == element_type::int8 ? 0x80 : 0}, in, out, 0, entries);
+    if (in.type == element_type::int16) return add_rowwise(to, int16_lookup{}, in, out, 0, to.plan.constant(table, 2));
+    list<int> by_byte(256);
+    for (int i = 0, flip = in.type == element_type::int8 ? 0x80 : 0; i < 256; ++i) by_byte[i] = table[i ^ flip];
+    add_rowwise(to, byte_lookup{row_loops::of(out, in, in).length() > 4}, in, out, 0, to.plan.constant(by_byte, 1));
 }
 
+/// Between 8-bit types a table is faster, once the tensor is large enough to be worth one.
 constexpr void apply(const lowering& to, const slopes& line, const operand& in, const operand& out) {
-    add_rowwise(to, requantizer{line, in.zero_point, out.zero_point}, in, out,
+    if (bytes_of(in.type) == 1 && bytes_of(out.type) == 1 && out.shape.elements() >= 512)
+        return look_up(to, byte_table(in.type, [&](int q) { return line.apply(q - in.zero_point, out.zero_point); }),
+                       in, out);
+    add_rowwise(to, requantizer{line, in.zero_point, output_range::of(out.type, out.zero_point, line.range)}, in, out,
                 requantizer::types::variant(in.type, out.type));
 }
 
@@ -233,26 +200,6 @@ constexpr void apply(const lowering& to, const squashing& form, const operand& i
 
 constexpr void apply(const lowering& to, const function& on_floats, const operand& in, const operand& out) {
     add_rowwise(to, float_function{on_floats}, in, out);
-}
-
-template <bool Quantizes>
-constexpr void convert_floats(const tensor_info& quantized, const lowering& to) {
-    const quantization& q = quantized.quant;
-    list<i32> table(2 * q.count);
-    for (int i = 0; i < q.count; ++i) table[i] = std::bit_cast<i32>(q[i].scale), table[q.count + i] = q[i].zero_point;
-    const int outer = q.per_axis() ? quantized.shape.product(0, q.axis) : 1;
-    to.plan.add_step(float_conversion<Quantizes>{outer, q.count, quantized.elements() / outer / q.count},
-                     {to.output().at, to.input().at, to.plan.constant(table)}, variant_for(quantized.type),
-                     {0, {1}, Quantizes ? 0 : 4 * quantized.elements() - quantized.bytes()});
-}
-
-constexpr void lower(const op::quantize& /*op*/, const call& c, const lowering& to) {
-    if (c.input().type == element_type::float32) convert_floats<true>(c.output(), to);
-    else apply(to, op::quantize::as_slopes(c), to.input(), to.output());
-}
-
-constexpr void lower(const op::dequantize& /*op*/, const call& c, const lowering& to) {
-    convert_floats<false>(c.input(), to);
 }
 
 constexpr void lower(const op::cast& /*op*/, const call& c, const lowering& to) {

@@ -86,7 +86,8 @@ class cascade {
     /// Of the operation that many places before the last.
     constexpr pace pace_of(int back) const { return paces_[back]; }
 
-    /// Calls `visit(stripe)` in the order of the turns. The operations are those that were prepended.
+    /// Calls `visit(operation, first row, rows)` in the order of the turns. The operations are those that were
+    /// prepended.
     constexpr void for_each_stripe(const list<operation>& operations, auto visit) const {
         int turn = 0;
         for (const pace p : paces_) turn = least(turn, p.first_turn());
@@ -96,7 +97,7 @@ class cascade {
                 const pace p = paces_[operations.size() - 1 - i];
                 const int rows = operations[i].output.shape.height, begin = p.done(turn, rows),
                           end = p.done(turn + 1, rows);
-                if (end > begin) visit(stripe_of(operations[i], upwards_ ? rows - end : begin, end - begin));
+                if (end > begin) visit(i, upwards_ ? rows - end : begin, end - begin);
                 more = more || end < rows;
             }
         }

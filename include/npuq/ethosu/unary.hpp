@@ -11,7 +11,9 @@ constexpr auto support_rules(const op::unary<Kind>& /*op*/) {
     return rule_list(rules::data_types<1>);
 }
 
-constexpr auto support_rules(const op::quantize& /*op*/) { return rule_list(rules::data_types<1>); }
+constexpr auto support_rules(const op::quantize& /*op*/) {
+    return rule_list(rules::data_types<1>, npuq::rules::per_tensor<1>);
+}
 
 /// For 8-bit values a table of 256; for 16-bit values, of bases and slopes.
 constexpr void look_up(const lowering& to, const list<int>& table, const operand& in, const operand& out) {

@@ -96,6 +96,8 @@ struct weight_order {
 
 /// Some batches of a weight stream, compressed. Source: the weights.
 struct encoded_weights {
+    static constexpr std::string_view name = "encoded_weights";
+
     weight_order order;
     int first_batch = 0, end_batch = 0;
     int window = 0;
@@ -111,6 +113,8 @@ struct encoded_weights {
 
 /// The bias, multiplier and shift of some channels. Sources: biases, scales.
 struct scale_records {
+    static constexpr std::string_view name = "scale_records";
+
     channel_scaling scaling;
     int first = 0, count = 0, step = 1;
 
@@ -145,7 +149,7 @@ constexpr weight_streams add_weights(const operation& op, const weighted_sum& su
                 encoded_weights{order, batch, least(batch + in_piece, batches), window, batch + in_piece >= batches},
                 sum.weight_bytes);
     }
-    return streams;
+    return {to.end_constant({streams.first}).buffer, streams.cores};
 }
 
 }  // namespace npuq::ethosu

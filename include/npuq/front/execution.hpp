@@ -29,18 +29,26 @@ template <simd::instruction_set Isa, int Variant, auto Kernel>
     return kernels::launch<Isa, Variant>(Kernel, memory);
 }
 
+/// Steps that differ in their zero points and clamps too.
+template <simd::instruction_set Isa, int Variant, auto Kernel>
+[[gnu::flatten, gnu::noinline]] status run_shared(const kernels::operands& memory,
+                                                  const typename decltype(Kernel)::levels& levels) {
+    return kernels::launch<Isa, Variant>(Kernel.with(levels), memory);
+}
+
 template <class Request, int Index>
 inline constexpr plan::step step_of = program<Request>.steps[Index];
 
-template <place At>
-inline constexpr place constant_place = At;
+template <auto Value>
+inline constexpr auto constant_value = Value;
 
 template <class Request, int Index, class Regions, class Device>
 [[gnu::always_inline]] inline status run_step(const Regions& memory, const Device& npu) {
     constexpr auto places = step_of<Request, Index>.operands;
     const kernels::operands pointers = [&]<int... I>(std::integer_sequence<int, I...>) {
         kernels::operands all;  // a kernel reads only its own
-        ((all.pointers[I] = memory.at(constant_place<places[I]>)), ...);
+        ((all.pointers[I] = memory.at(constant_value<places[I]>)), ...);
+        if constexpr (constexpr plan::stripe rows = step_of<Request, Index>.rows; rows.end > 0) all.rows = rows;
         return all;
     }(std::make_integer_sequence<int, places.size()>{});
     if constexpr (step_of<Request, Index>.calls_npu()) {
@@ -48,8 +56,12 @@ template <class Request, int Index, class Regions, class Device>
         return npu.invoke(job_of(call, pointers));
     } else {
         using kernel = decltype(kernel_with<step_of<Request, Index>.kernel>(typename Request::target::kernels{}));
-        return run_kernel<typename Request::target::isa, step_of<Request, Index>.variant,
-                          step_of<Request, Index>.parameters.template as<kernel>()>(pointers);
+        using isa = typename Request::target::isa;
+        constexpr int variant = step_of<Request, Index>.variant;
+        constexpr auto k = step_of<Request, Index>.parameters.template as<kernel>();
+        if constexpr (Request::settings.options.optimise == goal::size && requires { k.own_levels(); })
+            return run_shared<isa, variant, k.with({})>(pointers, constant_value<k.own_levels()>);
+        else return run_kernel<isa, variant, k>(pointers);
     }
 }
 

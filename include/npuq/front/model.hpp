@@ -139,7 +139,7 @@ class model {
     auto view() const {
         using type = front::lifted<tensor_view, port_tensor<Input, Index>>;
         return type{
-            reinterpret_cast<typename type::pointer>(regions().at(front::constant_place<port<Input, Index>.at>))};
+            reinterpret_cast<typename type::pointer>(regions().at(front::constant_value<port<Input, Index>.at>))};
     }
 
     template <int Index>

@@ -86,7 +86,7 @@ struct per_axis {
     static constexpr quantization parameters{count,
                                              {Scales[0], static_cast<int>(ZeroPoints[0])},
                                              Axis,
-                                             {scale_bytes.data(), 4 * count},
+                                             {{scale_bytes.data(), 4 * count}},
                                              {zero_bytes.data(), 8 * count}};
 };
 

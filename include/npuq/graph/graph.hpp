@@ -61,6 +61,16 @@ struct graph {
         return result;
     }
 
+    /// For each tensor, how often a node reads it. Being an output counts as once.
+    constexpr list<int> readers() const {
+        list<int> result(tensors.size());
+        for (const node& n : nodes)
+            for (const int t : n.inputs)
+                if (t != node::absent) ++result[t];
+        for (const int t : outputs) ++result[t];
+        return result;
+    }
+
     /// Element `index` of a constant of an integer type.
     constexpr i64 integer(const tensor_info& constant, int index) const {
         const byte_view data = bytes(constant.data);

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <npuq/base/inlining.hpp>
 #include <npuq/graph/shape.hpp>
 
 #include <utility>
 
 namespace npuq {
+
+NPUQ_INLINE_BEGIN
 
 /// Nested loops that step through an output and up to two inputs. Strides are in elements; 0 repeats a value.
 struct nest {
@@ -51,10 +54,13 @@ struct nest {
     };
 
     /// Calls `visit(offsets)` for each step of the outer `loops` loops.
-    [[gnu::always_inline]] constexpr void for_each_outer(int loops, auto visit) const {
+    constexpr void for_each_outer(int loops, auto visit) const { for_first(extents.product(0, loops), loops, visit); }
+
+    /// The same for the first `count` steps.
+    constexpr void for_first(int count, int loops, auto visit) const {
         int index[shape::capacity()]{};
         offsets at;
-        for (int left = extents.product(0, loops); left > 0; --left) {
+        for (int left = count; left > 0; --left) {
             visit(at);
             for (int axis = loops - 1; axis >= 0; --axis) {
                 const bool wraps = ++index[axis] == extents[axis];
@@ -67,5 +73,7 @@ struct nest {
         }
     }
 };
+
+NPUQ_INLINE_END
 
 }  // namespace npuq

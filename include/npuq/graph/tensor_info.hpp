@@ -28,7 +28,7 @@ struct quantization {
     int count = 0;
     scaling first;
     int axis = 0;
-    byte_view scales;       ///< float32, when there are several
+    blob scales;            ///< float32, when there are several. Only those of pruned weights are in the pool
     byte_view zero_points;  ///< int64, when there are several; empty if all equal the first
 
     static constexpr quantization per_tensor(scaling only) { return {1, only, 0, {}, {}}; }
@@ -38,7 +38,7 @@ struct quantization {
 
     constexpr scaling operator[](int index) const {
         if (count <= 1) return first;
-        return {scales.element<float>(index),
+        return {scales.bytes.element<float>(index),
                 zero_points.size == 0 ? first.zero_point : zero_points.load<i32>(8 * index)};
     }
 };

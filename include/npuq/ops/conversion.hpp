@@ -4,7 +4,7 @@
 
 namespace npuq::op {
 
-/// From float32 to one scaling or one for each index along an axis; or from one scaling to another.
+/// From float32, or from one scaling to another. Either side may have a scaling for each index along an axis.
 struct quantize {
     static constexpr std::string_view name = "QUANTIZE";
     static constexpr signature takes{.types = real_types};
@@ -15,9 +15,11 @@ struct quantize {
                               [](const call& c, interval) {
             return unless(is_quantized(c.output().type), "it is ", name_of(c.output().type));
         }},
-                         rule{"per_tensor", "only float32 is quantized with a scale for each channel",
-                              [](const call& c, interval limits) {
-            return c.input().type == element_type::float32 ? text{} : rules::per_tensor<1>.check(c, limits);
+                         rule{"one_axis", "scales for each channel of both the input and the output lie along one axis",
+                              [](const call& c, interval) {
+            const quantization &in = c.input().quant, &out = c.output().quant;
+            return unless(!in.per_axis() || !out.per_axis() || in.axis == out.axis, "they lie along ", in.axis, " and ",
+                          out.axis);
         }});
     }
 

@@ -20,7 +20,7 @@ constexpr text quantization_fault(tensor_info& t) {
     if (!is_quantized(t.type)) return {};  // nothing reads the scales of a bias
     for (int i = 0; i < q.count; ++i) {
         // The top byte alone clears nearly every scale, and constant evaluation is slow.
-        if (q.per_axis() && q.zero_points.size == 0 && i > 0 && q.scales.data[4 * i + 3] - 1U < 0x7e) continue;
+        if (q.per_axis() && q.zero_points.size == 0 && i > 0 && q.scales.bytes.data[4 * i + 3] - 1U < 0x7e) continue;
         const scaling s = q[i];
         if (!is_valid_scale(s.scale)) return say("has scale ", s.scale, ", and a scale must be finite and positive");
         if (!range_of(t.type).contains(s.zero_point))

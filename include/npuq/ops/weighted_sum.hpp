@@ -82,7 +82,7 @@ struct weighted_sum {
                  bias_bytes == 8, bias_bytes},
                 w.data,
                 c.has_input(2) ? c.input(2).data : blob{},
-                w.quant.per_axis() ? blob{w.quant.scales} : blob{},
+                w.quant.per_axis() ? w.quant.scales : blob{},
                 range_after(fused, out.type, out.quant.first)};
     }
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/graph/window_axis.hpp>
 #include <npuq/ops/operator.hpp>
 
 namespace npuq {
@@ -12,41 +13,12 @@ struct pair_2d {
     friend constexpr bool operator==(pair_2d, pair_2d) = default;
 };
 
-/// `same` pads so that the output is the input divided by the stride; `valid` does not pad.
-enum class padding : int { same, valid };
-
 /// Real zeros around an image, before its window pads as its mode says.
 struct borders {
     int top = 0, bottom = 0, left = 0, right = 0;
 
     constexpr shape around(const shape& image) const {
         return image.rank() == 4 ? shape{image[0], image[1] + top + bottom, image[2] + left + right, image[3]} : image;
-    }
-};
-
-/// How a window moves along one axis.
-struct window_axis {
-    int input = 1;
-    int output = 1;
-    int taps = 1;
-    int stride = 1;
-    int dilation = 1;
-    int before = 0;  ///< padding
-
-    /// The inputs that one window spans, and that `outputs` adjacent windows span.
-    constexpr int reach() const { return (taps - 1) * dilation + 1; }
-    constexpr int span(int outputs) const { return (outputs - 1) * stride + reach(); }
-
-    constexpr int after() const { return greatest(span(output) - before - input, 0); }
-    constexpr bool padded() const { return before > 0 || after() > 0; }
-
-    /// Steps that are never taken become 1, so that no limit applies to them.
-    static constexpr window_axis sliding(int input, int taps, int stride, int dilation, padding mode) {
-        window_axis axis{input, 1, taps, stride, taps == 1 ? 1 : dilation};
-        axis.output = divide_up(mode == padding::same ? input : input - axis.reach() + 1, stride);
-        axis.before = greatest(axis.span(axis.output) - input, 0) / 2;
-        if (axis.output == 1) axis.stride = 1;
-        return axis;
     }
 };
 

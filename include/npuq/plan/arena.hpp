@@ -30,6 +30,11 @@ struct allocation {
     lifetime live;
     i64 offset = 0;
     overlap overlaps{};
+
+    /// What it saves by that.
+    constexpr i64 shared_bytes() const {
+        return overlaps.buffer < 0 ? 0 : bytes - (overlaps.or_exactly ? 0 : overlaps.below);
+    }
 };
 
 /// The most bytes that are live at once, and a step at which they are. No placement needs less.
@@ -44,7 +49,7 @@ constexpr peak peak_of(const list<allocation>& all) {
         if (change.size() < a.live.last + 2) change.resize(a.live.last + 2);
         change[a.live.first] += a.bytes;
         change[a.live.last + 1] -= a.bytes;
-        const i64 shared = a.overlaps.buffer < 0 ? 0 : a.bytes - (a.overlaps.or_exactly ? 0 : a.overlaps.below);
+        const i64 shared = a.shared_bytes();
         change[a.live.first] -= shared;
         change[a.live.first + 1] += shared;
     }

@@ -66,6 +66,29 @@ class builder {
         result.pieces.add(piece::of(result.buffers.size() - 1, r, first, second, third));
     }
 
+    /// Ends the buffers from `first` on. If earlier ones have the same pieces, as when layers share their weights, it
+    /// drops these and returns those.
+    constexpr place end_constant(place first) {
+        list<piece>& pieces = result.pieces;
+        int start = pieces.size();
+        while (start > 0 && pieces[start - 1].buffer >= first.buffer) --start;
+        const made_constant own{fingerprint(pieces.back()), start, pieces.size() - start};
+        for (const made_constant& known : made_) {
+            if (known.fingerprint != own.fingerprint || known.count != own.count) continue;
+            const int buffer = pieces[known.first].buffer;
+            int same = 0;
+            while (same < own.count &&
+                   pieces[known.first + same].buffer - buffer == pieces[start + same].buffer - first.buffer &&
+                   equal(pieces[known.first + same], pieces[start + same]))
+                ++same;
+            if (same < own.count) continue;
+            pieces.resize(start), result.buffers.resize(first.buffer);
+            return {buffer};
+        }
+        made_.add(own);
+        return first;
+    }
+
     /// Small constants, such as tables, are stored once however many operators use them.
     constexpr place constant(blob data) {
         constexpr int small = 2048, chunk = 4 * piece_weights;
@@ -119,7 +142,30 @@ class builder {
         place where;
     };
 
+    struct made_constant {
+        u32 fingerprint = 0;
+        int first = 0, count = 0;  ///< among the pieces
+    };
+
+    constexpr u32 fingerprint(const piece& p) const {
+        u32 hash = 0;
+        for (const blob& source : p.from)
+            for (const byte_view bytes = g.bytes(source); const int i : {0, 1, 2, 3, 5, 7})
+                hash = hash * 257 + (bytes.size == 0 ? 0U : bytes.data[i * (bytes.size / 8)]);
+        for (const u32 word : p.parameters.words) hash = hash * 31 + word;
+        return hash;
+    }
+
+    constexpr bool equal(const piece& a, const piece& b) const {
+        bool same = a.kind == b.kind && a.parameters == b.parameters;
+        // The pieces of one buffer have the same sources, so those of its first stand for all.
+        for (int i = 0; same && i < 3 && (&a == result.pieces.begin() || (&a - 1)->buffer != a.buffer); ++i)
+            same = g.bytes(a.from[i]) == g.bytes(b.from[i]);
+        return same;
+    }
+
     list<operand> placed_;
+    list<made_constant> made_;
     list<stored_constant> small_constants_;
     place vela_arena_;
 };

@@ -2,6 +2,7 @@
 
 #include <npuq/graph/graph.hpp>
 #include <npuq/graph/operand.hpp>
+#include <npuq/graph/window_axis.hpp>
 #include <npuq/plan/piece.hpp>
 
 namespace npuq::plan {
@@ -33,6 +34,22 @@ struct overwriting {
     bool only_exactly = false;  ///< both must start at one address
 };
 
+/// How a kernel that can compute any range of its output rows reads and writes its first operands, which are images.
+struct row_access {
+    window_axis rows{};
+    int output = 0;                  ///< its position
+    small_list<int, 3> row_bytes{};  ///< empty for a kernel that cannot
+    i64 row_cycles = 0;              ///< roughly
+};
+
+/// The output rows that one call of such a kernel computes. Each image holds its rows at their numbers modulo a count.
+struct stripe {
+    int first, end;
+    int rings[3];
+
+    constexpr int in_ring(int image, int row) const { return row % rings[image]; }
+};
+
 /// One call of a CPU kernel, or of the NPU.
 struct step {
     static constexpr int most_operands = 16;
@@ -44,6 +61,10 @@ struct step {
     small_list<place, most_operands> operands;
 
     overwriting overwrites{};
+    row_access striping{};
+    stripe rows{0, 0, {1, 1, 1}};
+
+    constexpr bool takes_stripes() const { return !striping.row_bytes.empty(); }
 
     constexpr bool calls_npu() const { return kernel == id_of<npu_call>; }
 

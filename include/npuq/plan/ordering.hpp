@@ -9,12 +9,7 @@ namespace npuq::plan {
 /// The bytes that are live while the nodes of a graph run in some order.
 class live_bytes {
   public:
-    constexpr explicit live_bytes(const graph& g) : g_(g), readers_(g.tensors.size()) {
-        for (const node& n : g.nodes)
-            for (const int t : n.inputs)
-                if (t != node::absent) ++readers_[t];
-        for (const int t : g.outputs) ++readers_[t];
-    }
+    constexpr explicit live_bytes(const graph& g) : g_(g), readers_(g.readers()) {}
 
     /// What running a node would add, once its inputs are dropped.
     constexpr i64 growth(const node& n) const {

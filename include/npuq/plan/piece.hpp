@@ -32,19 +32,21 @@ struct sources {
 
 /// Says how to make constant bytes from up to three sources, such as weights, biases and scales.
 template <class T>
-concept recipe = word_struct<T> && requires(const T r, const sources& from, bit_string& out) { r.render(from, out); };
+concept recipe =
+    named<T> && word_struct<T> && requires(const T r, const sources& from, bit_string& out) { r.render(from, out); };
 
 /// A part of a constant buffer. Compilers limit the steps of each constant evaluation, so every piece is rendered in
 /// an evaluation of its own, and holds about `piece_weights` weights.
 struct piece {
     int buffer = 0;
+    u32 kind = 0;
     void (*renderer)(const erased<32>&, const sources&, bit_string&) = nullptr;
     erased<32> parameters;
     blob from[3];
 
     template <recipe Recipe>
     static constexpr piece of(int buffer, const Recipe& r, blob first = {}, blob second = {}, blob third = {}) {
-        return {buffer, render_as<Recipe>, erased<32>::from(r), {first, second, third}};
+        return {buffer, id_of<Recipe>, render_as<Recipe>, erased<32>::from(r), {first, second, third}};
     }
 
     constexpr void render(const u8* pool, bit_string& out) const {
@@ -62,6 +64,8 @@ inline constexpr int piece_weights = 1 << 14;
 
 /// The source as it is.
 struct verbatim {
+    static constexpr std::string_view name = "verbatim";
+
     static constexpr void render(const sources& from, bit_string& out) {
         const u8* p = from.first.data;
         for (const u8* end = p + from.first.size / 8 * 8; p != end; p += 8)

@@ -20,7 +20,7 @@ constexpr text read_quantization(const table& entry, tensor_info& t) {
     t.quant = {scales.size / 4,
                {scales.element<float>(0), zeros.size == 0 ? 0 : zeros.element<i32>(0)},
                entry.get<i32>(schema::quantization::axis),
-               scales,
+               {scales},
                {}};
     const bool symmetric = t.zero_point() == 0;
     for (const u8 *p = zeros.data, *end = p + zeros.size; p != end; p += 8) {

@@ -4,13 +4,26 @@
 
 #if defined(__AVX512VNNI__) && defined(__AVX512BW__) && defined(__AVX512VL__)
 #include <npuq/cpu/simd/avx512.hpp>
-#define NPUQ_NATIVE_SIMD avx512
+#if defined(__AVX512VBMI__) && defined(__AVX512VBMI2__)
+#define NPUQ_NATIVE_SIMD avx512<true>
+#else
+#define NPUQ_NATIVE_SIMD avx512<false>
+#endif
 #elif defined(__AVXVNNI__)
 #include <npuq/cpu/simd/avx2.hpp>
 #define NPUQ_NATIVE_SIMD avx2<true>
 #elif defined(__AVX2__)
 #include <npuq/cpu/simd/avx2.hpp>
 #define NPUQ_NATIVE_SIMD avx2<false>
+#elif defined(__ARM_FEATURE_MVE)
+#include <npuq/cpu/simd/helium.hpp>
+#define NPUQ_NATIVE_SIMD helium
+#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+#include <npuq/cpu/simd/neon.hpp>
+#define NPUQ_NATIVE_SIMD neon<true>
+#elif defined(__aarch64__) && defined(__ARM_NEON)
+#include <npuq/cpu/simd/neon.hpp>
+#define NPUQ_NATIVE_SIMD neon<false>
 #else
 #define NPUQ_NATIVE_SIMD portable
 #endif

@@ -27,6 +27,9 @@ struct outcome {
 /// Compiles a graph, and runs it for each whole set of inputs in `inputs`.
 using backend = outcome(const npuq::graph&, int npu, const npuq::options&, any_device, const bytes& inputs);
 
-backend portable, avx2, avx_vnni, avx512;
+backend portable, avx2, avx_vnni, avx512, avx512_vbmi;
+
+/// Any access just past its end stops the program.
+std::span<std::byte> memory_before_a_fault();
 
 }  // namespace test
