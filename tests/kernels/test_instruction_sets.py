@@ -80,6 +80,6 @@ def test_helium(tmp_path, compiler):
         list(tmp_path.glob("*.o")),
         tmp_path / "a.elf",
         "--specs=rdimon.specs",
-        "-Wl,--defsym=__dso_handle=0,--defsym=_fini=0",
+        "-Wl,--defsym=__dso_handle=0,--defsym=_fini=0,--defsym=end=0",
     )
     compare(tmp_path, lambda: cortex_m55.emulate(tmp_path / "a.elf"), 4000)

@@ -19,12 +19,11 @@
 namespace npuq::kernels {
 
 /// Every built-in kernel, as a Hana sequence. A static model instantiates only those that its steps name.
-using builtin =
-    boost::hana::basic_tuple<along_axis<axis_requantizer>, along_axis<dequantizer>, along_axis<quantizer>, bilinear,
-                             comparer, convolution, detector, indexed_copy, l2_normalizer, lstm, masked_copy,
-                             matrix_product, pairwise<extremum>, pairwise<scaled_product>, pairwise<scaled_sum>,
-                             plain_arithmetic, pooling<false>, pooling<true>, real_extremum, reducer,
-                             rowwise<byte_lookup>, rowwise<caster>, rowwise<float_function>, rowwise<int16_lookup>,
-                             rowwise<requantizer>, softmax, strided_copy, strided_fill>;
+using builtin = boost::hana::basic_tuple<
+    along_axis<axis_requantizer<false>>, along_axis<axis_requantizer<true>>, along_axis<dequantizer>,
+    along_axis<quantizer>, bilinear, comparer, convolution, detector, indexed_copy, l2_normalizer, lstm, masked_copy,
+    matrix_product, pairwise<extremum>, pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic,
+    pooling<false>, pooling<true>, real_extremum, reducer, rowwise<byte_lookup>, rowwise<caster>,
+    rowwise<float_function>, rowwise<int16_lookup>, rowwise<requantizer>, softmax, strided_copy, strided_fill>;
 
 }  // namespace npuq::kernels

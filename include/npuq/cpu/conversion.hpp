@@ -1,12 +1,15 @@
 #pragma once
 
 #include <npuq/cpu/unary.hpp>
+#include <npuq/quant/straight_line.hpp>
 
 #include <numeric>
 
 // QUANTIZE and DEQUANTIZE, with one scaling or one for each index along an axis.
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
+
+using columns = small_list<i32, 5>;
 
 /// Converts [outer, count, inner] with some 32-bit `Function::parameters` for each index of the middle axis.
 /// Operands: output, input, the columns of parameters.
@@ -62,7 +65,7 @@ struct quantizer {
     using types = with_floats<true>;
     static constexpr std::string_view name = "quantize";
 
-    static constexpr small_list<i32, 4> parameters(scaling /*from*/, scaling to) {
+    static constexpr columns parameters(const call& /*c*/, scaling /*from*/, scaling to) {
         return {std::bit_cast<i32>(to.scale), to.zero_point, std::bit_cast<i32>(real::to_float(1.0 / to.scale)),
                 std::bit_cast<i32>(middle) + to.zero_point * one + one / 2 + 1};
     }
@@ -73,10 +76,9 @@ struct quantizer {
                    T* out, const float* in, int count) {
             const floats<Isa> real = load_packed<Isa>(in, count);
             if (sizeof(T) == 1 && multiplies) {
-                const floats<Isa> moved = real * reciprocal + offset;
-                const words<Isa> fixed = as<i32>(moved),
-                                 usable = (fixed & 0x7fffffff) > 0x7f800000 ? words<Isa>{} : splat<Isa>(one - 4);
-                if (!Isa::lacks(fixed, usable)) [[likely]]
+                // Not-a-number becomes a whole number, and so is divided.
+                const words<Isa> fixed = as<i32>(lesser(real * reciprocal + offset, floats<Isa>{} + 65536));
+                if (!Isa::lacks(fixed, splat<Isa>(one - 4))) [[likely]]
                     return Isa::store(out, (fixed >> 13) - (std::bit_cast<i32>(middle) >> 13), count);
             }
             Isa::store(out, rounded<Isa>(as<i32>(real / as<float>(column(0)))) + column(1), count);
@@ -102,7 +104,7 @@ struct dequantizer {
     using types = with_floats<false>;
     static constexpr std::string_view name = "dequantize";
 
-    static constexpr small_list<i32, 4> parameters(scaling from, scaling /*to*/) {
+    static constexpr columns parameters(const call& /*c*/, scaling from, scaling /*to*/) {
         return {std::bit_cast<i32>(from.scale), from.zero_point};
     }
 
@@ -114,21 +116,31 @@ struct dequantizer {
     }
 };
 
+/// Each multiplier as it is; or where that gives the same for every 8-bit input, as a straight line.
+template <bool Straight>
 struct axis_requantizer {
-    using types = between<quantized_variants>;
-    static constexpr std::string_view name = "requantize_along_axis";
+    using types = between<Straight ? 2 : quantized_variants>;
+    static constexpr std::string_view name = Straight ? "requantize_in_one_step" : "requantize_along_axis";
 
-    static constexpr small_list<i32, 4> parameters(scaling from, scaling to) {
-        const multiplier m = to_multiplier(double{from.scale} / to.scale);
-
-        return {m.value, m.shift - 31, from.zero_point, to.zero_point};
+    /// Empty if a channel has no straight line.
+    static constexpr columns parameters(const call& c, scaling from, scaling to) {
+        const slopes exact = op::quantize::as_slopes(from, to, c.output().type);
+        if (!Straight) return {exact.positive.value, exact.positive.shift - 31, from.zero_point, to.zero_point};
+        const list<int> table =
+            byte_table(c.input().type, [&](int q) { return exact.apply(q - from.zero_point, to.zero_point); });
+        const std::optional<straight_line> line =
+            straight_line::through(table, c.input().type, from, c.output().type, to);
+        if (!line) return {};
+        return {line->slope, line->bits, from.zero_point, line->below, line->above};
     }
 
     template <simd::instruction_set Isa>
     static auto prepare(auto column, bool /*plain*/) {
-        return [by = rescaler<Isa>{column(0), column(1), factors::any}, from = column(2), to = column(3)](
+        return [column, factor = column(0), shift = column(1), zero = column(2), offset = column(3)](
                    auto* out, const auto* in, int count) {
-            Isa::store(out, by.scale(Isa::load(in, count) - from) + to, count);
+            const words<Isa> q = Isa::load(in, count);
+            if constexpr (Straight) Isa::store(out, (q * factor + (q < zero ? offset : column(4))) >> shift, count);
+            else Isa::store(out, rescaler<Isa>{factor, shift, factors::any}.scale(q - zero) + offset, count);
         };
     }
 };
@@ -136,8 +148,9 @@ struct axis_requantizer {
 NPUQ_INLINE_END
 
 /// Rows that would leave vectors mostly empty get their parameters element by element, repeated to fill whole ones.
+/// False if the function has none for some index.
 template <named Function>
-constexpr void convert_along_axis(const call& c, const lowering& to, int variant) {
+constexpr bool convert_along_axis(const call& c, const lowering& to, int variant) {
     const tensor_info &in = c.input(), &out = c.output();
     const quantization& axis = in.quant.per_axis() ? in.quant : out.quant;
     const int total = in.elements(), lanes = to.unit.lanes, indices = greatest(axis.count, 1);
@@ -145,27 +158,32 @@ constexpr void convert_along_axis(const call& c, const lowering& to, int variant
               period = indices * inner;
     const bool spreads = axis.per_axis() && inner < 2 * lanes && (inner % lanes != 0) && period <= 2048;
     const int count = !spreads ? indices : period < 8 * lanes ? least(std::lcm(period, lanes), total) : period;
-    const int columns = Function::parameters({1}, {1}).size();
-    list<i32> table(columns * count);
+    list<columns> all;
     bool plain = true;
-    for (int i = 0; i < count; ++i) {
-        const int index = spreads ? i / inner % indices : i;
-        plain = plain && out.quant[index].scale > 1e-30F && out.quant[index].scale < 1e30F;
-        const small_list<i32, 4> values = Function::parameters(in.quant[index], out.quant[index]);
-        for (int column = 0; column < columns; ++column) table[column * count + i] = values[column];
+    for (int i = 0; i < indices; ++i) {
+        if (all[all.add(Function::parameters(c, in.quant[i], out.quant[i]))].empty()) return false;
+        plain = plain && out.quant[i].scale > 1e-30F && out.quant[i].scale < 1e30F;
     }
+    list<i32> table;
+    for (int column = 0; column < all[0].size(); ++column)
+        for (int i = 0; i < count; ++i) table.add(all[spreads ? i / inner % indices : i][column]);
     plan::overwriting overwrites{0, {}, greatest(out.bytes() - in.bytes(), 0)};
     if (in.type == element_type::float32 || out.type == element_type::float32) overwrites.inputs = {1};
     to.plan.add_step(along_axis<Function>{total, count, spreads ? 1 : inner, plain},
                      {to.output().at, to.input().at, to.plan.constant(table)}, variant, overwrites);
+    return true;
 }
 
 constexpr void lower(const op::quantize& /*op*/, const call& c, const lowering& to) {
     const tensor_info &in = c.input(), &out = c.output();
+    // Proving a straight line costs 256 evaluations for each channel.
+    const bool few_bytes = bytes_of(in.type) * bytes_of(out.type) == 1 &&
+                           greatest(in.quant.count, out.quant.count) <= least(in.elements() / 256, 64);
     if (in.type == element_type::float32) convert_along_axis<quantizer>(c, to, variant_for(out.type));
-    else if (in.quant.per_axis() || out.quant.per_axis())
-        convert_along_axis<axis_requantizer>(c, to, axis_requantizer::types::variant(in.type, out.type));
-    else apply(to, op::quantize::as_slopes(c), to.input(), to.output());
+    else if (!in.quant.per_axis() && !out.quant.per_axis())
+        apply(to, op::quantize::as_slopes(c), to.input(), to.output());
+    else if (!few_bytes || !convert_along_axis<axis_requantizer<true>>(c, to, between<2>::variant(in.type, out.type)))
+        convert_along_axis<axis_requantizer<false>>(c, to, between<quantized_variants>::variant(in.type, out.type));
 }
 
 constexpr void lower(const op::dequantize& /*op*/, const call& c, const lowering& to) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/cpu/lowering.hpp>
+#include <npuq/cpu/rearranging.hpp>
 #include <npuq/ops/comparison.hpp>
 #include <npuq/ops/gathering.hpp>
 
@@ -23,6 +24,11 @@ struct strided_copy {
         constexpr int size = 1 << Variant;
         u8* const out = memory.get<u8>(0);
         const u8* const in = memory.get<u8>(1);
+        if constexpr (size < 8)
+            if (transpose_squares<Isa, std::conditional_t<size == 1, u8, std::conditional_t<size == 2, u16, u32>>>(
+                    loops, out, in))
+                return;
+        if (move_short_rows<Isa>(loops, size, out, in, [](words<Isa> bytes) { return bytes; })) return;
         const int inner = loops.extents.rank() - 1;
         if (loops.strides[0][inner] == 1 && loops.strides[1][inner] == 1)
             loops.for_each_outer(inner, [&](nest::offsets at) {
@@ -97,8 +103,17 @@ struct indexed_copy {
 NPUQ_INLINE_END
 
 constexpr void copy(const lowering& to, const operand& from, const operand& into) {
-    to.plan.add_step(strided_copy{broadcast_nest(into, from, from).merged()}, {into.at, from.at},
-                     size_variant(into.type));
+    nest loops = broadcast_nest(into, from, from).merged();
+    // In a transposition, the last two loops are along the input and the output, and a short one does not come last.
+    const int last = loops.extents.rank() - 1;
+    for (int axis = 0; axis < last && loops.strides[1][last] != 1; ++axis) {
+        if (loops.strides[1][axis] != 1) continue;
+        loops.swap(axis, last - 1);
+        if (loops.extents[last] * bytes_of(into.type) < 16 && loops.extents[last] < loops.extents[last - 1])
+            loops.swap(last, last - 1);
+        break;
+    }
+    to.plan.add_step(strided_copy{loops}, {into.at, from.at}, size_variant(into.type));
 }
 
 constexpr void fill(const lowering& to, const operand& into, u64 bits) {

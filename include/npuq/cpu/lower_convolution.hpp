@@ -111,6 +111,15 @@ constexpr place pack_channels(const lowering& to, const weighted_sum& sum, const
     return to.plan.end_constant(channels);
 }
 
+/// Tiles lie along rows, so an image of one column is taken as one row.
+constexpr weighted_sum lying_down(weighted_sum sum) {
+    const window_axis x = sum.geometry.columns;
+    if (x.input > 1 || x.output > 1 || x.taps > 1 || x.padded()) return sum;
+    std::swap(sum.geometry.rows, sum.geometry.columns);
+    std::swap(sum.weights.height, sum.weights.width), std::swap(sum.weights.row_step, sum.weights.column_step);
+    return sum;
+}
+
 constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
     convolution_variant v{choose_form(sum, in.type, to.unit, to.plan.g), sum.depthwise()};
     const int groups = v.depthwise ? 1 : sum.groups;
@@ -152,7 +161,7 @@ constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const
 constexpr void convolve(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
     const operand image = made_dense(to, in),
                   result = out.dense() ? out : to.plan.temporary(out.type, out.shape, out.zero_point);
-    convolve_dense(to, sum, image, result);
+    convolve_dense(to, to.saves_memory ? sum : lying_down(sum), image, result);
     if (!out.dense()) copy(to, result, out);
 }
 

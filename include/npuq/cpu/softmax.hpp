@@ -25,27 +25,44 @@ struct softmax {
         using Out = std::conditional_t < Variant<4, In, i16>;
         for (int row = 0; row < rows; ++row) {
             const In* in = memory.get<In>(0) + row * depth;
-            In top = in[0];
-            for (int i = 1; i < depth; ++i) top = greatest(top, in[i]);
+            const In top = largest<Isa>(in);
             normalize(memory.get<Out>(1) + row * depth, in, top, memory);
         }
     }
 
   private:
+    template <simd::instruction_set Isa, class In>
+    In largest(const In* in) const {
+        constexpr int lanes = Isa::description.lanes;
+        In top = in[0];
+        if constexpr (std::integral<In>) {
+            if (depth >= lanes) {
+                words<Isa> tops = Isa::load(in + depth - lanes, lanes);
+                for (int i = 0; i + lanes < depth; i += lanes) tops = greater(tops, Isa::load(in + i, lanes));
+                return static_cast<In>(fold(tops, [](auto a, auto b) { return greater(a, b); }));
+            }
+        }
+#pragma GCC unroll 4
+        for (int i = 1; i < depth; ++i) top = greatest(top, in[i]);
+        return top;
+    }
     template <class Out, class In>
     void normalize(Out* out, const In* in, In top, const operands& memory) const {
         constexpr int sum_bits = op::softmax::sum_bits, out_bits = 8 * sizeof(Out);
-        const i32* exponential = memory.get<i32>(2);
+        const u32* exponential = memory.get<u32>(2) + 255 - top;
         u64 sum = 0;
-        for (int i = 0; i < depth; ++i)
-            sum += static_cast<u64>(shift_half_up(exponential[255 - top + in[i]], sum_bits));
-        const int headroom = std::countl_zero(sum) - 32;
-        const auto inverse = static_cast<i32>(
+#pragma GCC unroll 4
+        for (int i = 0; i < depth; ++i) sum += (exponential[in[i]] + (1 << (sum_bits - 1))) >> sum_bits;
+        const int headroom = std::countl_zero(sum) - 32, shift = least(sum_bits + 31 - out_bits - headroom, 32);
+        const auto inverse = static_cast<u32>(
             least(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom + 32) >> 33))}, 0x7fffffff));
+        // Nothing is negative, so both roundings of each share are one.
+        const u64 halves = (1 << 30) + (u64{1} << (30 + shift));
+#pragma GCC unroll 4
         for (int i = 0; i < depth; ++i) {
-            const i64 share = shift_half_up(high_multiply(inverse, exponential[255 - top + in[i]]),
-                                            sum_bits + 31 - out_bits - headroom);
-            out[i] = static_cast<Out>(least(share, (1 << out_bits) - 1) + std::numeric_limits<Out>::min());
+            const auto share = static_cast<u32>((u64{inverse} * exponential[in[i]] + halves) >> 32) >> (shift - 1);
+            out[i] =
+                static_cast<Out>(least(static_cast<int>(share), (1 << out_bits) - 1) + std::numeric_limits<Out>::min());
         }
     }
 

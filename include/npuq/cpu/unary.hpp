@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/cpu/lowering.hpp>
+#include <npuq/cpu/rearranging.hpp>
 #include <npuq/cpu/requantize.hpp>
 #include <npuq/ops/conversion.hpp>
 
@@ -24,6 +25,10 @@ struct rowwise {
     void run(const operands& memory) const {
         auto* const out = memory.get<storage_of<Function::types::output(Variant)>>(0);
         const auto* const in = memory.get<const storage_of<Function::types::input(Variant)>>(1);
+        if constexpr (requires { Function::maps_bytes; })
+            if (!rows.striped &&
+                move_short_rows<Isa>(rows.loops, 1, out, in, typename Isa::byte_table{memory.get<u8>(2)}))
+                return;
         auto apply = function.template prepare<Isa>(memory.pointers[2]);
         rows.for_each(memory.rows, [&](nest::offsets at) { apply(out + at.output, in + at.first, rows.length()); });
     }
@@ -67,6 +72,7 @@ struct between {
 struct byte_lookup {
     using types = within<element_type::uint8>;
     static constexpr std::string_view name = "byte_lookup";
+    static constexpr bool maps_bytes = true;
 
     flag long_rows{};
 

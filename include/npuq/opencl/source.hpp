@@ -2,8 +2,7 @@
 
 #include <npuq/ops/conversion.hpp>
 #include <npuq/ops/joining.hpp>
-
-#include <optional>
+#include <npuq/quant/straight_line.hpp>
 
 // Writes OpenCL C for one call of an operator. The kernel is named `run`, and takes the output and then the inputs.
 namespace npuq::opencl {
@@ -18,7 +17,7 @@ struct program {
     }
 
     constexpr void table(const text& name, std::string_view type, const list<int>& values) {
-        line("__constant ", type, ' ', name, "[] = {");
+        line("__constant ", type, ' ', name, "[] __attribute__((aligned(64))) = {");
         for (const int value : values) line(value, ',');
         line("};");
     }
@@ -34,13 +33,17 @@ constexpr std::string_view name_in_c(element_type type) {
                                          : "float";
 }
 
-constexpr text load(const text& address, int width) {
-    return width == 1 ? say("*(", address, ')') : say("vload", width, "(0, ", address, ')');
+/// Every vector is aligned, and devices move one far faster through a pointer than through `vload` and `vstore`.
+constexpr text element(std::string_view space, std::string_view type, int width, const text& address) {
+    return say("*(", space, ' ', wide(type, width), "*)(", address, ')');
 }
 
-constexpr text store(const text& value, const text& address, int width) {
-    return width == 1 ? say("*(", address, ") = ", value, ';')
-                      : say("vstore", width, '(', value, ", 0, ", address, ");");
+constexpr text load(const call& c, int input, int width, const text& index) {
+    return element("__global const", name_in_c(c.input(input).type), width, say("in", input, " + ", index));
+}
+
+constexpr text store(const call& c, int width, const text& value) {
+    return say(element("__global", name_in_c(c.output().type), width, say("out + i")), " = ", value, ';');
 }
 
 constexpr text saturated(element_type type, int width, const text& value) {
@@ -56,43 +59,20 @@ constexpr void begin_kernel(program& out, const call& c) {
     out.line(") {");
 }
 
-/// A table of bytes as `(x * slope + (x < 0 ? below : above)) >> bits`, where x is the index less its zero point.
-struct straight_line {
-    int slope = 0, below = 0, above = 0, bits = 0;
-
-    /// None unless it gives every entry.
-    static constexpr std::optional<straight_line> through(const list<int>& table, const tensor_info& in,
-                                                          const tensor_info& out) {
-        const double ratio = double{in.scale()} / out.scale();
-        if (ratio >= 256) return {};
-        const int bits = 22 - bits_in(static_cast<u64>(ratio) + 1), slope = round_half_away(ratio * (1 << bits));
-        const interval range = range_of(out.type);
-        interval offsets[] = {{-(1 << 30), 1 << 30}, {-(1 << 30), 1 << 30}};
-        for (int i = 0; i < 256; ++i) {
-            const i64 x = i + range_of(in.type).low - in.zero_point(), lowest = (i64{table[i]} << bits) - x * slope;
-            interval& allowed = offsets[x < 0 ? 0 : 1];
-            if (table[i] > range.low) allowed.low = greatest(allowed.low, lowest);
-            if (table[i] < range.high) allowed.high = least(allowed.high, lowest + (1 << bits) - 1);
-            if (allowed.low > allowed.high) return {};
-        }
-        return straight_line{slope, static_cast<int>(offsets[0].low), static_cast<int>(offsets[1].low), bits};
-    }
-};
-
 /// Defines `name(value)` for a map between 8-bit types. Arithmetic suits a GPU better than the table does.
 constexpr void define_byte_map(program& out, const text& name, const list<int>& table, const tensor_info& from,
                                const tensor_info& to, int width) {
-    const std::optional<straight_line> line = straight_line::through(table, from, to);
+    const std::optional<straight_line> line =
+        straight_line::through(table, from.type, from.quant.first, to.type, to.quant.first);
     const text ints = wide("int", width), result = wide(name_in_c(to.type), width);
     if (!line) out.table(say(name, "_table"), name_in_c(to.type), table);
     out.line(result, ' ', name, '(', wide(name_in_c(from.type), width), " value) {");
-    out.line("    const ", ints, " x = convert_", ints, "(value) - (",
-             line ? from.zero_point() : range_of(from.type).low, ");");
+    out.line("    const ", ints, " x = convert_", ints, "(value) - (", line ? 0 : range_of(from.type).low, ");");
     if (line) {
         out.line("    return ",
                  saturated(to.type, width,
-                           say("(x * ", line->slope, " + (x < 0 ? (", ints, ")(", line->below, ") : (", ints, ")(",
-                               line->above, "))) >> ", line->bits)),
+                           say("(x * ", line->slope, " + (x < ", from.zero_point(), " ? (", ints, ")(", line->below,
+                               ") : (", ints, ")(", line->above, "))) >> ", line->bits)),
                  ';');
     } else {
         out.line("    return (", result, ")(");
@@ -130,7 +110,7 @@ constexpr program conversion_program(const call& c) {
         const scaling a = from.quant[i], b = to.quant[i];
         if (which < 2) return which == 0 ? a.zero_point : b.zero_point;
         if (floats_in || floats_out) return static_cast<int>(std::bit_cast<i32>(floats_in ? b.scale : a.scale));
-        const multiplier m = to_multiplier(double{a.scale} / b.scale);
+        const multiplier m = op::quantize::as_slopes(a, b, to.type).positive;
         return which == 2 ? static_cast<int>(m.value) : m.shift;
     };
     for (int which = 0; which < 4 && count > 1; ++which) {
@@ -153,13 +133,14 @@ constexpr program conversion_program(const call& c) {
     begin_kernel(out, c);
     out.line("    uint i = get_global_id(0) * ", width, ';');
     for (const int w : widths) {
-        const text ints = wide("int", w), x = load(say("in0 + i"), w);
+        const text ints = wide("int", w), x = load(c, 0, w, say('i'));
         out.line(w == width ? say("    if (i + ", w, " <= ", total, ") {")
                             : say("    else for (; i < ", total, "; ++i) {"));
         for (int which = 0; which < 4; ++which)
             out.line("        const ", ints, " p", which, " = ",
                      count == 1 ? say(column(which, 0))
-                                : load(say("column", which, " + i / ", inner, " % ", count), inner == 1 ? w : 1),
+                                : element("__constant", "int", inner == 1 ? w : 1,
+                                          say("column", which, " + i / ", inner, " % ", count)),
                      ';');
         const text scale = say("as_", wide("float", w), "(p2)"), centred = say("convert_", ints, '(', x, ") - p0");
         text value = say(wide("map", w), '(', x, ')');
@@ -169,7 +150,7 @@ constexpr program conversion_program(const call& c) {
         else if (!maps_bytes)
             value = saturated(to.type, w,
                               say(wide("rescale", w), '(', centred, ", p2, p3) + convert_", wide("long", w), "(p1)"));
-        out.line("        ", store(value, say("out + i"), w), "\n    }");
+        out.line("        ", store(c, w, value), "\n    }");
     }
     out.line('}');
     out.items = divide_up(total, width);
@@ -194,7 +175,7 @@ constexpr program concatenation_program(const call& c) {
     out.line("    const uint i = get_global_id(0) * ", width, ", row = i / ", row, ", at = i % ", row, ';');
     out.line("    if (i >= ", to.elements(), ") return;");
     for (int i = 0, start = 0; i < c.input_count(); start += length(i++)) {
-        text value = load(say("in", i, " + row * ", length(i), " + (at - ", start, ')'), width);
+        text value = load(c, i, width, say("row * ", length(i), " + (at - ", start, ')'));
         if (concatenation::requantizes(c, i) && bytes_of(to.type) == 1) {
             value = say("map", i, '(', value, ')');
         } else if (concatenation::requantizes(c, i)) {
@@ -203,8 +184,7 @@ constexpr program concatenation_program(const call& c) {
                               say(wide("rescale", width), "(convert_", wide("int", width), '(', value, "), ", m.value,
                                   ", ", m.shift, ')'));
         }
-        out.line(i == 0 ? "    " : "    else ", "if (at < ", start + length(i), ") ",
-                 store(value, say("out + i"), width));
+        out.line(i == 0 ? "    " : "    else ", "if (at < ", start + length(i), ") ", store(c, width, value));
     }
     out.line('}');
     out.items = to.elements() / width;

@@ -25,9 +25,12 @@ struct quantize {
 
     static constexpr inferred infer(const call& c) { return c.input().shape; }
 
+    static constexpr slopes as_slopes(scaling from, scaling to, element_type result) {
+        const multiplier m = to_multiplier(double{from.scale} / to.scale);
+        return {m, m, range_after(activation::none, result, {})};
+    }
     static constexpr slopes as_slopes(const call& c) {
-        const multiplier m = to_multiplier(double{c.input().scale()} / c.output().scale());
-        return {m, m, range_after(activation::none, c.output().type, {})};
+        return as_slopes(c.input().quant.first, c.output().quant.first, c.output().type);
     }
 };
 

@@ -29,10 +29,10 @@ inline constexpr int reciprocal_steps = 3;
 
 /// 1/d in Q2, for d in [1/2, 1) in Q0.
 constexpr i32 reciprocal(i32 d) {
-    i32 estimate = reciprocal_intercept + high_multiply(d, reciprocal_slope);
-    for (int step = 0; step < reciprocal_steps; ++step)
-        estimate += 4 * high_multiply(estimate, one_in_q2 - high_multiply(d, estimate));
-    return estimate;
+    const auto times = [](i64 a, i64 b) { return shift_half_up(a * b, 31); };  // high_multiply, where none saturates
+    i64 estimate = reciprocal_intercept + times(d, reciprocal_slope);
+    for (int step = 0; step < reciprocal_steps; ++step) estimate += 4 * times(estimate, one_in_q2 - times(d, estimate));
+    return static_cast<i32>(estimate);
 }
 
 /// 1/sqrt(x), by five steps of Newton's method in Q3 on x brought into [1/4, 1).

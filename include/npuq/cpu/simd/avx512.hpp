@@ -78,6 +78,27 @@ struct avx512 {
 
     static bool lacks(words a, words b) { return _mm512_testn_epi32_mask(bits(a), bits(b)) != 0; }
 
+    /// Some rows of `length` bytes that start `pitch` apart in memory, and are adjacent in a vector.
+    class spaced_rows {
+      public:
+        spaced_rows(int rows, int length, int pitch) : packs_(length < pitch) {
+            for (int row = 0; row < rows; ++row) mask_ |= first<__mmask64>(length) << (row * pitch);
+        }
+
+        words load(const u8* from) const {
+            const __m512i raw = _mm512_maskz_loadu_epi8(mask_, from);
+            return lanes(packs_ ? _mm512_maskz_compress_epi8(mask_, raw) : raw);
+        }
+        void store(u8* to, words values) const {
+            _mm512_mask_storeu_epi8(to, mask_, packs_ ? _mm512_maskz_expand_epi8(mask_, bits(values)) : bits(values));
+        }
+
+      private:
+        __mmask64 mask_ = 0;
+        bool packs_;
+    };
+    using spacing = std::conditional_t<Vbmi, spaced_rows, void>;
+
     class byte_table {
       public:
         explicit byte_table(const u8* entries) : entries_(entries) { __builtin_memcpy(quarters_, entries, 256); }

@@ -114,6 +114,23 @@ struct helium {
 
     static bool lacks(words a, words b) { return vminvq_u32(1, reinterpret_cast<uint32x4_t>(a & b)) == 0; }
 
+    /// Some rows of `length` bytes that start `pitch` apart in memory, and are adjacent in a vector.
+    class spacing {
+      public:
+        spacing(int rows, int length, int pitch) : mask_(vctp8q(static_cast<u32>(rows * length))) {
+            for (int i = 0; i < 16; ++i) offsets_[i] = static_cast<u8>(i / length * pitch + i % length);
+        }
+
+        words load(const u8* from) const { return lanes(vldrbq_gather_offset_z_u8(from, vldrbq_u8(offsets_), mask_)); }
+        void store(u8* to, words values) const {
+            vstrbq_scatter_offset_p_u8(to, vldrbq_u8(offsets_), reinterpret_cast<uint8x16_t>(values), mask_);
+        }
+
+      private:
+        u8 offsets_[16];
+        mve_pred16_t mask_;
+    };
+
     struct byte_table {
         const u8* entries;
 

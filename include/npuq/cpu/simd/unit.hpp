@@ -39,4 +39,8 @@ concept widens_products = instruction_set<T> && requires(typename T::words w, ty
     { T::upper_halves(l, l) } -> std::same_as<decltype(w)>;
 };
 
+/// Loads and stores several short rows with gaps between them: `spacing{rows, length, pitch}`, in bytes.
+template <class T>
+concept spaces_rows = instruction_set<T> && std::constructible_from<typename T::spacing, int, int, int>;
+
 }  // namespace npuq::simd
