@@ -1,5 +1,6 @@
 doctest = dependency('doctest', required: get_option('tests'))
-if not doctest.found()
+json = dependency('nlohmann_json', required: get_option('tests'))
+if not doctest.found() or not xtensor.found() or not json.found() or get_option('tests').disabled()
   subdir_done()
 endif
 
@@ -14,8 +15,22 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512_vbmi': ['-mavx512vnni', '-mavx512bw', '-mavx512vl', '-mavx512vbmi', '-mavx512vbmi2'],
   }
 endif
+sanitized = get_option('b_sanitize') != 'none'
+coverage = sanitized and cpp.get_id() == 'clang' ? ['-fsanitize=fuzzer-no-link'] : []
+
+backend = static_library(
+  'backend',
+  'kernels/backend.cpp',
+  'kernels/edge.cpp',
+  cpp_args: ['-Wconversion', coverage],
+  override_options: ['optimization=1'],
+  dependencies: npuq_dep,
+)
 kernel_sets = []
 foreach name, flags : instruction_sets
+  if sanitized and name not in ['portable', 'avx2']
+    continue
+  endif
   kernel_set = static_library(
     name,
     'kernels/kernel_set.cpp',
@@ -27,21 +42,22 @@ foreach name, flags : instruction_sets
   executable(
     'run_cases_' + name,
     'kernels/run_cases.cpp',
-    'kernels/edge.cpp',
     cpp_args: '-DKERNEL_SET=' + name,
     override_options: ['optimization=0'],
-    link_with: kernel_set,
+    link_with: [backend, kernel_set],
     dependencies: npuq_dep,
   )
 endforeach
 
 unit = executable(
   'unit',
-  'kernels/edge.cpp',
+  'firmware/driver_double.cpp',
   'unit/support.cpp',
   'unit/arithmetic.cpp',
   'unit/arrays.cpp',
+  'unit/driver.cpp',
   'unit/hazards.cpp',
+  'unit/helpers.cpp',
   'unit/operator_rules.cpp',
   'unit/operators.cpp',
   'unit/planning.cpp',
@@ -51,7 +67,34 @@ unit = executable(
   'unit/typed.cpp',
   'unit/weights.cpp',
   override_options: ['optimization=1'],
-  link_whole: kernel_sets,
-  dependencies: [npuq_dep, doctest, xtensor],
+  include_directories: 'firmware',
+  link_whole: [backend, kernel_sets],
+  dependencies: [npuq_dep, doctest, xtensor, json, dependency('threads')],
 )
 test('unit', unit, timeout: 600)
+
+executable('load_file', 'firmware/load_file.cpp', cpp_args: '-Wconversion', dependencies: npuq_dep)
+
+if opencl.found()
+  conversions = executable(
+    'conversions',
+    'kernels/conversions.cpp',
+    cpp_args: native_flags,
+    override_options: ['optimization=1'],
+    dependencies: [npuq_dep, doctest, opencl],
+  )
+  test('conversions', conversions, timeout: 600)
+endif
+
+if coverage.length() > 0
+  foreach name : ['model', 'options', 'stream', 'weights']
+    executable(
+      'fuzz_' + name,
+      'fuzz' / name + '.cpp',
+      cpp_args: coverage,
+      link_args: '-fsanitize=fuzzer',
+      link_with: [backend, kernel_sets[0]],
+      dependencies: [npuq_dep, dependency('flatbuffers', include_type: 'system')],
+    )
+  endforeach
+endif

@@ -4,10 +4,14 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+from isolate_hana import isolate
+
 ROOT = Path(__file__).resolve().parent.parent
 BOARD = ROOT / "examples/cortex_m55"
 CORE = ["-mcpu=cortex-m55", "-mfloat-abi=hard", "-ffunction-sections", "-fdata-sections"]
 FIRMWARE = ["-std=c++20", "-fno-exceptions", "-fno-rtti", "-Wno-psabi", "-I", str(ROOT / "include")]
+# For tests that use the C and C++ libraries: the host's files, and stand-ins for what the usual start-up code defines.
+HOSTED = ["--specs=rdimon.specs", "-Wl,--defsym=__dso_handle=0,--defsym=_fini=0,--defsym=end=0"]
 
 
 @cache
@@ -19,11 +23,8 @@ def library_folders() -> list[str]:
 
 
 def compiler(name: str, folder: Path) -> list[str]:
-    """The command for "g++" or "clang". Hana is reached through a link, so that the host's other headers stay hidden."""
-    hana = folder / "boost/hana"
-    if not hana.exists():
-        hana.parent.mkdir()
-        hana.symlink_to("/usr/include/boost/hana")
+    """The command for "g++" or "clang". It puts Hana in `folder`."""
+    isolate(folder)
     common = [*CORE, *FIRMWARE, "-isystem", str(folder)]
     if name == "g++":
         return ["arm-none-eabi-g++", *common, "-fconstexpr-ops-limit=4000000000"]

@@ -1,107 +1,90 @@
 // npuq-run: compiles a .tflite file while it runs, and runs it on the CPU or on the simulator.
-#include "arguments.hpp"
-#include "files.hpp"
+#include "running.hpp"
+#include "vela_config.hpp"
 
-#include <npuq/estimate.hpp>
-#include <npuq/runtime.hpp>
+#include <npuq/report.hpp>
 #include <npuq/simulator.hpp>
+#include <npuq/vela_file.hpp>
 
-#include <nlohmann/json.hpp>
-
-#include <algorithm>
 #include <iostream>
 
 namespace run {
+
+void expect_none(const npuq::violations& found) {
+    const auto option = [](std::string_view what, const auto& /*operators*/) {
+        return npuq::say("pass --allow-", what);
+    };
+    if (!found.empty()) throw refusal{npuq::describe(found, "\n  ", option).data()};
+}
+
 namespace {
 
-using model = npuq::runtime_model<>;
 constexpr int no_npu = npuq::compiler::settings::no_npu;
 
 /// The NPU that Vela compiled the file for, if it did.
-std::optional<int> npu_of(std::span<const std::byte> file) {
-    npuq::violations ignored;
-    const npuq::graph g =
-        npuq::tflite::reader<npuq::builtin_operators>{
-            {reinterpret_cast<const npuq::u8*>(file.data()), static_cast<int>(file.size())}, ignored}
-            .read();
-    if (!ignored.empty()) return {};
+std::optional<int> npu_of(const npuq::graph& g) {
     for (const npuq::node& n : g.nodes) {
         if (!n.is<npuq::op::precompiled>() || !npuq::call{g, n}.has_input(0)) continue;
         const npuq::byte_view payload = g.bytes(g.tensors[n.inputs[0]].data);
-        const auto configuration = npuq::simulation::parse_payload(
-                                       std::as_bytes(std::span{payload.data, npuq::kernels::to_size(payload.size)}))
-                                       .configuration;
+        const auto configuration =
+            npuq::simulation::parse_payload(std::as_bytes(std::span{payload.data, npuq::to_size(payload.size)}))
+                .configuration;
         if (!configuration) return {};
         for (int npu = 0; npu < std::ssize(npuq::ethosu::configurations); ++npu)
-            if (npuq::simulation::suits(*configuration, npuq::ethosu::configurations[npu])) return npu;
+            if (npuq::ethosu::configurations[npu].accepts(*configuration)) return npu;
         throw refusal{"Vela compiled the file for an NPU that is neither an Ethos-U55 nor an Ethos-U65"};
     }
     return {};
 }
 
-std::vector<std::byte> run_all(model& net, int npu, std::span<const std::byte> inputs) {
-    std::size_t each = 0;
-    for (int i = 0; i < net.input_count(); ++i) each += net.input(i).size();
-    if (each == 0 ? !inputs.empty() : inputs.empty() || inputs.size() % each != 0)
-        throw refusal{"the input file has " + std::to_string(inputs.size()) + " bytes, and each run takes " +
-                      std::to_string(each)};
-    npuq::simulation::machine simulator{npuq::ethosu::configurations[std::max(npu, 0)]};
-    std::vector<std::byte> outputs;
-    do {
-        for (int i = 0; i < net.input_count(); ++i) {
-            std::ranges::copy(inputs.first(net.input(i).size()), net.input(i).begin());
-            inputs = inputs.subspan(net.input(i).size());
-        }
-        if (const npuq::status result = net.run(simulator); !result)
-            throw refusal{std::string{"the simulator stopped: "} + result.message()};
-        for (int i = 0; i < net.output_count(); ++i) std::ranges::copy(net.output(i), std::back_inserter(outputs));
-    } while (!inputs.empty());
-    return outputs;
+/// Completes the options from the file and from Vela's flags, and returns the target.
+int settle(arguments& args, const npuq::graph& g) {
+    const std::optional<int> from_vela = npu_of(g);
+    const int npu = from_vela.value_or(args.npu.value_or(no_npu));
+    if (from_vela) args.options.allow_cpu = npuq::every_operator;
+    if (args.npu.value_or(npu) != npu)
+        std::cerr << "npuq-run: Vela compiled this file for " << npuq::ethosu::configurations[npu].name
+                  << ", so that is the target\n";
+    if (!args.system_config.empty() || !args.memory_mode.empty()) {
+        if (npu == no_npu) throw refusal{"Vela's configuration is for an NPU: pass --accelerator-config"};
+        vela_config{args.configs}.apply(args.system_config, args.memory_mode, npuq::ethosu::configurations[npu],
+                                        args.options);
+    }
+    args.options.sram_limit = args.sram_limit.value_or(args.options.sram_limit);
+    return npu;
 }
 
-std::vector<std::span<const std::byte>> payloads_of(const model& net) {
-    std::vector<std::span<const std::byte>> all;
-    for (const npuq::plan::step& s : net.program().steps)
-        if (s.calls_npu())
-            all.push_back(
-                net.image().subspan(npuq::kernels::to_size(s.operands[0].offset),
-                                    npuq::kernels::to_size(s.parameters.as<npuq::plan::npu_call>().bytes[0])));
-    return all;
-}
+void write_text(const fs::path& path, const std::string& words) { write_file(path, std::as_bytes(std::span{words})); }
 
 void run(arguments args) {
-    const std::vector<std::byte> file = read_file(args.model, npuq::limits::file_bytes);
-    const std::optional<int> from_vela = npu_of(file);
-    if (from_vela) args.options.allow_cpu = npuq::every_operator;
-    const int npu = from_vela.value_or(args.npu.value_or(no_npu));
-    model net{file, npu, args.options};
-    if (!net.refusals().empty())
-        throw refusal{npuq::describe(net.refusals(), "\n  ", [](std::string_view what, const auto&) {
-            return npuq::say("pass --allow-", what);
-        }).data()};
+    using operators = npuq::builtin_operators;
+    const bytes file = read_file(args.model, npuq::limits::file_bytes);
+    npuq::violations found;
+    const npuq::graph g = npuq::host::read(file, found);
+    expect_none(found);
+    const int npu = settle(args, g);
+    const npuq::vela_file emitted = args.emit.empty() ? npuq::vela_file{} : npuq::to_vela_file(file, npu, args.options);
+    expect_none(emitted.refusals);
+    const npuq::compiler::settings target{
+        .npu = npu, .cpu = npuq::cpu::isa::description, .options = args.options, .interpreted = !args.emit.empty()};
+    const npuq::host::compilation compiled{npuq::compiler::check_and_lower<operators, npuq::cpu>(g, {}, target),
+                                           target};
+    expect_none(compiled.program.refusals);
+    const npuq::summary summary = npuq::host::summarize<operators, npuq::cpu>(g, compiled);
 
-    const std::string target{npu == no_npu ? "cpu" : npuq::ethosu::configurations[npu].name};
-    if (args.npu.value_or(npu) != npu)
-        std::cerr << "npuq-run: Vela compiled this file for " << target << ", so that is the target\n";
-    npuq::i64 cycles = 0;
-    for (const auto payload : payloads_of(net)) {
-        cycles += npuq::estimate_cycles(payload,
-                                        {npuq::ethosu::configurations[npu], args.options.memory, args.options.timings});
-        if (args.disassemble) std::cout << npuq::disassemble(payload);
-    }
-    const nlohmann::ordered_json figures{{"target", target},
-                                         {"sram_bytes", net.size().sram_bytes},
-                                         {"arena_bytes", net.size().arena_bytes},
-                                         {"state_bytes", net.size().state_bytes},
-                                         {"flash_bytes", net.size().flash_bytes},
-                                         {"estimated_cycles", cycles},
-                                         {"cpu_operators", net.size().cpu_operators}};
-
-    if (!args.input.empty()) write_file(args.output, run_all(net, npu, read_file(args.input, std::size_t{1} << 32)));
-    if (!args.image.empty()) write_file(args.image, net.image());
-    const std::string report = figures.dump(2) + '\n';
-    if (!args.json.empty()) write_file(args.json, std::as_bytes(std::span{report}));
-    if (args.json.empty() && args.input.empty() && !args.disassemble) std::cout << report;
+    if (!args.inputs.empty()) run_inputs(args, g, npu);
+    if (!args.emit.empty()) write_file(args.emit, emitted.bytes);
+    if (!args.image.empty()) write_file(args.image, compiled.image.bytes());
+    if (!args.json.empty()) write_text(args.json, to_json(summary));
+    if (!args.html.empty()) write_text(args.html, to_html(summary, args.model.filename().string()));
+    if (args.report) std::cout << to_text(summary);
+    for (const npuq::plan::step& s : compiled.program.steps)
+        if (args.disassemble && s.calls_npu()) std::cout << npuq::disassemble(compiled.payload_of(s));
+    if (args.json.empty() && args.html.empty() && args.inputs.empty() && !args.disassemble && !args.report)
+        std::cout << npuq::host::figures_of(summary).dump(2) << '\n';
+    else if (!args.report && (!args.system_config.empty() || !args.memory_mode.empty()))
+        std::cerr << "npuq-run: in C++, that is npuq::model<file, " << summary.cpp << ">\n";
+    if (!std::cout.flush()) throw refusal{"cannot write to standard output"};
 }
 
 }  // namespace

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <npuq/front/dynamic_program.hpp>
 #include <npuq/front/regions.hpp>
-#include <npuq/tflite/reader.hpp>
-
-#include <span>
+#include <npuq/host/compilation.hpp>
+#include <npuq/host/dispatcher.hpp>
 
 namespace npuq {
 
@@ -15,53 +13,48 @@ class runtime_model {
   public:
     /// Names of tensors point into `file`. `npu` is a place in ethosu::configurations, or none.
     explicit runtime_model(std::span<const std::byte> file, int npu = compiler::settings::no_npu,
-                           const options& chosen = {}) {
-        violations found;
-        graph g;
-        if (file.size() > limits::file_bytes)
-            found.add({"file", say("the file has ", file.size(), " bytes, above the limit of ", limits::file_bytes)});
-        else
-            g =
-                tflite::reader<typename Cpu::operators>{
-                    {reinterpret_cast<const u8*>(file.data()), static_cast<int>(file.size())}, found}
-                    .read();
-        compile(std::move(g), std::move(found), npu, chosen);
-    }
+                           const options& chosen = {})
+        : runtime_model([&](violations& found) { return host::read<typename Cpu::operators>(file, found); },
+                        {npu, Cpu::isa::description, chosen}, host::kernels_of<Cpu>) {}
 
-    explicit runtime_model(graph g, int npu = compiler::settings::no_npu, const options& chosen = {}) {
-        compile(std::move(g), {}, npu, chosen);
-    }
+    /// `kernels` may come from a source file that is built for another instruction set.
+    explicit runtime_model(graph g, int npu = compiler::settings::no_npu, const options& chosen = {},
+                           const host::kernel_set& kernels = host::kernels_of<Cpu>)
+        : runtime_model([&](violations&) { return std::move(g); }, {npu, kernels.unit, chosen}, kernels) {}
 
     /// Empty if the model is compiled. Otherwise it has no inputs, outputs or steps.
-    const violations& refusals() const { return program_.refusals; }
+    const violations& refusals() const { return program().refusals; }
 
-    const compiler::program& program() const { return program_; }
-    const compiler::figures& size() const { return program_.size; }
-    std::span<const std::byte> image() const { return {image_.begin()->bytes, kernels::to_size(size().flash_bytes)}; }
+    const host::compilation& compilation() const { return compiled_; }
+    const compiler::program& program() const { return compiled_.program; }
+    const compiler::figures& size() const { return program().size; }
+    std::span<const std::byte> image() const { return compiled_.image.bytes(); }
 
-    int input_count() const { return program_.inputs.size(); }
-    int output_count() const { return program_.outputs.size(); }
-    std::span<std::byte> input(int index) { return bytes_of(program_.inputs[index]); }
-    std::span<const std::byte> output(int index) { return bytes_of(program_.outputs[index]); }
+    int input_count() const { return program().inputs.size(); }
+    int output_count() const { return program().outputs.size(); }
+    std::span<std::byte> input(int index) { return bytes_of(program().inputs[index]); }
+    std::span<const std::byte> output(int index) { return bytes_of(program().outputs[index]); }
 
     /// By the name in the file's signature, or that of the tensor. Empty if there is none.
-    std::span<std::byte> input(std::string_view name) { return bytes_of(program_.inputs, name); }
-    std::span<const std::byte> output(std::string_view name) { return bytes_of(program_.outputs, name); }
+    std::span<std::byte> input(std::string_view name) { return bytes_of(program().inputs, name); }
+    std::span<const std::byte> output(std::string_view name) { return bytes_of(program().outputs, name); }
 
     /// Gives the model's state its first values again.
     void reset() {
-        for (const plan::first_value& first : program_.first_values) regions().restore(first);
+        for (const plan::first_value& first : program().first_values) front::restore(*this, first);
     }
 
+    /// A failure resets the state.
     template <device Device>
     status run(Device& npu) {
         if (!refusals().empty()) return status::failure("the model was refused");
-        for (const plan::step& s : program_.steps) {
+        for (const plan::step& s : program().steps) {
             kernels::operands memory{{}, s.rows};
-            for (int i = 0; i < s.operands.size(); ++i) memory.pointers[i] = regions().at(s.operands[i]);
-            const status result = s.calls_npu() ? npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory))
-                                                : front::dispatcher<Cpu>::run(s, memory);
-            if (!result) return result;
+            for (int i = 0; i < s.operands.size(); ++i) memory.pointers[i] = at(s.operands[i]);
+            const status result = s.calls_npu()
+                                      ? npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory, true))
+                                      : kernels_.run(s, memory);
+            if (!result) return reset(), result;
         }
         return {};
     }
@@ -73,42 +66,43 @@ class runtime_model {
         return run(none);
     }
 
-  private:
-    struct alignas(64) line {
-        std::byte bytes[64];
-    };
+    /// The address of a place of its program.
+    std::byte* at(place where) {
+        if (where.buffer >= plan::region_count)
+            return inputs_[where.buffer - plan::region_count].bytes().data() + where.offset;
+        return front::regions<>::over(image().data(), arena_.bytes().data(), size().fast_start, state_.bytes().data())
+            .at(where);
+    }
 
-    void compile(graph g, violations found, int npu, const options& chosen) {
-        const compiler::settings target{npu, Cpu::isa::description, chosen};
-        const compiler::lowered model =
-            compiler::check_and_lower<typename Cpu::operators, Cpu>(std::move(g), std::move(found), target);
-        const front::rendering constants{model};
-        const list<plan::rendered>& pieces = constants.pieces();
-        program_ = compiler::link(model, pieces, target);
-        if (!refusals().empty()) program_ = {std::move(program_.refusals)};
-        image_.resize(size().flash_bytes / 64 + 1);
-        arena_.resize(size().arena_bytes / 64 + 1);
-        state_.resize(size().state_bytes / 64 + 1);
-        if (refusals().empty())
-            compiler::write_image(program_.buffers, pieces, program_.commands.begin(), program_.commands.size(),
-                                  reinterpret_cast<u64*>(image_.begin()));
+  private:
+    runtime_model(std::invocable<violations&> auto read, const compiler::settings& target,
+                  const host::kernel_set& kernels)
+        : kernels_(kernels),
+          compiled_(lower(read, target), target),
+          arena_(size().arena_bytes),
+          state_(size().state_bytes) {
+        for (int i = 0; target.options.caller_inputs && i < input_count(); ++i)
+            inputs_.add(host::aligned_bytes{program().inputs[i].tensor.bytes()});
         reset();
     }
 
-    front::regions<> regions() {
-        return front::regions<>::over(image_.begin(), arena_.begin()->bytes, size().fast_start, state_.begin()->bytes);
+    static compiler::lowered lower(auto read, const compiler::settings& target) {
+        violations found;
+        graph g = read(found);
+        return compiler::check_and_lower<typename Cpu::operators, Cpu>(std::move(g), std::move(found), target);
     }
-    std::span<std::byte> bytes_of(const plan::port& p) {
-        return {regions().at(p.at), kernels::to_size(p.tensor.bytes())};
-    }
+
+    std::span<std::byte> bytes_of(const plan::port& p) { return {at(p.at), to_size(p.tensor.bytes())}; }
 
     std::span<std::byte> bytes_of(const list<plan::port>& ports, std::string_view name) {
         const int index = plan::find_port(ports, name);
         return index < ports.size() ? bytes_of(ports[index]) : std::span<std::byte>{};
     }
 
-    compiler::program program_;
-    list<line> image_, arena_, state_;
+    host::kernel_set kernels_;
+    host::compilation compiled_;
+    host::aligned_bytes arena_, state_;
+    list<host::aligned_bytes> inputs_;  ///< those that a static model would take from its caller
 };
 
 }  // namespace npuq

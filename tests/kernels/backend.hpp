@@ -2,6 +2,7 @@
 
 #include <npuq/base/device.hpp>
 #include <npuq/compiler/link.hpp>
+#include <npuq/host/dispatcher.hpp>
 
 #include <cstddef>
 #include <functional>
@@ -25,9 +26,13 @@ struct outcome {
 };
 
 /// Compiles a graph, and runs it for each whole set of inputs in `inputs`.
-using backend = outcome(const npuq::graph&, int npu, const npuq::options&, any_device, const bytes& inputs);
+outcome run_with(const npuq::host::kernel_set&, const npuq::graph&, int npu, const npuq::options&, any_device,
+                 const bytes& inputs);
 
-backend portable, avx2, avx_vnni, avx512, avx512_vbmi;
+extern const npuq::host::kernel_set portable;
+
+/// A build may leave these out.
+[[gnu::weak]] extern const npuq::host::kernel_set avx2, avx_vnni, avx512, avx512_vbmi;
 
 /// Any access just past its end stops the program.
 std::span<std::byte> memory_before_a_fault();

@@ -1,67 +1,10 @@
 // Built once for each instruction set, under the name KERNEL_SET.
-#include "backend.hpp"
-
-#include <npuq/runtime.hpp>
-
-#include <algorithm>
-#include <cstring>
+#include <npuq/host/dispatcher.hpp>
 
 #ifndef KERNEL_SET
 #define KERNEL_SET portable
 #endif
 
-namespace {
-
-using namespace npuq;
-
-/// Runs each step once for each of its buffers, with that one ending where memory ends.
-void run_at_the_edge(const graph& g, const options& chosen, const test::bytes& inputs) {
-    compiler::lowered model =
-        compiler::check_and_lower<cpu::operators, cpu>(g, {}, {cpu::npu, cpu::isa::description, chosen});
-    const front::rendering constants{model};
-    list<plan::buffer>& buffers = model.draft.buffers;
-    std::vector<u64> image(static_cast<std::size_t>(plan::place_constants(buffers, constants.pieces(), 8)) / 8);
-    plan::join_constants(buffers, constants.pieces(), image.data());
-    std::vector<test::bytes> contents;
-    for (const plan::buffer& b : buffers) {
-        test::bytes& own = contents.emplace_back(b.bytes);
-        if (b.where == plan::region::constants)
-            std::copy_n(reinterpret_cast<const std::byte*>(image.data()) + b.offset, b.bytes, own.begin());
-    }
-    const auto content = [&](place at) -> test::bytes& { return contents[kernels::to_size(at.buffer)]; };
-    for (auto next = inputs.begin(); const plan::port& p : model.draft.inputs)
-        std::copy_n(std::exchange(next, next + p.tensor.bytes()), p.tensor.bytes(),
-                    content(p.at).begin() + p.at.offset);
-
-    const std::span<std::byte> room = test::memory_before_a_fault();
-    for (const plan::step& s : model.draft.steps)
-        for (const place moved : s.operands) {
-            test::bytes& own = content(moved);
-            if (own.size() > room.size()) continue;
-            const std::span<std::byte> last = room.last(own.size());
-            std::ranges::copy(own, last.begin());
-            kernels::operands memory{{}, s.rows};
-            for (int i = 0; const place at : s.operands)
-                memory.pointers[i++] = (at.buffer == moved.buffer ? last.data() : content(at).data()) + at.offset;
-            static_cast<void>(front::dispatcher<cpu>::run(s, memory));
-            std::ranges::copy(last, own.begin());
-        }
-}
-
-}  // namespace
-
-test::outcome test::KERNEL_SET(const graph& g, int npu, const options& chosen, any_device device, const bytes& inputs) {
-    runtime_model<> net{g, npu, chosen};
-    outcome result{net.refusals(), net.size(), {}, {}};
-    if (npu == cpu::npu && result.refusals.empty() && !inputs.empty()) run_at_the_edge(g, chosen, inputs);
-    for (auto next = inputs.begin(); next != inputs.end() && result.refusals.empty() && result.failure.empty();) {
-        for (int i = 0; i < net.input_count(); ++i) {
-            std::copy_n(next, net.input(i).size(), net.input(i).begin());
-            next += std::ssize(net.input(i));
-        }
-        if (const status ran = net.run(device); !ran) result.failure = ran.message();
-        for (int i = 0; i < net.output_count(); ++i)
-            result.outputs.insert(result.outputs.end(), net.output(i).begin(), net.output(i).end());
-    }
-    return result;
+namespace test {
+extern const npuq::host::kernel_set KERNEL_SET = npuq::host::kernels_of<npuq::cpu>;
 }

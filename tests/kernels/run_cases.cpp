@@ -2,8 +2,7 @@
 // optimised for speed, and then for size. It also runs on the emulated Cortex-M55, with the host's files.
 #include "backend.hpp"
 
-#include <npuq/ops/all.hpp>
-#include <npuq/tflite/reader.hpp>
+#include <npuq/host/compilation.hpp>
 
 #include <cstdio>
 
@@ -14,11 +13,6 @@
 #ifndef __linux__
 extern "C" void initialise_monitor_handles();
 
-/// The heap is the board's DDR.
-extern "C" void* _sbrk(int more) {
-    static char* end = reinterpret_cast<char*>(0x60000000);
-    return std::exchange(end, end + more);
-}
 #endif
 
 namespace {
@@ -46,14 +40,12 @@ int main() {
         const test::bytes model = contents_of(name + ".tflite"), inputs = contents_of(name + ".in");
         if (model.empty()) return 0;
         npuq::violations found;
-        const npuq::graph g =
-            npuq::tflite::reader<npuq::builtin_operators>{
-                {reinterpret_cast<const npuq::u8*>(model.data()), static_cast<int>(model.size())}, found}
-                .read();
+        const npuq::graph g = npuq::host::read(model, found);
         std::FILE* const out = std::fopen((name + ".out").c_str(), "wb");
         for (const npuq::goal goal : {npuq::goal::speed, npuq::goal::size}) {
             const test::bytes outputs =
-                test::KERNEL_SET(g, npuq::compiler::settings::no_npu, {.optimise = goal}, {}, inputs).outputs;
+                test::run_with(test::KERNEL_SET, g, npuq::compiler::settings::no_npu, {.optimise = goal}, {}, inputs)
+                    .outputs;
             std::fwrite(outputs.data(), 1, outputs.size(), out);
         }
         std::fclose(out);

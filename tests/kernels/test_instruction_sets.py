@@ -11,7 +11,7 @@ from random_models import Generator, difference
 from tflite_model import flatten, reference
 
 HERE = Path(__file__).parent
-SOURCES = [HERE / name for name in ("kernel_set.cpp", "run_cases.cpp", "edge.cpp")]
+SOURCES = [HERE / name for name in ("kernel_set.cpp", "backend.cpp", "run_cases.cpp", "edge.cpp")]
 X86 = {
     "portable": "sse2",
     "avx2": "avx2",
@@ -75,11 +75,10 @@ def test_neon(tmp_path, compiler, core):
 @pytest.mark.parametrize("compiler", ["g++", "clang"])
 def test_helium(tmp_path, compiler):
     command = [*cortex_m55.compiler(compiler, tmp_path), "-O1", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-c"]
-    subprocess.run([*command, *SOURCES], cwd=tmp_path, check=True)
+    subprocess.run([*command, *SOURCES, HERE / "heap.cpp"], cwd=tmp_path, check=True)
     cortex_m55.link(
         list(tmp_path.glob("*.o")),
         tmp_path / "a.elf",
-        "--specs=rdimon.specs",
-        "-Wl,--defsym=__dso_handle=0,--defsym=_fini=0,--defsym=end=0",
+        *cortex_m55.HOSTED,
     )
     compare(tmp_path, lambda: cortex_m55.emulate(tmp_path / "a.elf"), 4000)

@@ -42,12 +42,14 @@ def compare(seed, only=None):
     faults = []
     for target in ("cpu", NPUS[seed % len(NPUS)]):
         flags = ["--target", target, "--allow-cpu", "--optimise", g.pick("speed", "size"), "--memory", memory]
-        if target != "cpu" and g.chance(0.4):
+        if g.chance(0.4):
             fewest, most = (
                 run(data, *flags[:3], "--optimise", goal, *flags[5:]).figures.get("sram_bytes", 0)
                 for goal in ("size", "speed")
             )
             flags += ["--sram-limit", str(g.between(fewest, max(fewest, most)))]
+        if len(model.inputs) <= 4 and "--sram-limit" not in flags and g.chance(0.25):
+            flags.append("--caller-inputs")
         result = run(data, *flags, data=flatten(runs))
         if fault := (f"exit {result.status}: {result.error}" if result.status else difference(wanted, result.output)):
             faults.append(f"seed {seed} ({names}), {' '.join(flags)}: {fault.strip()}")

@@ -6,6 +6,12 @@ import numpy as np
 from generator import layer
 
 SAME, VALID = 0, 1
+INT32 = 2
+
+
+def sum_type(x, chosen):
+    """Without a bias, an option tells how wide the sums of int16 data are."""
+    return dict(quantizedBiasType=chosen) if x.dtype == np.int16 else {}
 
 
 def slide(size, taps, stride, dilation, padding):
@@ -80,10 +86,10 @@ def fully_connected(g, x):
     channels = g.depth()
     weights, bias, scale = weighted(g, x, (channels, length), 0, length)
     out = g.result((*x.shape[:-1], channels) if keep else (math.prod(x.shape) // length, channels), x.dtype, scale)
-    inputs = [x, weights, bias if x.dtype == np.int16 or g.chance(0.8) else None]
-    return g.model.apply(
-        "FULLY_CONNECTED", inputs, out, "FullyConnected", keepNumDims=keep, fusedActivationFunction=g.activation()
-    )
+    options = dict(keepNumDims=keep, fusedActivationFunction=g.activation())
+    if not g.chance(0.8):
+        bias, options = None, options | sum_type(x, INT32)
+    return g.model.apply("FULLY_CONNECTED", [x, weights, bias], out, "FullyConnected", **options)
 
 
 @layer
@@ -112,6 +118,7 @@ def transpose_conv(g, x):
     shape = (x.shape[0], *extents, channels)
     inputs = [g.model.constant(shape), weights, x, *g.pick([bias], [bias], [])]
     options = dict(padding=padding, strideH=stride[0], strideW=stride[1], fusedActivationFunction=g.activation())
+    options |= sum_type(x, g.pick(0, INT32) if len(inputs) == 3 else 0)
     return g.model.apply("TRANSPOSE_CONV", inputs, g.result(shape, x.dtype, scale), "TransposeConv", **options)
 
 
@@ -187,3 +194,19 @@ def lstm(g, x, most_cells=20):
         m.like(out, (0,)).index
     ]
     return out
+
+
+@layer
+def svdf(g, x):
+    if len(x.shape) != 2 or x.dtype != np.int8 or not g.quantized(x):
+        return None
+    m, units, rank, memory = g.model, g.between(1, 9), g.between(1, 3), g.between(1, 8)
+    features = m.constant(g.rng.integers(-127, 128, (units * rank, x.shape[1])), np.int8, g.rng.uniform(0.002, 0.02))
+    times = m.constant(g.rng.integers(-2000, 2000, (units * rank, memory)), np.int16, 0.0005)
+    state = m.tensor((x.shape[0], units * rank * memory), np.int16, x.scale * g.rng.uniform(0.002, 0.05))
+    m.graph.tensors[state.index].isVariable = True
+    bias = g.pick(None, m.constant(g.rng.integers(-99999, 99999, units), np.int32, state.scale * times.scale))
+    out = g.result((x.shape[0], units), np.int8, state.scale * g.rng.uniform(50, 400))
+    return m.apply(
+        "SVDF", [x, features, times, bias, state], out, "SVDF", version=3, rank=rank, fusedActivationFunction=1
+    )

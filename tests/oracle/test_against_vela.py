@@ -1,10 +1,6 @@
 """Checks that do not rest on npuq's own reading of the hardware."""
 
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,27 +9,7 @@ from ethosu.vela import api
 from harness import NPUS, TINY, check, run
 from random_models import Generator
 from tflite_model import schema, unpack
-from vela_view import accelerator, as_vela_starts_them, read_streams
-
-
-def vela(case, folder, target, optimise="Performance"):
-    """Make `folder` a case that holds Vela's output. Returns Vela's report."""
-    system = "Ethos_U55_High_End_Embedded" if "u55" in target else "Ethos_U65_Embedded"
-    folder.mkdir()
-    command = [
-        Path(sys.executable).with_name("vela"),
-        case / "model.tflite",
-        "--output-dir",
-        folder,
-        "--verbose-weights",
-    ]
-    command += ["--accelerator-config", target, "--optimise", optimise, "--config", "Arm/vela.ini"]
-    command += ["--system-config", system, "--memory-mode", "Shared_Sram"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    (folder / "model_vela.tflite").rename(folder / "model.tflite")
-    for name in ("input.bin", "expected.bin", "case.json"):
-        shutil.copyfile(case / name, folder / name)
-    return report
+from vela_view import accelerator, as_vela_starts_them, read_streams, vela
 
 
 @pytest.mark.parametrize("target", NPUS)

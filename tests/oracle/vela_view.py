@@ -1,6 +1,10 @@
 """Reads a disassembled stream back into the operations of Vela's Python interface."""
 
+import shutil
+import subprocess
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from ethosu.vela import api
 
@@ -111,3 +115,24 @@ def as_vela_starts_them(operations, target):
         else:
             values[word & 0xFFFF] = word >> 16
     return started
+
+
+def vela(case, folder, target, optimise="Performance", memory="Shared_Sram"):
+    """Make `folder` a case that holds Vela's output. Returns Vela's report."""
+    system = "Ethos_U55_High_End_Embedded" if "u55" in target else "Ethos_U65_Embedded"
+    system = "Ethos_U65_High_End" if memory == "Dedicated_Sram" else system
+    folder.mkdir()
+    command = [
+        Path(sys.executable).with_name("vela"),
+        case / "model.tflite",
+        "--output-dir",
+        folder,
+        "--verbose-weights",
+    ]
+    command += ["--accelerator-config", target, "--optimise", optimise, "--config", "Arm/vela.ini"]
+    command += ["--system-config", system, "--memory-mode", memory]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    (folder / "model_vela.tflite").rename(folder / "model.tflite")
+    for name in ("input.bin", "expected.bin", "case.json"):
+        shutil.copyfile(case / name, folder / name)
+    return report

@@ -1,6 +1,8 @@
 // Corners that random models seldom reach. tests/oracle compares the ordinary cases with TFLite's reference kernels.
 #include "support.hpp"
 
+#include <random>
+
 using namespace test;
 
 namespace {
@@ -102,4 +104,41 @@ TEST_CASE("a softmax whose table has a value exactly on a tie agrees on all targ
     for (n.g.tensors[x].quant.first.scale = 0.002F; !has_tie();) n.g.tensors[x].quant.first.scale += 1e-9F;
     CHECK(run(n, u55_128).size.flash_bytes > plain_bytes);
     run_everywhere(n);
+}
+
+TEST_CASE("a sum in one step equals the three roundings, for every pair of inputs") {
+    std::vector<i8> pairs(2 << 16);
+    for (std::size_t i = 0; i < 1 << 16; ++i)
+        pairs[i] = static_cast<i8>(i), pairs[i + (1 << 16)] = static_cast<i8>(i >> 8);
+    std::mt19937 generator;
+    const auto scale = [&] {
+        return generator() % 4 == 0 ? 0.0625F : std::uniform_real_distribution{0.004F, 0.2F}(generator);
+    };
+    for (int trial = 0; trial < 60; ++trial) {
+        const kind a{int8, scale(), trial - 30}, b{int8, scale(), -128}, out{int8, scale() * 2, 100 - 3 * trial};
+        net n;
+        const list<int> inputs{n.input(a, {1 << 16}), n.input(b, {1 << 16})};
+        trial % 2 == 0 ? n.apply(op::add{}, inputs, out) : n.apply(op::sub{}, inputs, out);
+        const sum_scaling s = sum_scaling::of(int8, a.scale, b.scale, out.scale);
+        std::vector<i8> wanted;
+        for (std::size_t i = 0; i < 1 << 16; ++i) {
+            const i64 x = rescale(i64{pairs[i] - a.zero_point} << 20, s.first),
+                      y = rescale(i64{pairs[i + (1 << 16)] - b.zero_point} << 20, s.second);
+            wanted.push_back(
+                static_cast<i8>(clamp(rescale(trial % 2 == 0 ? x + y : x - y, s.result) + out.zero_point, -128, 127)));
+        }
+        CHECK(values_in<i8>(run(n, no_npu, {}, bytes_from(pairs)).outputs) == wanted);
+    }
+}
+
+TEST_CASE("transposes, and joins and splits of short rows, agree on all targets") {
+    for (const kind type : {data, kind{int16, 0.1F}})
+        for (const shape& extents : {shape{2, 37, 19}, shape{1, 3, 70}, shape{3, 70, 5}, shape{1, 16, 32}}) {
+            net n;
+            const int turned = n.apply(op::transpose{{0, 2, 1}}, {n.input(type, extents)});
+            const int thin = n.input({type.type, 0.07F}, {extents[0], extents[2], 1});
+            n.apply(op::slice{{0, 0, 1}, {-1, -1, 3}}, {n.apply(op::concatenation{2}, {thin, turned}, type)});
+            n.g.outputs.add(turned);
+            run_everywhere(n, {}, {.allow_cpu = every_operator});
+        }
 }

@@ -80,7 +80,7 @@ TEST_CASE("an SRAM limit is met if it can be, and otherwise the message gives on
 
 TEST_CASE("a device's failure ends the run with its message") {
     const net n = chain();
-    const outcome result =
-        portable(n.g, u55_128, {}, {[](const job&) { return status::failure("bus fault"); }}, n.some_inputs());
+    const outcome result = run_with(portable, n.g, u55_128, {},
+                                    {[](const job&) { return status::failure("bus fault"); }}, n.some_inputs());
     CHECK(result.failure == "bus fault");
 }

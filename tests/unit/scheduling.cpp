@@ -42,7 +42,7 @@ i64 cycles_of(const net& n, const options& chosen = {}) {
         cycles += estimate_cycles(work.payload, {ethosu::configurations[u55_128], chosen.memory, chosen.timings});
         return status{};
     };
-    portable(n.g, u55_128, chosen, {estimate}, n.some_inputs(1));
+    run_with(portable, n.g, u55_128, chosen, {estimate}, n.some_inputs(1));
     return cycles;
 }
 
@@ -169,4 +169,68 @@ TEST_CASE("the estimate follows whichever of the multipliers and the flash is th
     CHECK(static_cast<double>(cycles_of(dense)) == doctest::Approx(flash).epsilon(0.02));
     CHECK(static_cast<double>(cycles_of(dense, {.timings = {.external = {0.5F}}})) ==
           doctest::Approx(2 * flash).epsilon(0.02));
+}
+
+TEST_CASE("steps on the CPU form cascades too") {
+    for (unsigned seed = 0; seed < 25; ++seed) {
+        CAPTURE(seed);
+        const net n = branching(seed);
+        const bytes inputs = n.some_inputs(), wanted = run(n, no_npu, {}, inputs).outputs;
+        const int fewest = run(n, no_npu, small).size.sram_bytes, most = run(n).size.sram_bytes;
+        for (const int limit : {fewest, (fewest + most) / 2}) {
+            const outcome got = run(n, no_npu, {.sram_limit = limit}, inputs);
+            CHECK(got.size.sram_bytes <= limit);
+            CHECK(got.outputs == wanted);
+        }
+    }
+    net residual;
+    const int x = residual.input(data, {1, 64, 16, 16});
+    residual.apply(op::add{}, {x, conv(residual, conv(residual, x, {16, 3, 3, 16}), {16, 3, 3, 16})}, data);
+    CHECK(run(residual, no_npu, small).size.sram_bytes < 64 * 256 * 3 / 2);
+}
+
+TEST_CASE("channels that the next layer ignores are dropped") {
+    for (const kind type : {data, legacy}) {
+        net n;
+        const int zero = type.type == uint8 ? 120 : 0;
+        const auto weights = [&](const shape& extents, int every) {
+            std::vector<int> values;
+            for (int i = 0; i < extents.elements(); ++i)
+                values.push_back(zero + (i % extents.back() % every == 0 ? i * 37 % 101 - 50 : 0));
+            return n.constant({type.type, 0.004F, zero}, extents, values);
+        };
+        const auto bias = [&](int channels) { return n.random({int32}, {channels}, -3000, 3000); };
+        std::vector<float> scales(96);
+        for (float scale = 0.002F; float& each : scales) each = scale *= 1.01F;
+        const int first = weights({96, 1, 1, 8}, 1), second = weights({1, 3, 3, 96}, 1);
+        if (type.type == int8) n.per_axis(first, 0, scales), n.per_axis(second, 3, scales);
+        const int wide = n.apply(op::conv_2d{}, {n.input(type, {1, 9, 9, 8}), first, bias(96)}, type);
+        const int mixed = n.apply(op::tanh{}, {n.apply(op::depthwise_conv_2d{}, {wide, second, bias(96)}, type)});
+        const int next = n.apply(op::conv_2d{}, {mixed, weights({64, 2, 1, 96}, 5), bias(64)}, type);
+        n.apply(op::fully_connected{}, {n.apply(op::max_pool_2d{{2, 2}}, {next}), weights({5, 64}, 7)}, type);
+
+        const bytes inputs = n.some_inputs(1), pruned = run_everywhere(n, inputs);
+        const int flash = run(n).size.flash_bytes;
+        n.g.outputs.append(list<int>{mixed, next});
+        CHECK(flash < run(n).size.flash_bytes / 3);
+        const bytes whole = run(n, no_npu, {}, inputs).outputs;
+        CHECK(std::ranges::equal(pruned, std::span{whole}.first(pruned.size())));
+    }
+}
+
+TEST_CASE("layers with equal weights store them once, and others do not") {
+    for (const int target : {no_npu, u55_128}) {
+        const auto flash_with = [&](int last) {
+            net n;
+            std::vector<int> values(64 * 64);
+            for (int i = 0; int& value : values) value = i++ * 7919 % 255 - 127;
+            const int x = n.apply(op::fully_connected{},
+                                  {n.input(data, {1, 64}), n.constant({int8, 0.002F}, {64, 64}, values)}, data);
+            values[4001] += last;
+            n.apply(op::fully_connected{}, {x, n.constant({int8, 0.002F}, {64, 64}, values)}, data);
+            run_everywhere(n);
+            return run(n, target).size.flash_bytes;
+        };
+        CHECK(flash_with(0) < flash_with(1) * 0.6);
+    }
 }

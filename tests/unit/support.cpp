@@ -45,7 +45,7 @@ bytes net::some_inputs(int runs) const {
 
 outcome run(const net& model, int npu, const options& chosen, const bytes& inputs) {
     simulation::machine machine{ethosu::configurations[greatest(npu, 0)]};
-    return portable(model.g, npu, chosen, {[&](const job& work) { return machine.invoke(work); }}, inputs);
+    return run_with(portable, model.g, npu, chosen, {[&](const job& work) { return machine.invoke(work); }}, inputs);
 }
 
 namespace {
@@ -54,13 +54,13 @@ std::string words_of(const violations& found) {
     return describe(found, "\n", [](const auto&...) { return "allow it"; }).data();
 }
 
-std::vector<std::pair<std::string, backend*>> vector_backends() {
-    std::vector<std::pair<std::string, backend*>> all;
+std::vector<std::pair<std::string, host::kernel_set>> vector_backends() {
+    std::vector<std::pair<std::string, host::kernel_set>> all;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) all.emplace_back("AVX2", avx2);
-    if (__builtin_cpu_supports("avxvnni")) all.emplace_back("AVX-VNNI", avx_vnni);
-    if (__builtin_cpu_supports("avx512vnni")) all.emplace_back("AVX-512", avx512);
-    if (__builtin_cpu_supports("avx512vbmi2")) all.emplace_back("AVX-512 VBMI", avx512_vbmi);
+    if (__builtin_cpu_supports("avx2") && &avx2 != nullptr) all.emplace_back("AVX2", avx2);
+    if (__builtin_cpu_supports("avxvnni") && &avx_vnni != nullptr) all.emplace_back("AVX-VNNI", avx_vnni);
+    if (__builtin_cpu_supports("avx512vnni") && &avx512 != nullptr) all.emplace_back("AVX-512", avx512);
+    if (__builtin_cpu_supports("avx512vbmi2") && &avx512_vbmi != nullptr) all.emplace_back("AVX-512 VBMI", avx512_vbmi);
 #endif
     return all;
 }
@@ -78,7 +78,7 @@ bytes run_everywhere(const net& model, bytes inputs, const options& chosen) {
         CHECK(got.outputs == wanted.outputs);
     };
     compare("portable", wanted);
-    for (const auto& [name, run_with] : vector_backends()) compare(name, run_with(model.g, no_npu, chosen, {}, inputs));
+    for (const auto& [name, set] : vector_backends()) compare(name, run_with(set, model.g, no_npu, chosen, {}, inputs));
     for (int npu = 0; npu < std::ssize(ethosu::configurations); ++npu)
         compare(std::string{ethosu::configurations[npu].name}, run(model, npu, chosen, inputs));
     return wanted.outputs;

@@ -1,8 +1,5 @@
+#include "round_trip.hpp"
 #include "support.hpp"
-
-#include <npuq/simulator/weight_decoder.hpp>
-
-#include <memory>
 
 using namespace test;
 
@@ -10,17 +7,9 @@ namespace {
 
 /// Compresses, requires that decoding gives the weights back, and returns the bits for each weight.
 double round_trip(const std::vector<int>& weights, int window = 64) {
-    const auto sequence = std::make_unique<ethosu::weight_sequence>();
-    for (const int w : weights) sequence->values[sequence->count++] = static_cast<u16>(w < 0 ? 1 - 2 * w : 2 * w);
-    const auto bits = std::make_unique<plan::bit_string>();
-    ethosu::weight_compressor{*sequence, window, *bits}.run();
-    const int size = 64 * bits->count + bits->filled;
-    bits->put(~u64{0}, 64);
-    bits->put(~u64{0}, 64);
-    const list<i16> decoded =
-        simulation::weight_decoder::decode({reinterpret_cast<const u8*>(bits->words), 8 * bits->count}, 1 << 20);
-    REQUIRE(std::vector<int>(decoded.begin(), decoded.end()) == weights);
-    return size / static_cast<double>(weights.size());
+    const test::decoded result = test::after_round_trip(weights, window);
+    REQUIRE(result.weights == weights);
+    return result.bits / static_cast<double>(weights.size());
 }
 
 std::vector<int> draw(int count, u32 seed, auto one) {

@@ -3,6 +3,8 @@
 #include <npuq/base/integer.hpp>
 
 #include <bit>
+#include <cstddef>
+#include <span>
 #include <string_view>
 
 namespace npuq {
@@ -46,5 +48,10 @@ struct byte_view {
         return equal;
     }
 };
+
+/// Of at most 2 GB.
+inline byte_view view_of(std::span<const std::byte> bytes) {
+    return {reinterpret_cast<const u8*>(bytes.data()), static_cast<int>(bytes.size())};
+}
 
 }  // namespace npuq

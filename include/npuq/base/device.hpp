@@ -25,11 +25,26 @@ class [[nodiscard]] status {
 
 /// One command stream and the memory that it addresses. Every span starts on a 16-byte boundary.
 struct job {
-    std::span<const std::byte> payload;    ///< the driver's COP1 payload
-    std::span<const std::byte> constants;  ///< region 0
-    std::span<std::byte> arena;            ///< region 1
-    std::span<std::byte> fast_memory;      ///< region 2; a driver that has dedicated SRAM uses that in its place
-    std::span<std::byte> state{};          ///< region 3; empty unless the model keeps values from run to run
+    std::span<const std::byte> payload;      ///< the driver's COP1 payload
+    std::span<const std::byte> constants;    ///< region 0
+    std::span<std::byte> arena;              ///< region 1
+    std::span<std::byte> fast_memory;        ///< region 2; a driver that has dedicated SRAM uses that in its place
+    std::span<std::byte> state{};            ///< region 3; empty unless the model keeps values from run to run
+    std::span<const std::byte> inputs[4]{};  ///< regions 4 to 7; empty unless the caller owns the model's inputs
+    bool new_constants = true;               ///< false if a job with this payload and these constants has run before
+
+    static constexpr int most_regions = 8;
+
+    constexpr std::span<const std::byte> region(int index) const {
+        const std::span<const std::byte> own[] = {constants, arena, fast_memory, state};
+        return index < 4 ? own[index] : inputs[index - 4];
+    }
+
+    constexpr int region_count() const {
+        int count = 4;
+        while (count < most_regions && !inputs[count - 4].empty()) ++count;
+        return count;
+    }
 };
 
 /// Whatever runs command streams: the simulator, or an adapter for the board's driver.

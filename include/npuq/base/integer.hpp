@@ -1,5 +1,10 @@
 #pragma once
 
+// Unlike #error, a missing file stops the compiler, so this is the only message.
+#if __cplusplus < 202002L
+#include "npuq needs C++20: compile with -std=c++20"
+#endif
+
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
@@ -62,5 +67,7 @@ struct interval {
     constexpr bool contains(i64 value) const { return low <= value && value <= high; }
     friend constexpr bool operator==(interval, interval) = default;
 };
+
+constexpr std::size_t to_size(int count) { return static_cast<std::size_t>(count); }
 
 }  // namespace npuq

@@ -16,6 +16,18 @@ struct figures {
     int cpu_operators = 0;
 };
 
+/// The commands of the image up to byte `end` that no earlier mark has are those of an operator.
+struct mark {
+    int end = 0, node = 0;
+};
+
+/// The operator whose commands hold a byte of the image, or -1.
+constexpr int operator_at(const auto& marks, i64 offset) {
+    for (const mark& m : marks)
+        if (offset >= 0 && offset < m.end) return m.node;
+    return -1;
+}
+
 /// The last stage's result. A place's `buffer` is now the number of its region.
 struct program {
     violations refusals{};
@@ -25,6 +37,9 @@ struct program {
     list<plan::buffer> buffers{};
     list<u32> commands{};
     figures size{};
+    list<mark> marks{};
+    list<plan::allocation> arena{};  ///< copies of weights have no buffer
+    list<int> timeline{};            ///< the operator at each time of those
 };
 
 /// Writes a program's flash_bytes: the constants, and then the payloads.
@@ -88,8 +103,21 @@ class linker {
                                             dedicated() ? plan::region::fast : plan::region::arena, limit}
                              .run(s.kernels));
         }
+        if (!std::is_constant_evaluated()) record(dedicated() ? schedule_.chosen().allocations : placed);
         for (const plan::allocation& a : placed)
             sizes_[dedicated() ? 1 : 0] = greatest(sizes_[dedicated() ? 1 : 0], a.offset + a.bytes);
+    }
+
+    /// For reports. The times of a cascade all count as its first, so they are spread out again.
+    constexpr void record(const list<plan::allocation>& placed) {
+        list<int> end_of(schedule_.model().slots.size());
+        for (const group& g : schedule_.chosen().groups) end_of[g.first] = g.last;
+        for (plan::allocation a : placed) {
+            a.live.last = end_of[a.live.last];
+            if (a.buffer >= draft_.buffers.size()) a.buffer = -1;
+            out_.arena.add(a);
+        }
+        for (int time = 0; time < end_of.size(); ++time) out_.timeline.add(schedule_.model().node_at(time));
     }
 
     constexpr void refuse_sram() {
@@ -127,11 +155,21 @@ class linker {
                           {ethosu::fast_region},
                           {ethosu::state_region}};
             ethosu::emitter stream{target_.hardware(), out_.buffers, out_.commands};
-            for (const ethosu::operation& op : streams_[i]) stream.emit(op);
+            for (const ethosu::operation& op : streams_[i]) {
+                stream.emit(op);
+                if (op.is_transfer()) continue;
+                if (out_.marks.empty()) out_.marks.add({constants, -1});
+                if (out_.marks.back().node != op.node) out_.marks.add({0, op.node});
+                out_.marks.back().end = constants + 4 * out_.commands.size();
+            }
             const int bytes = stream.finish();
             if (bytes > ethosu::largest_stream_bytes)
                 out_.refusals.add({"size", say("a command stream has ", bytes, " bytes, above the NPU's 16 MiB")});
-            s.parameters = erased<64>::from(plan::npu_call{{bytes, constants, arena, fast, state}});
+            plan::npu_call call{{bytes, constants, arena, fast, state}};
+            for (int input = 0; target_.options.caller_inputs && input < draft_.inputs.size(); ++input)
+                call.bytes[s.operands.size()] = draft_.inputs[input].tensor.bytes(),
+                s.operands.add({plan::region_count + input});
+            s.parameters = erased<64>::from(call);
         }
         for (const plan::port& p : draft_.inputs) out_.inputs.add({resolve(p.at), p.tensor});
         for (const plan::port& p : draft_.outputs) out_.outputs.add({resolve(p.at), p.tensor});

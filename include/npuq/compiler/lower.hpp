@@ -1,9 +1,7 @@
 #pragma once
 
-#include <npuq/compiler/dead_channels.hpp>
 #include <npuq/compiler/lower_arithmetic.hpp>
 #include <npuq/compiler/partition.hpp>
-#include <npuq/compiler/rewrites.hpp>
 #include <npuq/compiler/table_chains.hpp>
 #include <npuq/compiler/views.hpp>
 
@@ -31,31 +29,36 @@ class lowerer {
           plan_(g),
           producers_(g.producers()),
           last_reader_(g.tensors.size(), -1),
-          tables_(table_merger<Operators>{g, on_npu}.run()) {
+          leaves_npu_(g.tensors.size()),
+          tables_(table_merger<Operators>{g, on_npu, target.interpreted}.run()) {
         for (int i = 0; i < g.nodes.size(); ++i) {
             if (tables_[i].merged) g.nodes[i].inputs = {tables_[i].source};
             for (const int t : g.nodes[i].inputs)
-                if (t != node::absent) last_reader_[t] = i;
+                if (t != node::absent) last_reader_[t] = i, leaves_npu_[t] = leaves_npu_[t] || !on_npu[i];
         }
-        for (const int t : g.outputs) last_reader_[t] = g.nodes.size();
+        for (const int t : g.outputs) last_reader_[t] = g.nodes.size(), leaves_npu_[t] = true;
     }
 
     constexpr lowered run() {
-        for (int i = 0; target_.caller_buffers && i < g_.inputs.size() + g_.outputs.size(); ++i)
+        for (int i = 0; i < target_.regions_of_caller(g_.inputs.size(), g_.outputs.size()); ++i)
             plan_.place_in(i < g_.inputs.size() ? g_.inputs[i] : g_.outputs[i - g_.inputs.size()],
                            static_cast<plan::region>(plan::region_count + i));
         for (const int t : g_.inputs) plan_.result.inputs.add({plan_.operand_of(t).at, g_.tensors[t]});
         for (int t = 0; t < g_.tensors.size(); ++t)
             if (g_.tensors[t].is_state && g_.tensors[t].planned_offset >= 0) plan_.operand_of(t);
-        for (int i = g_.nodes.size() - 1; i >= 0; --i) embed(g_.nodes[i]);
+        for (int i = g_.nodes.size() - 1; i >= 0; --i)
+            if (!is_interpreted(i)) embed(g_.nodes[i]);
         for (current_ = 0; current_ < g_.nodes.size(); ++current_) {
             const node& n = g_.nodes[current_];
             plan_.node_index = n.index;
-            if (!tables_[current_].absorbed) visit(Operators{}, n, [&](const auto& op) { lower_node(op, {g_, n}); });
+            if (is_interpreted(current_)) call_interpreter(n);
+            else if (!tables_[current_].absorbed)
+                visit(Operators{}, n, [&](const auto& op) { lower_node(op, {g_, n}); });
             if (!on_npu_[current_]) ++result_.cpu_operators;
+            else if (target_.interpreted) hand_to_interpreter(n);
         }
         for (const int t : g_.outputs) {
-            if (const operand x = plan_.operand_of(t); !x.dense() || plan_.region_of(x.at) == plan::region::constants)
+            if (!is_plain(t) && !(target_.interpreted && g_.tensors[t].is_constant))
                 copy_out(t, producers_[t] != node::absent && on_npu_[producers_[t]]);
             plan_.result.outputs.add({plan_.operand_of(t).at, g_.tensors[t]});
         }
@@ -66,11 +69,37 @@ class lowerer {
     }
 
   private:
+    constexpr bool is_interpreted(int index) const { return target_.interpreted && !on_npu_[index]; }
+
+    /// Whether a tensor is dense, and in memory that the model may write. An interpreter also passes its address to the
+    /// driver, which takes only aligned ones.
+    constexpr bool is_plain(int tensor) {
+        const operand x = plan_.operand_of(tensor);
+        const int where = static_cast<int>(plan_.region_of(x.at)), input = where - plan::region_count;
+        return x.dense() && where != ethosu::constant_region && (input < 0 || input >= g_.inputs.size()) &&
+               (!target_.interpreted || x.at.offset % 16 == 0);
+    }
+
+    constexpr void call_interpreter(const node& n) {
+        small_list<place, plan::step::most_operands> places;
+        for (const list<int>* side : {&n.inputs, &n.outputs})
+            for (const int t : *side)
+                if (t != node::absent && !g_.tensors[t].is_constant) places.add(plan_.operand_of(t).at);
+        plan_.add_step(plan::interpreted_call{}, places);
+    }
+
+    /// The interpreter takes no views, and makes no copies.
+    constexpr void hand_to_interpreter(const node& n) {
+        for (const int t : n.outputs)
+            if (leaves_npu_[t] && !is_plain(t)) copy_out(t, true);
+    }
+
     constexpr void embed(const node& n) {
         const auto can_write = [&](int tensor, const operand& layout) {
             const int producer = producers_[tensor];
-            bool can = producer != node::absent && layout.dense();
-            if (producer != node::absent && on_npu_[producer] && layout.has_dense_pixels())
+            if (producer == node::absent || is_interpreted(producer)) return false;
+            bool can = layout.dense();
+            if (on_npu_[producer] && layout.has_dense_pixels())
                 visit(Operators{}, g_.nodes[producer], [&]<class Op>(Op) { can = can || ethosu::takes_views<Op>; });
             return can;
         };
@@ -171,10 +200,9 @@ class lowerer {
 
     constexpr void call_precompiled(const op::precompiled& op, const call& c, const plan::site& site) {
         const place arena = plan_.within_vela_arena(op.arena_offset, op.arena_bytes);
-        const place fast =
-            op.fast_offset < 0 ? plan_.scratch(op.fast_bytes) : plan_.within_vela_arena(op.fast_offset, op.fast_bytes);
-        plan_.add_step(plan::npu_call{{c.input(0).bytes(), c.input(1).bytes(), op.arena_bytes, op.fast_bytes}},
-                       {site.input(0).at, site.input(1).at, arena, fast, arena});
+        const int fast_bytes = ethosu::payload::uses_fast_memory(g_.bytes(c.input(0).data)) ? op.fast_bytes : 0;
+        plan_.add_step(plan::npu_call{{c.input(0).bytes(), c.input(1).bytes(), op.arena_bytes, fast_bytes}},
+                       {site.input(0).at, site.input(1).at, arena, plan_.scratch(fast_bytes), arena});
     }
 
     /// Those that became scalars, weights or indices.
@@ -203,32 +231,11 @@ class lowerer {
     ethosu::system system_;
     plan::builder plan_;
     list<int> producers_, last_reader_;
-    list<tabled> tables_;  ///< for each node
+    list<bool> leaves_npu_;  ///< for each tensor
+    list<tabled> tables_;    ///< for each node
     list<int> views_of_state_;
     int current_ = 0;
     lowered result_;
 };
-
-/// Checks a graph, and says where each node runs. `found` holds what was wrong with its source, and gets the rest.
-template <class Operators, class Rules>
-constexpr list<bool> check(graph& g, const settings& target, violations& found) {
-    for (const memory_timing& memory : {target.options.timings.sram, target.options.timings.external})
-        if (!(memory.bytes_per_cycle >= 0.001F) || !interval{1, 4096}.contains(memory.burst_bytes) ||
-            !interval{0, 100000}.contains(memory.latency))
-            found.add({"timings", say("a memory gives at least 0.001 bytes in a cycle, in bursts of 1 to 4096, after 0 "
-                                      "to 100000 cycles")});
-    if (found.empty()) found = validate<Operators>(g);
-    if (!found.empty()) return {};
-    rewrite(g, target.saves_memory());
-    return partition<Operators, Rules>(g, target, found);
-}
-
-template <class Operators, class Rules>
-constexpr lowered check_and_lower(graph g, violations found, const settings& target) {
-    const list<bool> on_npu = check<Operators, Rules>(g, target, found);
-    if (!found.empty()) return {std::move(found)};
-    channel_pruner<Operators>{g}.run();
-    return lowerer<Operators>{g, on_npu, target}.run();
-}
 
 }  // namespace npuq::compiler

@@ -48,10 +48,42 @@ constexpr list<bool> expected_on_cpu(const graph& g) {
     return expected;
 }
 
+/// Puts each node in the first turn of its processor that follows its inputs, starting with the CPU. That takes the
+/// fewest streams, and a delegate that runs all ready streams together keeps this order.
+constexpr void take_turns(graph& g, list<bool>& on_npu) {
+    list<int> turn_of(g.tensors.size());
+    list<list<node>> turns;
+    for (int i = 0; i < g.nodes.size(); ++i) {
+        int turn = 0;
+        for (const int t : g.nodes[i].inputs)
+            if (t != node::absent) turn = greatest(turn, turn_of[t]);
+        if ((turn % 2 == 1) != on_npu[i]) ++turn;
+        for (const int t : g.nodes[i].outputs) turn_of[t] = turn;
+        turns.resize(greatest(turns.size(), turn + 1));
+        turns[turn].add(std::move(g.nodes[i]));
+    }
+    for (int turn = 0, i = 0; turn < turns.size(); ++turn)
+        for (node& n : turns[turn]) g.nodes[i] = std::move(n), on_npu[i++] = turn % 2 == 1;
+}
+
+/// A run of nodes that only move data may need no stream, and then a file would have nothing that makes their results.
+template <class Operators>
+constexpr void leave_moves_to_interpreter(const graph& g, list<bool>& on_npu) {
+    for (int first = 0, end = 0; first < g.nodes.size(); first = end + 1) {
+        bool computes = false;
+        for (end = first; end < g.nodes.size() && on_npu[end]; ++end)
+            visit(Operators{}, g.nodes[end], [&]<class Op>(const Op& op) {
+                if constexpr (moving_operator<Op>) computes = computes || !only_moves(op, {g, g.nodes[end]});
+                else computes = true;
+            });
+        for (int i = first; i < end; ++i) on_npu[i] = computes;
+    }
+}
+
 /// For each node of a valid graph, whether it runs on the NPU. One that cannot is a violation, unless it is allowed
-/// on the CPU.
+/// on the CPU. For an interpreter, this also orders the nodes.
 template <class Operators, class Rules>
-constexpr list<bool> partition(const graph& g, const settings& target, violations& found) {
+constexpr list<bool> partition(graph& g, const settings& target, violations& found) {
     list<bool> on_npu(g.nodes.size());
     const list<bool> expected = expected_on_cpu(g);
     const bool from_vela = op::is_from_vela(g);  // then what it left on the CPU stays there
@@ -65,6 +97,7 @@ constexpr list<bool> partition(const graph& g, const settings& target, violation
         if (from_vela && !n.is<op::precompiled>()) on_npu[i] = false;
         if (!target.has_npu() || !(expected[i] || target.options.allow_cpu.contains(n.id))) found.append(broken);
     }
+    if (target.interpreted && found.empty()) take_turns(g, on_npu), leave_moves_to_interpreter<Operators>(g, on_npu);
     return on_npu;
 }
 

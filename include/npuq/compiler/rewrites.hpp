@@ -83,11 +83,20 @@ constexpr void shorten_state_traffic(graph& g) {
     }
 }
 
-constexpr void rewrite(graph& g, bool save_memory) {
+/// Whether a rewrite could change an operator that is left for an interpreter. None touches the conversions at the
+/// edges.
+constexpr bool alters_interpreted(const graph& g, const list<bool>& on_npu) {
+    for (int i = 0; i < g.nodes.size(); ++i)
+        if (const node& n = g.nodes[i]; !on_npu[i] && !n.is<op::quantize>() && !n.is<op::dequantize>()) return true;
+    return false;
+}
+
+constexpr void rewrite(graph& g, bool save_memory, bool keep_operators) {
     const list<int> producers = g.producers();
     bool has_state = false;
     for (const tensor_info& t : g.tensors) has_state = has_state || t.is_state;
     for (node& n : g.nodes) {
+        if (keep_operators) break;
         if (n.is<op::detection_postprocess>()) fold_dequantizing(g, producers, n);
         const int before = n.inputs.empty() ? node::absent : producers[n.inputs[0]];
         if (before == node::absent || !g.nodes[before].is<op::pad>()) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/compiler/activations.hpp>
 #include <npuq/compiler/grouping.hpp>
 #include <npuq/compiler/in_place.hpp>
 #include <npuq/ethosu/bricks.hpp>

@@ -15,10 +15,15 @@ struct settings {
     npuq::options options{};
     bool caller_buffers = false;  ///< each input, and then each output, is a region of its own after the usual ones
 
+    bool interpreted = false;  ///< an interpreter runs the CPU's operators, as they are in the file
+
     constexpr bool has_npu() const { return npu != no_npu; }
     constexpr const ethosu::hardware& hardware() const { return ethosu::configurations[npu]; }
 
     constexpr bool has_fast_memory() const { return has_npu() && options.memory == memory_mode::dedicated_sram; }
+    constexpr int regions_of_caller(int inputs, int outputs) const {
+        return caller_buffers ? inputs + outputs : options.caller_inputs ? inputs : 0;
+    }
     constexpr bool saves_memory() const {
         return options.optimise == goal::size || options.sram_limit < limits::arena_bytes;
     }

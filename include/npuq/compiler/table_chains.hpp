@@ -20,14 +20,19 @@ struct tabled {
 template <class Operators>
 class table_merger {
   public:
-    constexpr table_merger(const graph& g, const list<bool>& on_npu)
-        : g_(g), on_npu_(on_npu), producers_(g.producers()), readers_(g.readers()), all_(g.nodes.size()) {}
+    constexpr table_merger(const graph& g, const list<bool>& on_npu, bool only_on_npu)
+        : g_(g),
+          on_npu_(on_npu),
+          only_on_npu_(only_on_npu),
+          producers_(g.producers()),
+          readers_(g.readers()),
+          all_(g.nodes.size()) {}
 
     constexpr list<tabled> run() {
         for (int i = 0; i < g_.nodes.size(); ++i) {
             const call c{g_, g_.nodes[i]};
             if (c.output_count() != 1 || !is_quantized(c.output().type) || bytes_of(c.output().type) != 1 ||
-                c.output().planned_offset >= 0)
+                c.output().planned_offset >= 0 || (only_on_npu_ && !on_npu_[i]))
                 continue;
             if (c.n.is<op::mul>()) merge_product(i, c);
             else if (const std::optional<function> f = function_of(c.n)) merge_function(i, c, *f);
@@ -88,6 +93,7 @@ class table_merger {
 
     const graph& g_;
     const list<bool>& on_npu_;
+    bool only_on_npu_;
     list<int> producers_, readers_;
     list<tabled> all_;
 };

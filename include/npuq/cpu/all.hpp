@@ -12,6 +12,7 @@
 #include <npuq/cpu/reduction.hpp>
 #include <npuq/cpu/resize.hpp>
 #include <npuq/cpu/softmax.hpp>
+#include <npuq/cpu/svdf.hpp>
 #include <npuq/cpu/unary.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
@@ -24,6 +25,6 @@ using builtin = boost::hana::basic_tuple<
     along_axis<quantizer>, bilinear, comparer, convolution, detector, indexed_copy, l2_normalizer, lstm, masked_copy,
     matrix_product, pairwise<extremum>, pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic,
     pooling<false>, pooling<true>, real_extremum, reducer, rowwise<byte_lookup>, rowwise<caster>,
-    rowwise<float_function>, rowwise<int16_lookup>, rowwise<requantizer>, softmax, strided_copy, strided_fill>;
+    rowwise<float_function>, rowwise<int16_lookup>, rowwise<requantizer>, softmax, strided_copy, strided_fill, svdf>;
 
 }  // namespace npuq::kernels

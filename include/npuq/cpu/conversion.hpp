@@ -136,7 +136,7 @@ struct axis_requantizer {
 
     template <simd::instruction_set Isa>
     static auto prepare(auto column, bool /*plain*/) {
-        return [column, factor = column(0), shift = column(1), zero = column(2), offset = column(3)](
+        return [=, factor = column(0), shift = column(1), zero = column(2), offset = column(3)](
                    auto* out, const auto* in, int count) {
             const words<Isa> q = Isa::load(in, count);
             if constexpr (Straight) Isa::store(out, (q * factor + (q < zero ? offset : column(4))) >> shift, count);

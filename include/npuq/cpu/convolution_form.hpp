@@ -45,27 +45,32 @@ struct convolution_form {
     factors known = factors::any;
     output_range output{};
 
+    /// Sizes stop at the limit of the arena, so that a ring that is too large gets refused.
     constexpr row_layout layout(dot_form form, bool depthwise, int lanes) const {
         const window_axis& x = geometry.columns;
         const int per_lane = values_in_lane(form);
+        const auto bytes = [](i64 count, int each) {
+            return static_cast<int>(least(count * each, limits::arena_bytes));
+        };
         if (depthwise) {
             const int steps = divide_up(x.taps, per_lane), step = per_lane * x.dilation, vector = 4 * lanes;
             const int pitch = x.dilation > 1 ? 1 : steps == 1 ? x.stride : std::gcd(x.stride, step);
+            const i64 last = i64{x.output - 1} * x.stride + i64{steps - 1} * step;
             return {1,
                     steps,
-                    step / pitch * vector,
+                    bytes(step / pitch, vector),
                     0,
-                    x.stride / pitch * vector,
-                    (((x.output - 1) * x.stride + (steps - 1) * step) / pitch + 1) * vector,
+                    bytes(x.stride / pitch, vector),
+                    bytes(last / pitch + 1, vector),
                     pitch};
         }
-        const int pixel = depth * 4 / per_lane, runs = x.dilation == 1 ? 1 : x.taps;
+        const int pixel = bytes(depth, 4 / per_lane), runs = x.dilation == 1 ? 1 : x.taps;
         return {runs,
                 divide_up(x.taps / runs * depth, per_lane),
                 4,
-                x.dilation * pixel,
-                x.stride * pixel,
-                staged ? round_up(x.span(x.output) * pixel + 3, 4) : x.input * pixel};
+                bytes(x.dilation, pixel),
+                bytes(x.stride, pixel),
+                staged ? round_up(bytes(x.span(x.output), pixel) + 3, 4) : bytes(x.input, pixel)};
     }
 
     /// The values of one run, and of a whole window.

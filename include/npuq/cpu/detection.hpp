@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/cpu/lowering.hpp>
+#include <npuq/graph/box.hpp>
 #include <npuq/ops/detection.hpp>
 #include <npuq/quant/real.hpp>
 
@@ -19,19 +20,6 @@ struct detector {
     struct format {
         element_type type = element_type::float32;
         scaling quantized;
-    };
-
-    struct box {
-        float top, left, bottom, right;
-
-        float area() const { return (bottom - top) * (right - left); }
-
-        float overlap(const box& other) const {
-            if (area() <= 0 || other.area() <= 0) return 0;
-            const float shared = real::unfused(greatest(least(bottom, other.bottom) - greatest(top, other.top), 0) *
-                                               greatest(least(right, other.right) - greatest(left, other.left), 0));
-            return shared / (real::unfused(area()) + real::unfused(other.area()) - shared);
-        }
     };
 
     op::detection_postprocess op;

@@ -46,8 +46,6 @@ status launch(const Kernel& k, const operands& memory) {
     else return k.template run<Isa, Variant>(memory);
 }
 
-constexpr std::size_t to_size(int count) { return static_cast<std::size_t>(count); }
-
 NPUQ_INLINE_END
 
 }  // namespace npuq::kernels

@@ -6,7 +6,8 @@
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
-/// What the `lower` function of each operator works with when the operator runs on the CPU. Its operands are dense.
+/// What the `lower` function of each operator works with when the operator runs on the CPU. Its operands are dense,
+/// except for copies and matrix products.
 struct lowering : plan::site {
     simd::unit unit;
     bool saves_memory = false;

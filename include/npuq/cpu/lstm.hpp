@@ -40,16 +40,6 @@ struct lstm {
 
   private:
     template <simd::instruction_set Isa>
-    static i64 dot(const i8* weights, const i8* values, int count, int zero_point) {
-        words<Isa> sums{};
-        for_each_vector<Isa>(
-            count, [&](int i, int n) { sums += Isa::load(weights + i, n) * (Isa::load(values + i, n) - zero_point); });
-        i64 total = 0;
-        for (int lane = 0; lane < Isa::description.lanes; ++lane) total += sums[lane];
-        return total;
-    }
-
-    template <simd::instruction_set Isa>
     i8 update(const operands& memory, const i8* in, const i8* state, int cell, i16& memory_cell) const {
         int gate[op::gates]{};
         for (int i = 0; i < op::gates; ++i) {

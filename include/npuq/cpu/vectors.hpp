@@ -129,6 +129,20 @@ void for_each_vector(int total, auto visit) {
     if (total % size != 0) visit(total / size * size, total % size);
 }
 
+/// The sum of weights times values less their zero point. 32 bits hold that of 2^15 of them.
+template <simd::instruction_set Isa>
+i64 dot(const i8* weights, const i8* values, int count, int zero_point) {
+    i64 total = 0;
+    for (int start = 0; start < count; start += 1 << 15) {
+        words<Isa> sums{};
+        for_each_vector<Isa>(least(count - start, 1 << 15), [&](int i, int n) {
+            sums += Isa::load(weights + start + i, n) * (Isa::load(values + start + i, n) - zero_point);
+        });
+        total += fold(sums, [](auto a, auto b) { return a + b; });
+    }
+    return total;
+}
+
 NPUQ_INLINE_END
 
 }  // namespace npuq::kernels

@@ -47,7 +47,7 @@ class command_writer {
     }
 
   private:
-    static constexpr int header_words = 8;
+    static constexpr int header_words = payload::header_bytes / 4;
 
     list<u32>& out_;
     int start_;

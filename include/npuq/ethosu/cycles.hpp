@@ -14,7 +14,7 @@ enum port_index : int { sram_port, external_port };
 struct system {
     hardware npu;
     memory_mode mode = memory_mode::shared_sram;
-    memory_timings timings;
+    memory_timings timings{};
 
     constexpr port_index port_of(plan::region where) const {
         const bool external =
@@ -30,7 +30,7 @@ struct system {
     constexpr i64 cycles_for(i64 bytes, port_index port, int burst = 1 << 30) const {
         const memory_timing& memory = timing(port);
         const i64 padded = burst < memory.burst_bytes ? bytes * memory.burst_bytes / burst : bytes;
-        const int bus = npu.product == 0 ? 8 : 16;
+        const int bus = npu.bus_bytes();
         return static_cast<i64>(static_cast<double>(padded) / (memory.bytes_per_cycle < static_cast<float>(bus)
                                                                    ? double{memory.bytes_per_cycle}
                                                                    : bus));

@@ -30,6 +30,8 @@ struct hardware {
     int wide_accumulator_granule = 0;  ///< for 40-bit accumulators
     int dmas_in_flight = 1;
 
+    constexpr int bus_bytes() const { return product == 0 ? 8 : 16; }
+
     /// With 16 banks the lookup tables have no room of their own, and operations without a table overwrite them.
     constexpr bool tables_share_banks() const { return banks == 16; }
 
@@ -38,6 +40,9 @@ struct hardware {
         return static_cast<u32>((bits_in(static_cast<u64>(macs) * static_cast<u64>(cores)) - 1) | banks * cores << 8 |
                                 product << 28);
     }
+
+    /// Whether the driver would run a stream with this word. It ignores the size of SHRAM.
+    constexpr bool accepts(u32 word) const { return ((word ^ configuration_word()) & ~u32{0xff00}) == 0; }
 };
 
 inline constexpr hardware configurations[] = {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/base/integer.hpp>
+#include <npuq/base/bytes.hpp>
 
 // The command set of Ethos-U55 and U65, by Arm's names. A command is one word: its code, then a 16-bit parameter.
 // Codes from 0x4000 take a second word. A suffix "m1" means that the register holds its value minus one.
@@ -104,6 +104,20 @@ namespace payload {
 inline constexpr u32 magic = 0x31504f43;  // "COP1"
 inline constexpr u32 configuration = 1, stream = 2, nothing = 5;
 inline constexpr u32 architecture = 1U << 28 | 6U << 16;  // version 1.0.6
+inline constexpr int header_bytes = 32;                   ///< before the commands, in the payloads of npuq and of Vela
+/// Whether the commands of a payload name the fast memory.
+constexpr bool uses_fast_memory(byte_view bytes) {
+    using enum code;
+    for (int at = header_bytes; at + 4 <= bytes.size; at += 4) {
+        const u32 word = bytes.load<u32>(at);
+        const auto what = static_cast<code>(word & 0xffff);
+        for (const code c :
+             {ifm_region, ifm2_region, ofm_region, weight_region, scale_region, dma_src_region, dma_dst_region})
+            if (what == c && word >> 16 == fast_region) return true;
+        if (has_second_word(what)) at += 4;
+    }
+    return false;
+}
 }  // namespace payload
 
 }  // namespace npuq::ethosu

@@ -51,6 +51,8 @@ class timeline {
     /// after it.
     constexpr i64 slack() const { return spare_until(greatest(now_, newer_.end)) - backlog_; }
 
+    constexpr i64 end_of_kernels() const { return newer_.end; }
+
     constexpr i64 finish() {
         wait_for_transfers(0), wait_for_kernels(0);
         return now_ + drain_;

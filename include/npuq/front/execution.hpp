@@ -42,19 +42,29 @@ inline constexpr plan::step step_of = program<Request>.steps[Index];
 template <auto Value>
 inline constexpr auto constant_value = Value;
 
+template <class Request, int Index, class Regions>
+[[gnu::always_inline]] inline kernels::operands operands_of(const Regions& memory) {
+    constexpr auto places = step_of<Request, Index>.operands;
+    kernels::operands all;  // a kernel reads only its own
+    [&]<int... I>(std::integer_sequence<int, I...>) {
+        ((all.pointers[I] = memory.at(constant_value<places[I]>)), ...);
+    }(std::make_integer_sequence<int, places.size()>{});
+    if constexpr (constexpr plan::stripe rows = step_of<Request, Index>.rows; rows.end > 0) all.rows = rows;
+    return all;
+}
+
+template <class Request, int Index, class Regions>
+[[gnu::flatten]] job job_at(const Regions& memory) {
+    constexpr auto call = step_of<Request, Index>.parameters.template as<plan::npu_call>();
+    return job_of(call, operands_of<Request, Index>(memory), memory.new_constants);
+}
+
 template <class Request, int Index, class Regions, class Device>
 [[gnu::always_inline]] inline status run_step(const Regions& memory, const Device& npu) {
-    constexpr auto places = step_of<Request, Index>.operands;
-    const kernels::operands pointers = [&]<int... I>(std::integer_sequence<int, I...>) {
-        kernels::operands all;  // a kernel reads only its own
-        ((all.pointers[I] = memory.at(constant_value<places[I]>)), ...);
-        if constexpr (constexpr plan::stripe rows = step_of<Request, Index>.rows; rows.end > 0) all.rows = rows;
-        return all;
-    }(std::make_integer_sequence<int, places.size()>{});
     if constexpr (step_of<Request, Index>.calls_npu()) {
-        constexpr auto call = step_of<Request, Index>.parameters.template as<plan::npu_call>();
-        return npu.invoke(job_of(call, pointers));
+        return npu.invoke(job_at<Request, Index>(memory));
     } else {
+        const kernels::operands pointers = operands_of<Request, Index>(memory);
         using kernel = decltype(kernel_with<step_of<Request, Index>.kernel>(typename Request::target::kernels{}));
         using isa = typename Request::target::isa;
         constexpr int variant = step_of<Request, Index>.variant;

@@ -104,11 +104,12 @@ struct frozen_program {
     frozen<plan::buffer> buffers;
     frozen<u32> commands;
     compiler::figures size;
+    frozen<compiler::mark> marks;
 
     static constexpr frozen_program from(compiler::program p) {
         if (p.commands.size() > frozen<u32>::capacity || p.buffers.size() > frozen<plan::buffer>::capacity)
             p = {{{"size", say("the model has too many commands to be compiled statically")}}};
-        return {p.refusals, p.steps, p.inputs, p.outputs, p.first_values, p.buffers, p.commands, p.size};
+        return {p.refusals, p.steps, p.inputs, p.outputs, p.first_values, p.buffers, p.commands, p.size, p.marks};
     }
 };
 

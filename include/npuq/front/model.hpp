@@ -38,6 +38,12 @@ struct alignas(std::max({Models::arena_alignment...})) arena {
 template <class Model, class... Models>
 concept served_by = (std::same_as<Model, Models> || ...);
 
+/// A model's constants and command streams, for a section of your choice. The model that is given it holds no others.
+template <static_model Model>
+struct constants {
+    front::image_of<typename Model::request> image = front::image<typename Model::request>;
+};
+
 /// The name of an input or an output, as a template argument.
 template <std::size_t Size>
 struct port_name {
@@ -51,12 +57,17 @@ struct port_name {
 template <const auto& Source, target Target, options Options = options{}>
     requires model_source<decltype(Source)>
 class model {
+  public:
     using request = front::request<Source, Target, Options>;
+
+  private:
     using verdict = typename front::verdict<front::refusals<request>>::type;
 
     /// After the one error, a refused model is an empty one, so that its users add no more.
     static constexpr bool accepted = front::refusals<request>.size() == 0;
     static constexpr const front::frozen_program& program = front::program<request>;
+
+    static constexpr std::size_t given_inputs = Options.caller_inputs ? program.inputs.size() : 0;
 
     template <bool Input, std::size_t Index>
     static constexpr plan::port port =
@@ -77,19 +88,39 @@ class model {
     static constexpr std::size_t arena_alignment = front::region_alignment(request::settings);
     static constexpr std::size_t sram_bytes = program.size.sram_bytes, flash_bytes = program.size.flash_bytes;
 
+    /// The types of an input, for a buffer of the caller's.
+    template <std::size_t Index>
+    using input_tensor = front::lifted<tensor, port_tensor<true, Index>>;
+    template <std::size_t Index>
+    using input_view = decltype(std::declval<const input_tensor<Index>&>().view());
+
     template <class... Models>
         requires served_by<model, Models...> && (!npu_target<Target>)
-    constexpr explicit model(arena<Models...>& memory)
-        : arena_(memory.bytes), state_(memory.bytes + arena<Models...>::template state_offset<model>) {}
+    constexpr explicit model(arena<Models...>& memory) : model(memory, {}, front::image<request>) {}
 
     template <class... Models, device Device>
         requires served_by<model, Models...> && npu_target<Target>
     constexpr model(arena<Models...>& memory, Device& npu)
-        : arena_(memory.bytes), state_(memory.bytes + arena<Models...>::template state_offset<model>), npu_(npu) {}
+        : model(memory, front::device_ref{npu}, front::image<request>) {}
+
+    template <class... Models, std::same_as<model> Self>
+        requires served_by<model, Models...> && (!npu_target<Target>)
+    constexpr model(arena<Models...>& memory, const constants<Self>& placed) : model(memory, {}, placed.image) {}
+
+    template <class... Models, device Device, std::same_as<model> Self>
+        requires served_by<model, Models...> && npu_target<Target>
+    constexpr model(arena<Models...>& memory, Device& npu, const constants<Self>& placed)
+        : model(memory, front::device_ref{npu}, placed.image) {}
+
+    /// The model keeps the address of its constants.
+    template <std::same_as<model> Self>
+    model(auto& memory, const constants<Self>&&) = delete;
+    template <std::same_as<model> Self>
+    model(auto& memory, device auto& npu, const constants<Self>&&) = delete;
 
     /// A run may overwrite its inputs, so fill them before each.
     template <std::size_t Index>
-        requires(Index < input_count || !accepted)
+        requires((Index < input_count && !Options.caller_inputs) || !accepted)
     auto input() const {
         return view<true, Index>();
     }
@@ -103,6 +134,7 @@ class model {
 
     /// By the name in the file's signature, or that of the tensor.
     template <port_name Name>
+        requires(!Options.caller_inputs)
     auto input() const {
         static_assert(index_of<true, Name> < input_count || !accepted, "the model has no input of that name");
         return view<true, index_of<true, Name> % greatest(input_count, 1)>();
@@ -114,14 +146,35 @@ class model {
         return view<false, index_of<false, Name> % greatest(output_count, 1)>();
     }
 
-    status run() {
-        if (state_bytes > 0 && !std::exchange(has_state_, true))
-            restore_state(std::make_integer_sequence<int, program.first_values.size()>{});
-        return front::run_steps<request>(regions(), npu_);
+    /// With `caller_inputs` it takes them all, as tensors or views. A failure resets the state.
+    template <any_tensor... Inputs>
+    status run(const Inputs&... inputs) {
+        const status result = front::run_steps<request>(begin_run(inputs...), npu_);
+        has_run_ = static_cast<bool>(result);
+        return result;
+    }
+
+    /// Begins a run of a model that is all on the NPU, for a device that can start a job and return. Call `reset` if
+    /// the job fails.
+    template <any_tensor... Inputs>
+        requires(program.steps.size() == 1 && program.steps[0].calls_npu())
+    npuq::job job(const Inputs&... inputs) {
+        return front::job_at<request, 0>(begin_run(inputs...));
     }
 
     /// The next run starts from the state's first values, as the first run does.
-    void reset() { has_state_ = false; }
+    void reset() { has_run_ = false; }
+
+    /// The index of the operator whose commands hold an address, such as the position of a failed job. -1 for none.
+    int operator_at(const std::byte* address) const {
+        static constexpr auto marks = [] {
+            std::array<compiler::mark, static_cast<std::size_t>(program.marks.size())> exact{};
+            for (int i = 0; compiler::mark & m : exact) m = program.marks[i++];
+            return exact;
+        }();
+        return compiler::operator_at(marks, static_cast<std::intptr_t>(reinterpret_cast<std::uintptr_t>(address) -
+                                                                       reinterpret_cast<std::uintptr_t>(image_)));
+    }
 
     /// The constants and command streams, as they are in flash.
     static std::span<const std::byte, flash_bytes> image() {
@@ -130,9 +183,33 @@ class model {
     }
 
   private:
-    front::regions<> regions() const {
+    using device_type = std::conditional_t<npu_target<Target>, front::device_ref, front::no_device>;
+
+    template <class... Models>
+    constexpr model(arena<Models...>& memory, device_type npu, const front::image_of<request>& image)
+        : image_(&image),
+          arena_(memory.bytes),
+          state_(memory.bytes + arena<Models...>::template state_offset<model>),
+          npu_(npu) {}
+
+    front::regions<given_inputs> regions() const {
         constexpr int fast_start = program.size.fast_start;
-        return front::regions<>::over(&front::image<request>, arena_, fast_start, state_);
+        return front::regions<given_inputs>::over(image_, arena_, fast_start, state_);
+    }
+
+    template <any_tensor... Inputs>
+    front::regions<given_inputs> begin_run(const Inputs&... inputs) {
+        static_assert(sizeof...(Inputs) == given_inputs || !accepted,
+                      "a run takes every input with the option caller_inputs, and none without");
+        front::regions<given_inputs> memory = regions();
+        [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+            static_assert((std::same_as<decltype(front::described(inputs)), input_tensor<Index>> && ...) || !accepted,
+                          "an input has another shape or scaling than the model's");
+            ((memory.starts[plan::region_count + Index] = const_cast<std::byte*>(inputs.bytes().data())), ...);
+        }(std::index_sequence_for<Inputs...>{});
+        memory.new_constants = !std::exchange(has_run_, true);
+        if (memory.new_constants) restore_state(std::make_integer_sequence<int, program.first_values.size()>{});
+        return memory;
     }
 
     template <bool Input, std::size_t Index>
@@ -147,12 +224,13 @@ class model {
 
     template <int... Index>
     void restore_state(std::integer_sequence<int, Index...> /*all*/) const {
-        (regions().restore(first_value<Index>), ...);
+        (front::restore(regions(), first_value<Index>), ...);
     }
 
+    const void* image_;
     std::byte *arena_, *state_;
-    [[no_unique_address]] std::conditional_t<npu_target<Target>, front::device_ref, front::no_device> npu_;
-    bool has_state_ = false;
+    [[no_unique_address]] device_type npu_;
+    bool has_run_ = false;
 };
 
 }  // namespace npuq

@@ -12,6 +12,7 @@ namespace npuq::front {
 template <unsigned More = 0>
 struct regions {
     std::byte* starts[plan::region_count + More];
+    bool new_constants = true;
 
     /// Nothing writes to the constants.
     static regions over(const void* image, std::byte* arena, int fast_start, std::byte* state) {
@@ -19,22 +20,28 @@ struct regions {
     }
 
     std::byte* at(place place) const { return starts[place.buffer] + place.offset; }
-
-    void restore(const plan::first_value& first) const {
-        if (first.constant.exists()) __builtin_memcpy(at(first.at), at(first.constant), kernels::to_size(first.bytes));
-        else __builtin_memset(at(first.at), first.filler, kernels::to_size(first.bytes));
-    }
 };
 
-inline job job_of(const plan::npu_call& call, const kernels::operands& memory) {
-    const auto region = [&](int i) { return std::span{memory.pointers[i], kernels::to_size(call.bytes[i])}; };
-    return {region(0), region(1), region(2), region(3), region(4)};
+void restore(auto&& memory, const plan::first_value& first) {
+    if (first.constant.exists()) __builtin_memcpy(memory.at(first.at), memory.at(first.constant), to_size(first.bytes));
+    else __builtin_memset(memory.at(first.at), first.filler, to_size(first.bytes));
+}
+
+[[gnu::always_inline]] inline job job_of(const plan::npu_call& call, const kernels::operands& memory,
+                                         bool new_constants) {
+    const auto region = [&](int i) {
+        return std::span{i <= plan::region_count || call.bytes[i] > 0 ? memory.pointers[i] : nullptr,
+                         to_size(call.bytes[i])};
+    };
+    return {region(0),    region(1), region(2), region(3), region(4), {region(5), region(6), region(7), region(8)},
+            new_constants};
 }
 
 /// Refers to any device, so that a model's type does not depend on the board's.
 class device_ref {
   public:
     template <device Device>
+        requires(!std::same_as<Device, device_ref>)
     constexpr explicit device_ref(Device& npu)
         : npu_(&npu), invoke_([](void* self, const job& work) { return static_cast<Device*>(self)->invoke(work); }) {}
 

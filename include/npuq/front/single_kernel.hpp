@@ -8,10 +8,6 @@ namespace npuq {
 
 namespace front {
 
-/// A tensor's description alone, whether the tensor owns or views its elements.
-template <class Self, class Element, int... Extents>
-tensor<Element, Extents...> described(const tensor_base<Self, Element, Extents...>&);
-
 /// Tensors become the inputs of a network, in their order, and constants stay what they are.
 template <auto Op, any_tensor Output, class... Operands>
 struct one_layer {

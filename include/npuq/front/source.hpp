@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/compiler/first_stage.hpp>
 #include <npuq/front/layers.hpp>
 #include <npuq/front/target.hpp>
 #include <npuq/tflite/reader.hpp>

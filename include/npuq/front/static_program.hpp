@@ -65,6 +65,7 @@ struct alignas(region_alignment(Request::settings)) image_of {
 template <class Request>
 constexpr image_of<Request> make_image() {
     image_of<Request> image;
+    if (refusals<Request>.size() > 0) return image;
     compiler::write_image(program<Request>.buffers.thaw(), rendered_pieces<Request>(), program<Request>.commands.data(),
                           program<Request>.commands.size(), image.words);
     return image;

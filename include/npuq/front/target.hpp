@@ -50,7 +50,7 @@ concept known_mac_count = npu_index(Product, Macs) < std::ssize(ethosu::configur
 /// The CPU alone, with the vector instructions that the compiler's flags allow.
 using cpu = basic_target<compiler::settings::no_npu, simd::native>;
 
-/// The CPU alone, in plain C++. It gives the same bytes.
+/// The CPU alone, without the instructions of any one processor. It gives the same bytes.
 using portable_cpu = basic_target<compiler::settings::no_npu, simd::portable>;
 
 /// With 32, 64, 128 or 256 multipliers.

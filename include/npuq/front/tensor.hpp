@@ -174,6 +174,10 @@ constexpr auto weight_scales(const tensor_base<Self, float, Extents...>& reals) 
 
 namespace front {
 
+/// A tensor's description alone, whether the tensor owns or views its elements.
+template <class Self, class Element, int... Extents>
+tensor<Element, Extents...> described(const tensor_base<Self, Element, Extents...>&);
+
 template <const tensor_info& Info>
 constexpr auto lift_element() {
     using storage = std::conditional_t<Info.type == element_type::boolean, bool, storage_of<Info.type>>;

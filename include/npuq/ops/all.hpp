@@ -19,6 +19,7 @@
 #include <npuq/ops/resize.hpp>
 #include <npuq/ops/slicing.hpp>
 #include <npuq/ops/softmax.hpp>
+#include <npuq/ops/svdf.hpp>
 #include <npuq/ops/variables.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
@@ -37,7 +38,7 @@ using builtin_operators = boost::hana::basic_tuple<
     op::reduce_max, op::reduce_min, op::reduce_prod, op::relu, op::relu6, op::relu_0_to_1, op::relu_n1_to_1,
     op::reshape, op::resize_bilinear, op::resize_nearest_neighbor, op::reverse_v2, op::rsqrt, op::select, op::select_v2,
     op::shape_of, op::slice, op::softmax, op::space_to_batch_nd, op::space_to_depth, op::split, op::split_v, op::sqrt,
-    op::square, op::squared_difference, op::squeeze, op::strided_slice, op::sub, op::sum, op::tanh, op::tile,
+    op::square, op::squared_difference, op::squeeze, op::strided_slice, op::sub, op::sum, op::svdf, op::tanh, op::tile,
     op::transpose, op::transpose_conv, op::unidirectional_sequence_lstm, op::unpack>;
 
 }  // namespace npuq

@@ -70,6 +70,7 @@ struct fully_connected {
 
     npuq::activation activation = activation::none;
     flag keep_dims{};
+    flag sums_in_32_bits{};  ///< of int16 data without a bias, which otherwise take 64
 
     constexpr inferred infer(const call& c) const {
         const shape &in = c.input().shape, &w = c.input(1).shape;
@@ -83,7 +84,8 @@ struct fully_connected {
     constexpr weighted_sum as_sum(const call& c) const {
         const shape& w = c.input(1).shape;
         const int rows = c.input().elements() / w[1];
-        weighted_sum sum = weighted_sum::of(c, {1, {}, {rows, rows}}, 1, {w[0], 1, 1, w[1], w[1], 0, 0, 1}, activation);
+        weighted_sum sum = weighted_sum::of(c, {1, {}, {rows, rows}}, 1, {w[0], 1, 1, w[1], w[1], 0, 0, 1}, activation,
+                                            sums_in_32_bits);
         if (!c.input(1).quant.per_axis()) sum.scaling.precision = channel_scaling::product::in_float;
         return sum;
     }
@@ -99,6 +101,7 @@ struct transpose_conv {
     pair_2d stride{};
     npuq::padding padding = padding::same;
     npuq::activation activation = activation::none;
+    flag sums_in_32_bits{};  ///< as for fully_connected
 
     constexpr void bind(parameter_reader& read) {
         const shape output = read.extents(3, "output shape", 4);
@@ -134,7 +137,7 @@ struct transpose_conv {
     constexpr weighted_sum as_sum(const call& c) const {
         const shape &w = c.input(1).shape, step = w.strides();
         return weighted_sum::of(c, {c.input().shape[0], {.taps = w[1]}, {.taps = w[2]}}, 1,
-                                {w[0], w[1], w[2], w[3], step[0], step[1], step[2], 1}, activation);
+                                {w[0], w[1], w[2], w[3], step[0], step[1], step[2], 1}, activation, sums_in_32_bits);
     }
 };
 

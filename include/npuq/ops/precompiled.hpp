@@ -10,9 +10,9 @@ struct precompiled {
     static constexpr std::string_view name = "ethos-u";
     static constexpr signature takes{.inputs = {2, many}, .types = {element_type::uint8}, .outputs = {0, many}};
 
-    /// In Vela's plan. Fast memory may lie outside it, and then has no offset.
-    int arena_offset = -1, arena_bytes = 0;
-    int fast_offset = -1, fast_bytes = 0;
+    int arena_offset = -1, arena_bytes = 0;  ///< in Vela's plan
+    int fast_bytes =
+        0;  ///< its place in that plan means nothing: Vela lays it over the arena, for the driver to replace
 
     static constexpr auto rules() {
         return rule_list(rule{

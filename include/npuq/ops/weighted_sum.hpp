@@ -68,11 +68,11 @@ struct weighted_sum {
 
     /// Fills in all that does not depend on the operator, from its inputs: data, weights, and perhaps a bias.
     static constexpr weighted_sum of(const call& c, const window& geometry, int groups, filter weights,
-                                     activation fused) {
+                                     activation fused, bool sums_in_32_bits = false) {
         const tensor_info &in = c.input(), &w = c.input(1), &out = c.output();
         weights.is_unsigned = w.type == element_type::uint8;
         weights.zero_point = w.zero_point();
-        const int bias_bytes = c.has_input(2) ? bytes_of(c.input(2).type) : 4 * bytes_of(in.type);
+        const int bias_bytes = c.has_input(2) ? bytes_of(c.input(2).type) : sums_in_32_bits ? 4 : 4 * bytes_of(in.type);
         using enum channel_scaling::product;
         return {geometry,
                 weights.depth * groups,

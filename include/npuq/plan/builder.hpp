@@ -59,7 +59,7 @@ class builder {
     }
 
     /// Starts a constant buffer, which `add_piece` then fills.
-    constexpr place begin_constant() { return {result.buffers.add({region::constants})}; }
+    constexpr place begin_constant() { return {result.buffers.add({.where = region::constants, .node = node_index})}; }
 
     template <recipe Recipe>
     constexpr void add_piece(const Recipe& r, blob first = {}, blob second = {}, blob third = {}) {

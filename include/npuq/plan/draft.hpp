@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/base/device.hpp>
 #include <npuq/graph/graph.hpp>
 #include <npuq/graph/operand.hpp>
 #include <npuq/graph/window_axis.hpp>
@@ -16,14 +17,21 @@ struct buffer {
     int bytes = 0;  ///< of a constant buffer, known once its pieces are rendered
     byte_view name{};
     int offset = 0;  ///< in its region, once it is placed
+    int node = -1;   ///< the operator whose constants it holds
 };
 
 /// The step that hands a payload to the device. Operands: payload, and then each region.
 struct npu_call {
     static constexpr std::string_view name = "npu";
 
-    int bytes[1 + region_count]{};            ///< of each operand
+    int bytes[1 + job::most_regions]{};       ///< of each operand
     int first_operation = 0, operations = 0;  ///< those that it runs, for a stream of npuq's own
+};
+
+/// The step that stands for an operator that an interpreter runs. Operands: the inputs that are not constant, and then
+/// the outputs.
+struct interpreted_call {
+    static constexpr std::string_view name = "interpreted";
 };
 
 /// Lets a kernel's output overlap an input, if it starts at least `lead` bytes before that.

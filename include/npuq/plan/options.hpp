@@ -20,12 +20,16 @@ struct memory_timing {
     float bytes_per_cycle = 16;  ///< the NPU's bus caps it at 8 on Ethos-U55, and 16 on Ethos-U65
     int burst_bytes = 32;
     int latency = 32;
+
+    friend constexpr bool operator==(const memory_timing&, const memory_timing&) = default;
 };
 
 /// By default those of Vela's Ethos_U55_High_End_Embedded and Ethos_U65_Embedded.
 struct memory_timings {
     memory_timing sram{};
     memory_timing external{1, 128, 64};
+
+    friend constexpr bool operator==(const memory_timings&, const memory_timings&) = default;
 };
 
 /// Some types of operator: `{op::maximum{}, op::softmax{}}`, or `every_operator`.
@@ -54,6 +58,7 @@ struct options {
     memory_mode memory = memory_mode::shared_sram;
     memory_timings timings{};
     bool keep_inputs = false;      ///< a run leaves its inputs as they are
+    bool caller_inputs = false;    ///< the inputs are not in the arena: `run` takes them where they are
     operator_set allow_cpu{};      ///< may run on the CPU when the NPU cannot run them
     operator_set allow_inexact{};  ///< may take a faster NPU form that can be off by one
 };

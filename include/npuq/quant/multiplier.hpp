@@ -45,9 +45,6 @@ constexpr i64 shift_half_up(i64 x, int shift) { return (x + (i64{1} << shift >> 
 /// `x / 2^shift`, with halves rounded away from zero.
 constexpr i64 shift_half_away(i64 x, int shift) { return x < 0 ? -shift_half_up(-x, shift) : shift_half_up(x, shift); }
 
-/// `x / divisor`, with halves rounded away from zero.
-constexpr i64 divide_half_away(i64 x, i64 divisor) { return (x + (x < 0 ? -divisor : divisor) / 2) / divisor; }
-
 /// `a * b / 2^31`, with halves rounded up.
 constexpr i32 high_multiply(i32 a, i32 b) {
     return static_cast<i32>(least((i64{a} * b + (1 << 30)) >> 31, 0x7fffffff));

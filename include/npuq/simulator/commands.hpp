@@ -59,7 +59,7 @@ inline parsed_payload parse_payload(std::span<const std::byte> payload) {
     namespace action = ethosu::payload;
     expect(payload.size() % 4 == 0 && payload.size() < std::size_t{2} * ethosu::largest_stream_bytes, hazard::payload,
            "a payload is whole words, and its stream is at most 16 MiB; this has ", payload.size(), " bytes");
-    const byte_view bytes{reinterpret_cast<const u8*>(payload.data()), static_cast<int>(payload.size())};
+    const byte_view bytes = view_of(payload);
     expect(bytes.size >= 4 && bytes.load<u32>(0) == action::magic, hazard::payload,
            "the payload does not start with COP1");
     parsed_payload parsed;
@@ -85,11 +85,6 @@ inline parsed_payload parse_payload(std::span<const std::byte> payload) {
         }
     }
     return parsed;
-}
-
-/// Whether the driver would run a stream with this configuration word on `npu`. It ignores the size of SHRAM.
-constexpr bool suits(u32 configuration, const ethosu::hardware& npu) {
-    return ((configuration ^ npu.configuration_word()) & ~u32{0xff00}) == 0;
 }
 
 }  // namespace npuq::simulation

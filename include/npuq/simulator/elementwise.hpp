@@ -30,7 +30,7 @@ class operand_scaler {
         if (mode_ == ethosu::operand_scaling::both)
             return value * (which == ethosu::operand_scaling::first ? scale_ : second_scale_);
         if (mode_ != which) return value << (headroom_ - 1);
-        return static_cast<i64>(shift_down(wide{value << headroom_} * scale_, shift_ + headroom_, rounding_));
+        return scale_down(value << headroom_, scale_, shift_ + headroom_, rounding_);
     }
 
   private:

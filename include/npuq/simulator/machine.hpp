@@ -111,7 +111,7 @@ class machine {
         text place;
         try {
             const parsed_payload payload = parse_payload(work.payload);
-            expect(!payload.configuration || suits(*payload.configuration, npu_), hazard::payload,
+            expect(!payload.configuration || npu_.accepts(*payload.configuration), hazard::payload,
                    "the stream was compiled for another NPU than ", npu_.name);
             execution state{npu_, work, weights_};
             for (const command& c : payload.commands) {

@@ -62,10 +62,9 @@ class footprint {
 class memory {
   public:
     explicit memory(const job& work) : job_(work) {
-        for (const std::byte* start :
-             {work.payload.data(), region(0).data(), region(1).data(), region(2).data(), region(3).data()})
-            expect(reinterpret_cast<std::uintptr_t>(start) % 16 == 0, hazard::alignment,
-                   "the payload and every region must start on a 16-byte boundary");
+        for (int i = -1; i < work.region_count(); ++i)
+            expect(reinterpret_cast<std::uintptr_t>((i < 0 ? work.payload : work.region(i)).data()) % 16 == 0,
+                   hazard::alignment, "the payload and every region must start on a 16-byte boundary");
     }
 
     byte_view read(const extent& bytes) const {
@@ -77,16 +76,15 @@ class memory {
 
     u8* write(const extent& bytes) const {
         expect(bytes.region != ethosu::constant_region, hazard::memory, "region 0 holds constants and is read-only");
+        expect(bytes.region <= ethosu::state_region, hazard::memory, "region ", bytes.region,
+               " is an input of the caller's, and is read-only");
         return const_cast<u8*>(read(bytes).data);
     }
 
   private:
     std::span<const std::byte> region(int index) const {
-        expect(index <= ethosu::state_region, hazard::memory, "the job has no region ", index);
-        if (index == ethosu::constant_region) return job_.constants;
-        return index == ethosu::arena_region  ? job_.arena
-               : index == ethosu::fast_region ? job_.fast_memory
-                                              : job_.state;
+        expect(index < job_.region_count(), hazard::memory, "the job has no region ", index);
+        return job_.region(index);
     }
 
     job job_;

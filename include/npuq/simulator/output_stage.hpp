@@ -9,9 +9,6 @@ namespace npuq::simulation {
 
 using ethosu::rounding_mode;
 
-/// Wide enough for a 40-bit accumulator times a 32-bit scale.
-__extension__ using wide = __int128;
-
 /// What rounding adds before a shift. Rounding twice is TFLite's: half up at bit 31, then half away from zero.
 template <class Integer>
 constexpr Integer nudge(bool negative, int shift, rounding_mode mode) {
@@ -24,6 +21,22 @@ constexpr Integer nudge(bool negative, int shift, rounding_mode mode) {
 template <class Integer>
 constexpr Integer shift_down(Integer value, int shift, rounding_mode mode) {
     return (value + nudge<Integer>(value < 0, shift, mode)) >> shift;
+}
+
+/// `shift_down` of a product that 64 bits do not hold, such as a 40-bit accumulator times a 32-bit scale. Results
+/// saturate at 2^40.
+constexpr i64 scale_down(i64 value, i64 scale, int shift, rounding_mode mode) {
+    constexpr i64 far = i64{1} << 40;
+    constexpr int split = 16, widest = 46;
+    const i64 extra = mode == rounding_mode::truncate || shift <= widest
+                          ? 0
+                          : (i64{1} << least(shift - split - 1, 61)) - (i64{1} << (widest - split - 1));
+    const i64 most = i64{1} << (61 - bits_in(static_cast<u64>(scale)));
+    const i64 upper = clamp(value >> split, -most, most) * scale + extra;
+    const i64 lower = (value & 0xffff) * scale + nudge<i64>(value < 0 && scale > 0, least(shift, widest), mode);
+    return clamp(shift < split ? (clamp(upper, -far, far) << (split - shift)) + (lower >> shift)
+                               : (upper + (lower >> split)) >> least(shift - split, 62),
+                 -far, far);
 }
 
 struct channel_scale {
@@ -54,8 +67,10 @@ class output_stage {
                                    : k.activation_range != ethosu::activation_word::uint8_range;
         lowest_ = is_signed ? -(1 << (width - 1)) : 0;
         zero_point_ = k.output.zero_point;
-        limits_ = {greatest(registers.sample(code::activation_min, is_signed), lowest_),
-                   least(registers.sample(code::activation_max, is_signed), lowest_ + (1 << width) - 1)};
+        const auto within_type = [&](code c) {
+            return clamp(registers.sample(c, is_signed), lowest_, lowest_ + (1 << width) - 1);
+        };
+        limits_ = {within_type(code::activation_min), within_type(code::activation_max)};
     }
 
     i32 operator()(i64 accumulator, int channel) const {
@@ -63,9 +78,7 @@ class output_stage {
         const i64 sum = accumulator + s.bias;
         if (s.shift < 62 && sum > -(1 << 29) && sum < 1 << 29)
             return finish(shift_down(sum * s.scale, s.shift, rounding));
-        const wide scaled = shift_down(wide{sum} * s.scale, s.shift, rounding);
-        constexpr i64 far = i64{1} << 40;
-        return finish(scaled < -far ? -far : scaled > far ? far : static_cast<i64>(scaled));
+        return finish(scale_down(sum, s.scale, s.shift, rounding));
     }
 
     /// The same for all channels of a pixel. `largest` bounds the magnitudes of the accumulators.

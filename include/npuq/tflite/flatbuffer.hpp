@@ -63,6 +63,14 @@ class table {
         return at == 0 ? otherwise : file_->read<T>(at_ + at);
     }
 
+    /// Up to four bytes from where a field starts, for a number whose size is not known.
+    constexpr u32 start_of(int field) const {
+        u32 bits = 0;
+        for (i64 at = at_ + offset(field), i = 0; i < 4 && at + i < file_->bytes.size; ++i)
+            bits |= u32{file_->read<u8>(at + i)} << 8 * i;
+        return bits;
+    }
+
     constexpr table child(int field) const {
         const int at = offset(field);
         return at == 0 ? table{*file_} : table{*file_, file_->follow(at_ + at)};

@@ -3,8 +3,8 @@
 #include <npuq/ops/all.hpp>
 #include <npuq/tflite/stored_operator.hpp>
 
-// How each operator is read. Some options make no difference here and are only counted: the type of an accumulator,
-// how float inputs would be quantized, and types and counts that the tensors show anyway.
+// How each operator is read. Some options make no difference here and are only counted: how float inputs would be
+// quantized, and types and counts that the tensors show anyway.
 namespace npuq::tflite {
 
 /// The newest version of each operator that has no options.
@@ -18,7 +18,7 @@ template <> inline constexpr int newest_version<op::broadcast_to> = 3;
 template <> inline constexpr int newest_version<op::dequantize> = 6;
 template <> inline constexpr int newest_version<op::expand_dims> = 1;
 template <> inline constexpr int newest_version<op::gather_nd> = 5;
-template <> inline constexpr int newest_version<op::pad> = 4;
+template <> inline constexpr int newest_version<op::pad> = 5;
 template <> inline constexpr int newest_version<op::prelu> = 1;
 template <> inline constexpr int newest_version<op::quantize> = 3;
 template <> inline constexpr int newest_version<op::read_variable> = 1;
@@ -27,7 +27,7 @@ template <> inline constexpr int newest_version<op::slice> = 6;
 template <> inline constexpr int newest_version<op::space_to_batch_nd> = 4;
 template <> inline constexpr int newest_version<op::tile> = 3;
 template <> inline constexpr int newest_version<op::transpose> = 6;
-template <bool Less, bool Equal, bool Greater> inline constexpr int newest_version<op::comparison<Less, Equal, Greater>> = 4;
+template <bool Less, bool Equal, bool Greater> inline constexpr int newest_version<op::comparison<Less, Equal, Greater>> = 5;
 // clang-format on
 
 template <class Op>
@@ -47,16 +47,24 @@ constexpr void read(op::depthwise_conv_2d& op, stored_operator& in) {
     op = {in.pair(1), in.pair(5, 1), in.padding(0), in.activation(4)};
 }
 
+/// As in TFLite, the activation must be RELU, and only the range of the output applies it.
+constexpr void read(op::svdf& op, stored_operator& in) {
+    in.expect(4, 6, 3);
+    in.reorder_inputs({0, 1, 2, 4, 3});
+    if (in.activation(1) != activation::relu) in.fail("its fused activation is not RELU");
+    op = {in.integer(0)};
+}
+
 constexpr void read(op::transpose_conv& op, stored_operator& in) {
     in.expect(5, 49, 5);
     in.reorder_inputs({2, 1, 3, 0});
-    op = {{}, in.pair(1), in.padding(0), in.activation(3)};
+    op = {{}, in.pair(1), in.padding(0), in.activation(3), in.type(4) == element_type::int32};
 }
 
 constexpr void read(op::fully_connected& op, stored_operator& in) {
     in.expect(13, 8, 5);
     if (in.boolean(1)) in.fail("shuffled weights are not supported");
-    op = {in.activation(0), in.boolean(2)};
+    op = {in.activation(0), in.boolean(2), in.type(4) == element_type::int32};
 }
 
 constexpr void read(op::batch_matmul& op, stored_operator& in) {
@@ -157,7 +165,7 @@ constexpr void read(op::gather& op, stored_operator& in) {
 }
 
 constexpr void read(op::padv2& /*op*/, stored_operator& in) {
-    in.expect(4);
+    in.expect(5);
     in.reorder_inputs({0, 2, 1});
 }
 
@@ -215,11 +223,11 @@ constexpr void read(op::detection_postprocess& op, stored_operator& in) {
 /// Inputs 2 and 3 stand for the arena and the fast memory.
 constexpr void read(op::precompiled& op, stored_operator& in) {
     in.expect(1);
-    if (!in.custom_options().spells("\1\4\1")) in.fail("its payload is not of the kind COP1");
+    if (!in.custom_options().spells(schema::npu_options)) in.fail("its payload is not of the kind COP1");
     if (in.inputs.size() < 4 || in.inputs.contains(node::absent))
         return in.fail("it needs a payload, constants, an arena and fast memory");
     const tensor_info &arena = in.g.tensors[in.inputs[2]], &fast = in.g.tensors[in.inputs[3]];
-    op = {arena.planned_offset, least(arena.elements(), limits::tensor_bytes), fast.planned_offset,
+    op = {arena.planned_offset, least(arena.elements(), limits::tensor_bytes),
           least(fast.elements(), limits::tensor_bytes)};
     in.inputs.erase(2, 2);
 }

@@ -2,6 +2,7 @@
 
 #include <npuq/graph/violation.hpp>
 #include <npuq/tflite/options.hpp>
+#include <npuq/tflite/sections.hpp>
 #include <npuq/tflite/tensors.hpp>
 
 #include <iterator>
@@ -115,15 +116,9 @@ class reader {
         return {first, entries.size()};
     }
 
-    /// Models above 2 GB, and some below, keep their buffers behind the FlatBuffer.
     constexpr byte_view buffer(u32 index) {
-        if (index == 0) return {};
-        if (index >= static_cast<u32>(buffers_.size())) return fail("the file has no buffer ", index), byte_view{};
-        const table entry = buffers_[static_cast<int>(index)];
-        const i64 offset = entry.get<i64>(schema::buffer::offset), size = entry.get<i64>(schema::buffer::size);
-        if (offset == 0 || offset == 1) return entry.vector(schema::buffer::data);
-        return file_.holds(offset, size) ? file_.bytes.slice(static_cast<int>(offset), static_cast<int>(size))
-                                         : byte_view{};
+        if (index > 0 && index >= static_cast<u32>(buffers_.size())) fail("the file has no buffer ", index);
+        return buffer_at(file_, buffers_, index);
     }
 
     constexpr list<int> indices(const table& owner, int field, scope tensors, bool may_be_absent = false) {
@@ -240,21 +235,17 @@ class reader {
         }
     }
 
-    /// Vela's streams hold the offsets of their tensors. It lists them as: version, subgraphs, count, offsets.
+    /// Vela's streams hold the offsets of their tensors.
     constexpr void read_vela_plan(const table& model) {
         bool compiled = false;
         for (const operator_code& code : codes_) compiled = compiled || code.id == id_of<op::precompiled>;
-        const table_vector entries = model.tables(schema::model::metadata);
-        for (int i = 0; compiled && i < entries.size(); ++i) {
-            if (!entries[i].vector(schema::metadata::name).spells("OfflineMemoryAllocation")) continue;
-            const byte_view plan = buffer(entries[i].get<u32>(schema::metadata::buffer));
-            if (plan.size / 4 < 3 + g_.tensors.size()) return fail("Vela's memory plan does not cover every tensor");
-            for (int t = 0; t < g_.tensors.size(); ++t) {
-                const int offset = g_.tensors[t].planned_offset = plan.element<i32>(3 + t);
-                if (offset > limits::tensor_bytes || (offset > 0 && offset % bytes_of(g_.tensors[t].type) != 0))
-                    return fail("Vela's memory plan puts ", name_tensor(g_, t), " at ", offset);
-            }
-            return;
+        const byte_view plan = compiled ? memory_plan(file_, model) : byte_view{};
+        if (plan.size > 0 && plan.size / 4 < g_.tensors.size())
+            return fail("Vela's memory plan does not cover every tensor");
+        for (int t = 0; plan.size > 0 && t < g_.tensors.size(); ++t) {
+            const int offset = g_.tensors[t].planned_offset = plan.element<i32>(t);
+            if (offset > limits::tensor_bytes || (offset > 0 && offset % bytes_of(g_.tensors[t].type) != 0))
+                return fail("Vela's memory plan puts ", name_tensor(g_, t), " at ", offset);
         }
     }
 

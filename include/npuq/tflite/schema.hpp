@@ -63,6 +63,9 @@ inline constexpr const char* operator_names[] = {
 
 inline constexpr int custom_operator = 32, call_once = 129, var_handle = 142;
 
+/// The metadata that holds a memory plan, and the options of an `ethos-u` operator: 1 as a FlexBuffer.
+inline constexpr const char *plan_name = "OfflineMemoryAllocation", *npu_options = "\1\4\1";
+
 /// Unknown for a type that npuq lacks.
 constexpr element_type type_of(int code) {
     switch (code) {

@@ -35,6 +35,7 @@ class stored_operator {
     constexpr float real(int field) const { return options_.get<float>(field); }
     constexpr int byte(int field, u8 otherwise = 0) const { return options_.get<u8>(field, otherwise); }
     constexpr bool boolean(int field) const { return byte(field) != 0; }
+    constexpr element_type type(int field) const { return schema::type_of(options_.get<u8>(field)); }
     constexpr bool has_options() const { return entry_.has(schema::operation::options); }
 
     /// The schema gives the width before the height.

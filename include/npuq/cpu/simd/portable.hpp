@@ -7,7 +7,7 @@
 
 namespace npuq::simd {
 
-/// Plain C++ for any processor.
+/// For any processor, in the generic vectors of GCC and Clang.
 struct portable {
     static constexpr unit description{.lanes = 4, .registers = 8};
 

@@ -1,38 +1,10 @@
 #pragma once
 
-#include <npuq/compiler/link.hpp>
 #include <npuq/front/target.hpp>
 
-#include <memory>
-#include <span>
 #include <utility>
 
-// What static_program.hpp and execution.hpp do inside the C++ compiler, done while a program runs.
-namespace npuq::front {
-
-/// The constants of a lowered model.
-class rendering {
-  public:
-    explicit rendering(const compiler::lowered& model) : words_(model.draft.pieces.size()) {
-        const auto bits = std::make_unique<plan::bit_string>();
-        for (const plan::piece& p : model.draft.pieces) {
-            bits->clear();
-            p.render(model.pool.begin(), *bits);
-            list<u64>& own = words_[pieces_.size()];
-            own.append(std::span{bits->words, kernels::to_size(bits->count)});
-            pieces_.add({p.buffer, own.begin(), bits->count, bits->pending, bits->filled});
-        }
-    }
-
-    rendering(const rendering&) = delete;
-    rendering& operator=(const rendering&) = delete;
-
-    const list<plan::rendered>& pieces() const { return pieces_; }
-
-  private:
-    list<list<u64>> words_;
-    list<plan::rendered> pieces_;
-};
+namespace npuq::host {
 
 /// Runs a CPU step with whichever of a target's kernels it names.
 template <target Cpu>
@@ -68,4 +40,13 @@ class dispatcher {
     }
 };
 
-}  // namespace npuq::front
+/// The kernels for one instruction set, as a value.
+struct kernel_set {
+    simd::unit unit;
+    status (*run)(const plan::step&, const kernels::operands&);
+};
+
+template <target Cpu>
+inline constexpr kernel_set kernels_of{Cpu::isa::description, dispatcher<Cpu>::run};
+
+}  // namespace npuq::host

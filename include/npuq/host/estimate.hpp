@@ -1,0 +1,77 @@
+#pragma once
+
+#include <npuq/ethosu/timeline.hpp>
+#include <npuq/simulator/commands.hpp>
+#include <npuq/simulator/kernel.hpp>
+
+#include <cstddef>
+#include <span>
+
+// The cycle estimate of a payload, from its bytes alone, so that one measure serves for any compiler's streams.
+namespace npuq {
+
+namespace simulation {
+
+inline ethosu::feature_map as_planned(const feature_map& map) {
+    const element_type type = map.element_bytes == 1   ? element_type::int8
+                              : map.element_bytes == 2 ? element_type::int16
+                                                       : element_type::int32;
+    return {{map.region},      type, map.shape, static_cast<int>(map.stride_y), static_cast<int>(map.stride_x), 0,
+            map.bricks ? 1 : 0};
+}
+
+inline ethosu::kernel_cost cost_of(const kernel& k, const ethosu::system& system) {
+    const auto axis = [](const window_axis& own, int input, int output) {
+        return npuq::window_axis{input, output, own.taps(), own.stride, own.dilation, own.before};
+    };
+    const ethosu::operation op{.what = k.what,
+                               .mode = k.mode,
+                               .input = as_planned(k.input),
+                               .output = as_planned(k.output),
+                               .second = k.reads_second ? as_planned(k.second) : ethosu::feature_map{},
+                               .has_scalar = !k.reads_second && k.what == code::elementwise && !k.is_unary(),
+                               .rows = axis(k.rows, k.input.shape.height, k.output.shape.height),
+                               .columns = axis(k.columns, k.input.shape.width, k.output.shape.width),
+                               .upscale = k.upscale,
+                               .table = k.table_slot < 0 ? place{} : place{0},
+                               .function = k.function,
+                               .part_kernel = k.part_kernel};
+    const auto port = [&](int region) { return system.port_of(static_cast<plan::region>(region)); };
+    ethosu::traffic from{port(k.input.region), port(k.second.region), port(k.output.region)};
+    for (const core_streams& core : k.cores)
+        from.weight_bytes += static_cast<int>(core.weights.size() + core.scales.size());
+    if (k.has_weights()) from.weights = port(k.cores[0].weights.region);
+    return ethosu::kernel_model{op, from, system}.cost(k.block);
+}
+
+}  // namespace simulation
+
+/// Throws a simulation::fault if the payload is malformed. Calls `each_kernel(offset of its command, cycle of its
+/// end)`.
+i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::system& system,
+                    std::invocable<int, i64> auto each_kernel) {
+    using ethosu::code;
+    simulation::register_file registers;
+    ethosu::timeline time{system};
+    for (const simulation::command& c : simulation::parse_payload(payload).commands) {
+        time.fetch(has_second_word(c.what) ? 8 : 4);
+        if (sets_register(c.what)) registers.set(c);
+        else if (c.what == code::dma_wait) time.wait_for_transfers(c.parameter);
+        else if (c.what == code::kernel_wait) time.wait_for_kernels(c.parameter);
+        else if (c.what == code::dma_start)
+            time.start_transfer(registers.address(code::dma_len),
+                                system.port_of(static_cast<plan::region>(registers.parameter(code::dma_src_region))),
+                                registers.parameter(code::dma_dst_region) != ethosu::shram_region);
+        else if (c.what != code::stop && c.what != code::irq)
+            time.start_kernel(cost_of(read_kernel(c, registers, system.npu), system),
+                              registers.parameter(code::blockdep) > 0),
+                each_kernel(c.offset, time.end_of_kernels());
+    }
+    return time.finish();
+}
+
+inline i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::system& system) {
+    return estimate_cycles(payload, system, [](int, i64) {});
+}
+
+}  // namespace npuq

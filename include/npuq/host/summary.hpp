@@ -1,0 +1,156 @@
+#pragma once
+
+#include <npuq/front/model.hpp>
+#include <npuq/host/compilation.hpp>
+#include <npuq/host/estimate.hpp>
+
+#include <map>
+#include <sstream>
+#include <string>
+
+namespace npuq {
+
+/// What the compiler made of a model.
+struct summary {
+    struct layer {
+        int index = 0;  ///< of its operator in the model
+        std::string type, output;
+        std::string place{}, reason{};  ///< "npu", "cpu", or "none" if nothing is left of it to run
+        i64 estimated_cycles = 0;       ///< of the NPU
+        i64 constant_bytes = 0;
+    };
+
+    /// A buffer of the arena, and the positions in `timeline` during which it holds data.
+    struct block {
+        std::string name;
+        i64 offset = 0, bytes = 0;
+        int first = 0, last = 0;
+    };
+
+    std::string target, cpp;  ///< `cpp` is what follows the source in `npuq::model<...>`
+    compiler::figures size;
+    i64 estimated_cycles = 0;
+    std::vector<layer> layers{};
+    std::vector<block> arena{};
+    std::vector<int> timeline{};  ///< the operator of each piece of work, in their order
+};
+
+namespace host {
+
+inline std::string string_of(byte_view name) { return {name.data, name.data + name.size}; }
+
+/// The target and the options as C++. `on_cpu` has the operators that need `allow_cpu`.
+inline std::string as_cpp(const compiler::settings& target, const std::vector<std::string>& on_cpu) {
+    const options &chosen = target.options, usual;
+    std::ostringstream fields, all;
+    fields.imbue(std::locale::classic()), all.imbue(std::locale::classic());
+    const auto timing = [&](const memory_timing& t) {
+        fields << '{' << t.bytes_per_cycle << ", " << t.burst_bytes << ", " << t.latency << '}';
+    };
+    if (chosen.optimise == goal::size) fields << ", .optimise = npuq::goal::size";
+    if (chosen.sram_limit != usual.sram_limit) fields << ", .sram_limit = " << chosen.sram_limit;
+    if (chosen.flash_limit != usual.flash_limit) fields << ", .flash_limit = " << chosen.flash_limit;
+    if (chosen.memory != usual.memory)
+        fields << ", .memory = npuq::memory_mode::"
+               << (chosen.memory == memory_mode::sram_only ? "sram_only" : "dedicated_sram");
+    if (chosen.timings != usual.timings)
+        fields << ", .timings = {", timing(chosen.timings.sram), fields << ", ", timing(chosen.timings.external),
+            fields << '}';
+    if (chosen.keep_inputs) fields << ", .keep_inputs = true";
+    if (chosen.caller_inputs) fields << ", .caller_inputs = true";
+    for (const std::string& name : on_cpu)
+        fields << (&name == on_cpu.data() ? ", .allow_cpu = {" : ", ") << name
+               << (&name == &on_cpu.back() ? "{}}" : "{}");
+    if (chosen.allow_inexact.everything) fields << ", .allow_inexact = npuq::every_operator";
+    if (!target.has_npu()) all << "npuq::cpu";
+    else
+        all << "npuq::ethos_u" << (target.hardware().product == 0 ? 55 : 65) << '<'
+            << target.hardware().macs * target.hardware().cores << '>';
+    if (!fields.str().empty()) all << ", {" << fields.str().substr(2) << '}';
+    return all.str();
+}
+
+/// Each kernel gets the time from the end of the one before it to its own end.
+inline void add_cycles(const compilation& compiled, std::map<int, summary::layer>& layers, i64& total) {
+    for (const plan::step& s : compiled.program.steps) {
+        if (!s.calls_npu()) continue;
+        i64 before = 0;
+        summary::layer* last = &layers[s.node];
+        const i64 cycles = estimate_cycles(compiled.payload_of(s), compiled.target.system(), [&](int offset, i64 end) {
+            const int marked = compiler::operator_at(compiled.program.marks,
+                                                     s.operands[0].offset + ethosu::payload::header_bytes + offset);
+            last = &layers[marked < 0 ? s.node : marked];
+            last->estimated_cycles += end - std::exchange(before, end), last->place = "npu";
+        });
+        last->estimated_cycles += cycles - before, total += cycles;
+    }
+}
+
+/// `g` is the graph as it was read, and `compiled` what was made of it for a target with these operators and rules.
+template <class Operators, class Rules>
+summary summarize(graph g, const compilation& compiled) {
+    const compiler::settings& target = compiled.target;
+    const compiler::program& program = compiled.program;
+    std::map<int, summary::layer> layers;
+    for (const node& n : g.nodes)
+        layers[n.index] = {n.index, std::string{n.name},
+                           n.outputs.empty() ? "" : string_of(g.tensors[n.outputs[0]].name), "none",
+                           "folded into a constant or another layer, or not needed"};
+    violations ignored;
+    const list<bool> on_npu = compiler::check<Operators, Rules>(g, target, ignored),
+                     expected = compiler::expected_on_cpu(g);
+    std::vector<std::string> on_cpu;
+    for (int i = 0; i < on_npu.size(); ++i) {
+        const node& n = g.nodes[i];
+        violations broken;
+        visit(Operators{}, n, [&]<class Op>(Op) { compiler::check_support<Rules, Op>({g, n}, target, broken); });
+        std::string& reason = layers[n.index].reason = on_npu[i]           ? "it meets every rule"
+                                                       : !target.has_npu() ? "the target has no NPU"
+                                                       : broken.empty() && target.interpreted
+                                                           ? "it only moves data between operators on the CPU"
+                                                       : broken.empty() ? "Vela left it there"
+                                                                        : "";
+        for (const violation& v : broken)
+            reason += (reason.empty() ? "" : "; ") + std::string{say(v.requirement, ", but ", v.seen).view()};
+        if (const std::string name{cpp_name(n.name).view()};
+            !broken.empty() && !expected[i] && std::ranges::count(on_cpu, name) == 0)
+            on_cpu.push_back(name);
+    }
+
+    summary result{std::string{target.has_npu() ? target.hardware().name : "cpu"}, as_cpp(target, on_cpu),
+                   program.size};
+    add_cycles(compiled, layers, result.estimated_cycles);
+    for (const plan::step& s : program.steps)
+        if (!s.calls_npu()) layers[s.node].place = "cpu";
+    for (const node& n : g.nodes)
+        if (summary::layer& own = layers[n.index]; own.place == "none")
+            own.reason = "a view of its input, or a part of another layer";
+    for (const plan::buffer& b : program.buffers)
+        if (b.where == plan::region::constants && layers.contains(b.node)) layers[b.node].constant_bytes += b.bytes;
+    for (const auto& [index, layer] : layers) result.layers.push_back(layer);
+    for (const plan::allocation& a : program.arena) {
+        const byte_view name = a.buffer < 0 ? byte_view{} : program.buffers[a.buffer].name;
+        result.arena.push_back({name.size > 0  ? string_of(name)
+                                : a.buffer < 0 ? "a copy of weights"
+                                               : "an unnamed buffer",
+                                a.offset, a.bytes, a.live.first, a.live.last});
+    }
+    result.timeline.assign(program.timeline.begin(), program.timeline.end());
+    return result;
+}
+
+}  // namespace host
+
+/// Of a static model, which it compiles again while the program runs.
+template <static_model Model>
+summary summarize() {
+    using request = typename Model::request;
+    using operators = typename request::operators;
+    violations found;
+    const graph g = request::read(found);
+    const host::compilation compiled{
+        compiler::check_and_lower<operators, typename request::target>(g, found, request::settings), request::settings};
+    return host::summarize<operators, typename request::target>(g, compiled);
+}
+
+}  // namespace npuq

@@ -1,0 +1,70 @@
+"""The layout of include/npuq."""
+
+import re
+
+import cortex_m55
+import pytest
+from harness import COMPILERS, ROOT, compile_cpp, try_compile
+
+LIBRARY = ROOT / "include/npuq"
+HEADERS = sorted(path.relative_to(LIBRARY).as_posix() for path in LIBRARY.rglob("*.hpp"))
+
+# What each folder may include, beside itself and all that those may.
+BELOW = {
+    "base": [],
+    "quant": ["base"],
+    "graph": ["quant"],
+    "ops": ["graph"],
+    "plan": ["graph"],
+    "tflite": ["ops"],
+    "opencl": ["ops"],
+    "cpu": ["ops", "plan"],
+    "ethosu": ["ops", "plan"],
+    "simulator": ["quant"],
+    "compiler": ["cpu", "ethosu"],
+    "front": ["compiler", "tflite"],
+    "host": ["front", "simulator"],
+}
+SHARED_WITH_THE_SIMULATOR = {"ethosu/hardware.hpp", "ethosu/registers.hpp"}
+
+
+def included_by(header):
+    return re.findall(r"#include <npuq/(.*?)>", (LIBRARY / header).read_text())
+
+
+def reach(folder):
+    return {folder}.union(*map(reach, BELOW[folder]))
+
+
+def test_includes_point_one_way():
+    wrong = [
+        (header, other)
+        for header in HEADERS
+        if "/" in header
+        for other in included_by(header)
+        if other.split("/")[0] not in reach(header.split("/")[0])
+        and not (header.startswith("simulator/") and other in SHARED_WITH_THE_SIMULATOR)
+    ]
+    assert wrong == []
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_every_header_compiles_alone(tmp_path, part):
+    for header in HEADERS[part::4]:
+        (tmp_path / "one.cpp").write_text(f"#include <npuq/{header}>\n")
+        command = {
+            "cpu/simd/helium.hpp": cortex_m55.compiler("g++", tmp_path) if "helium" in header else [],
+            "cpu/simd/neon.hpp": ["aarch64-linux-gnu-g++"],
+        }.get(
+            header, ["g++", "-march=icelake-client" if "avx" in header else "-w", "-DCL_HPP_TARGET_OPENCL_VERSION=300"]
+        )
+        compile_cpp(*command, "-I", ROOT / "tests/firmware", "-fsyntax-only", tmp_path / "one.cpp")
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("header", ["npuq.hpp", "simulator.hpp", "runtime.hpp"])
+def test_an_older_language_gets_one_error(tmp_path, compiler, header):
+    (tmp_path / "old.cpp").write_text(f"#include <npuq/{header}>\nnpuq::status s;\n")
+    errors = try_compile(compiler, "-std=c++17", "-fsyntax-only", tmp_path / "old.cpp").stderr
+    assert errors.count("error:") == 1
+    assert "npuq needs C++20" in errors

@@ -1,0 +1,60 @@
+// The reader and the compiler. A model that they accept must run, and give the same bytes on the CPU and on an NPU.
+// The first byte chooses the target and the options, and the rest is the file.
+#include "../kernels/backend.hpp"
+
+#include <npuq/simulator.hpp>
+#include <npuq/vela_file.hpp>
+
+#include <cstdio>
+#include <cstdlib>
+
+using namespace npuq;
+
+namespace {
+
+/// A few bytes can describe minutes of valid work, and those would only slow the search.
+bool is_small(graph g) {
+    if (!validate<builtin_operators>(g).empty()) return true;
+    i64 work = 0;
+    for (const node& n : g.nodes)
+        for (const int out : n.outputs) {
+            i64 each = n.is<op::max_pool_2d>() || n.is<op::average_pool_2d>()
+                           ? n.attributes.as<op::max_pool_2d>().geometry({g, n}).taps()
+                           : 1;
+            for (const int in : n.inputs) each += in == node::absent ? 0 : g.tensors[in].elements() / 64;
+            work += each * g.tensors[out].elements();
+        }
+    return work < 1 << 19 &&
+           std::ranges::all_of(g.tensors, [](const tensor_info& t) { return t.elements() < 1 << 14; });
+}
+
+void require(bool holds, const char* what) {
+    if (!holds) std::fputs(what, stderr), std::abort();
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
+    if (size == 0) return 0;
+    const std::span file = std::as_bytes(std::span{data + 1, size - 1});
+    violations found;
+    const graph g = host::read(file, found);
+    if (!found.empty() || !is_small(g)) return 0;
+
+    const int npu = data[0] % 6;
+    const options chosen{.optimise = (data[0] & 0x80) != 0 ? goal::size : goal::speed, .allow_cpu = every_operator};
+    test::bytes inputs;
+    for (const int t : g.inputs)
+        for (int i = 0; i < least(g.tensors[t].elements(), 1 << 14) * bytes_of(g.tensors[t].type); ++i)
+            inputs.push_back(file[static_cast<std::size_t>(i) * 7 % file.size()]);
+    simulation::machine machine{ethosu::configurations[npu]};
+    const test::outcome on_npu =
+        test::run_with(test::portable, g, npu, chosen, {[&](const job& work) { return machine.invoke(work); }}, inputs);
+    if (op::is_from_vela(g)) return 0;
+    const test::outcome on_cpu = test::run_with(test::portable, g, compiler::settings::no_npu, chosen, {}, inputs);
+    require(on_npu.refusals.empty() == on_cpu.refusals.empty(), "only one target refuses the model");
+    require(on_npu.failure == on_cpu.failure, on_npu.failure.c_str());
+    require(!on_cpu.failure.empty() || on_npu.outputs == on_cpu.outputs, "the targets differ");
+    if ((data[0] & 0x40) != 0) to_vela_file(file, npu, chosen);
+    return 0;
+}

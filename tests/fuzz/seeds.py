@@ -1,0 +1,44 @@
+"""Writes the seeds of each fuzzer, from the project's own random models:  seeds.py FOLDER [COUNT]"""
+
+import re
+import sys
+from pathlib import Path
+
+from flatbuffers import flexbuffers
+from harness import NPUS, run
+from random_models import Generator
+
+
+def write_seeds(folder, count):
+    def keep(fuzzer, name, data):
+        (folder / fuzzer).mkdir(parents=True, exist_ok=True)
+        (folder / fuzzer / str(name)).write_bytes(data)
+
+    for seed in range(count):
+        g = Generator(7000 + seed)
+        model, npu = g.build(layers=g.between(1, 3)).bytes(), seed % len(NPUS)
+        if len(model) > 6000:
+            continue
+        keep("model", seed, bytes([npu + 6 * (seed % 41)]) + model)
+        result = run(model, "--target", NPUS[npu], "--allow-cpu", "--disassemble")
+        start = result.image.find(b"COP1")
+        if start >= 0 and result.figures["arena_bytes"] <= 1 << 13 and len(result.image) < 6000:
+            size = 32 + 4 * int.from_bytes(result.image[start + 30 : start + 32], "little")
+            keep(
+                "stream",
+                seed,
+                bytes([npu]) + size.to_bytes(2, "little") + result.image[start:][:size] + result.image[:start],
+            )
+        if found := re.search(
+            r"weight_base\W+(\w+).*?weight_length\W+(\w+)", result.listing, re.DOTALL | re.IGNORECASE
+        ):
+            keep("weights", seed, result.image[int(found[1], 0) :][: int(found[2], 0)])
+        if seed % 8 == 0 and run(model, "--target", "ethos-u55-128", "--emit", folder / "emitted").status == 0:
+            keep("options", seed, (folder / "emitted").read_bytes())
+            keep("model", f"emitted{seed}", b"\2" + (folder / "emitted").read_bytes())
+    for seed, value in enumerate([1, -300, 0.5, 3e38, True, "text", [1, 2], 1 << 40]):
+        keep("options", f"map{seed}", bytes(flexbuffers.Dumps({"max_detections": value, "y_scale": 10.0, "_x": 3})))
+
+
+if __name__ == "__main__":
+    write_seeds(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1500)

@@ -1,0 +1,25 @@
+// Payloads and command streams, through the disassembler, the cycle estimate and the simulator. The first byte chooses
+// the NPU, and the next two give the size of the payload. The constants follow it.
+#include <npuq/estimate.hpp>
+#include <npuq/simulator/disassembler.hpp>
+#include <npuq/simulator/machine.hpp>
+
+#include <vector>
+
+using namespace npuq;
+
+extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
+    if (size < 3) return 0;
+    const std::span all = std::as_bytes(std::span{data + 3, size - 3});
+    const auto split = all.begin() + least(std::ssize(all), data[1] | data[2] << 8);
+    const std::vector<std::byte> payload(all.begin(), split), constants(split, all.end());
+    std::vector<std::byte> arena(1 << 13, std::byte{7}), state(256);
+    const ethosu::hardware& npu = ethosu::configurations[data[0] % 6];
+    try {
+        simulation::disassemble(payload);
+        estimate_cycles(payload, {npu});
+    } catch (const simulation::fault&) {  // NOLINT(bugprone-empty-catch): that is how they refuse
+    }
+    static_cast<void>(simulation::machine{npu}.invoke({payload, constants, arena, arena, state}));
+    return 0;
+}

@@ -1,0 +1,116 @@
+#!/usr/bin/env python3
+"""Plant faults in a copy of the tree, one at a time, and see whether the tests notice:  plant_faults.py [NUMBER...]
+
+One build holds all faults, and the environment turns one on. So they act in npuq-run and in the unit tests, and not
+during constant evaluation. Run it with the Python of build/venv.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+COPY = ROOT.with_name(ROOT.name + "-faults")
+SWITCH = """#include <cstdlib>
+inline const int planted_fault = std::getenv("FAULT") ? std::atoi(std::getenv("FAULT")) : -1;
+constexpr bool planted(int number) { return !__builtin_is_constant_evaluated() && planted_fault == number; }
+"""
+
+# For each header, expressions and what becomes of them.
+FAULTS = {
+    "quant/multiplier.hpp": [
+        ("(1 << 21)", "0"),
+        ("m.value + 0x8000", "m.value"),
+        ("-shift_half_up(-x, shift)", "shift_half_up(x, shift)"),
+        ("i64{a} * b + (1 << 30)", "i64{a} * b"),
+        ("shift_half_up(x * m.value, m.shift)", "shift_half_away(x * m.value, m.shift)"),
+    ],
+    "cpu/requantize.hpp": [
+        ("(known_ == factors::any ? high & -down_ : high) >> 31", "vector{}"),
+        ("(addend | 1 << 30)", "addend"),
+        ("range.low >= zero_point", "range.low >= zero_point - 1"),
+    ],
+    "ops/weighted_sum.hpp": [("precision == product::in_float", "false")],
+    "ethosu/common_rules.hpp": [
+        ("part.axis.before > limit.high", "part.axis.before > limit.high + 1"),
+        ("part.axis.after() > limit.high + 1", "part.axis.after() > limit.high + 2"),
+        ("limit.contains(height)", "limit.contains(height - 1) || height == 1"),
+        ("limit.contains(area)", "true"),
+        ("limit.contains(deepest)", "limit.contains(deepest + 1)"),
+        ("limit.contains(parts)", "true"),
+    ],
+    "ethosu/pooling.hpp": [("limit.contains(taps)", "true")],
+    "ethosu/convolution.hpp": [("total > limit.high", "total > 2 * limit.high")],
+    "ethosu/dependencies.hpp": [
+        ("bytes.low <= other.bytes.high", "bytes.low + 16 <= other.bytes.high"),
+        ("reads(other.output)", "false"),
+        ("other.reads(output)", "false"),
+        ("output.meets(other.output)", "false"),
+        ("uses_tables && other.writes_tables", "false"),
+        ("other.uses_tables || other.writes_tables", "false"),
+        ("range.meets(weights)", "false"),
+        ("at.height * next.rows.stride + tall", "at.height * next.rows.stride + tall - 2"),
+        ("npu.tables_share_banks()", "false"),
+    ],
+    "plan/arena.hpp": [
+        ("other->live.first > last", "other->live.first >= last"),
+        ("live[i].live.last < next.live.first", "live[i].live.last <= next.live.first"),
+        ("high - low < next.bytes", "high - low + 16 < next.bytes"),
+        ("precedes && other->overlaps.or_exactly", "precedes"),
+    ],
+    "ethosu/cascade.hpp": [
+        ("out.needed.done(turn + 1, out.rows)", "out.needed.done(turn, out.rows)"),
+        ("needed.lead + needed.step - oldest", "needed.lead + needed.step - oldest - 1"),
+    ],
+    "compiler/slots.hpp": [("live[in.buffer].last == time", "true"), ("uses == 1", "true")],
+    "ethosu/weight_coder.hpp": [
+        ("bits_ < 3", "bits_ < 4"),
+        ("format.plain && bits > 5", "format.plain && bits > 6"),
+        ("lead < 8", "lead < 9"),
+    ],
+    "ethosu/weight_compressor.hpp": [
+        ("top >> bits > 31", "top >> bits > 32"),
+        ("top < 3 << bits", "top <= 3 << bits"),
+        ("slice.count + next.count < 1 << 15", "slice.count + next.count < 1 << 16"),
+    ],
+}
+NUMBERED = [(header, *fault) for header, faults in FAULTS.items() for fault in faults]
+
+
+def build() -> None:
+    shutil.copytree(ROOT, COPY, ignore=shutil.ignore_patterns(".*", "build", "build-*"), dirs_exist_ok=True)
+    for number, (header, right, wrong) in enumerate(NUMBERED):
+        path = COPY / "include/npuq" / header
+        assert right in path.read_text(), f"{header} no longer has {right}"
+        path.write_text(path.read_text().replace(right, f"(planted({number}) ? ({wrong}) : ({right}))", 1))
+    (COPY / "switch.hpp").write_text(SWITCH)
+    if not (COPY / "build").exists():
+        flags = f"-Dcpp_args=['-w', '-include', '{COPY}/switch.hpp']"
+        subprocess.run(["meson", "setup", "build", "-Dtests=enabled", "-Doptimization=1", flags], cwd=COPY, check=True)
+    subprocess.run(["ninja", "-C", "build", "tests/unit", "examples/npuq-run"], cwd=COPY, check=True)
+
+
+def first_to_fail(number: int) -> str | None:
+    oracles = [f"tests/oracle/test_{name}.py" for name in ("random_models", "real_models", "against_vela")]
+    for command in (["build/tests/unit", "--abort-after=1"], ["pytest", "-x", *oracles]):
+        done = subprocess.run(command, cwd=COPY, env=os.environ | {"FAULT": str(number)}, capture_output=True)
+        if done.returncode != 0:
+            return command[0]
+    return None
+
+
+def main() -> int:
+    build()
+    assert first_to_fail(-1) is None, "the tests fail without a fault"
+    survivors = 0
+    for number in map(int, sys.argv[1:]) if sys.argv[1:] else range(len(NUMBERED)):
+        caught = first_to_fail(number)
+        survivors += caught is None
+        print(number, *NUMBERED[number], caught or "SURVIVES", sep=" | ", flush=True)
+    return survivors
+
+
+if __name__ == "__main__":
+    sys.exit(main())
