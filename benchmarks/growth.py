@@ -49,9 +49,8 @@ def main() -> None:
         for limit, (_, model) in past_a_limit().items():
             path.write_bytes(model.bytes())
             source = ["-DTARGET=npuq::cpu", embed(path, folder), ROOT / "tests/compile/write_image.cpp"]
-            print(
-                f"| {limit} | {cost(folder, RUNNER, path)} | {cost(folder, 'g++', '-std=c++20', '-fsyntax-only', '-I', ROOT / 'include', *source)} |"
-            )
+            compiling = cost(folder, "g++", "-std=c++20", "-fsyntax-only", "-I", ROOT / "include", *source)
+            print(f"| {limit} | {cost(folder, RUNNER, path)} | {compiling} |")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ inline void draw_arena(std::ostream& out, const summary& s) {
         out << "<text text-anchor='middle' x='" << x << "' y='" << height + 16 << "'>" << s.timeline[i] << "</text>";
         free = x + 26;
     }
-    out << "<text text-anchor='middle' x='530' y='376'>layer</text></svg>";
+    out << "<text text-anchor='middle' x='530' y='376'>steps, labelled by their layer</text></svg>";
 }
 
 }  // namespace host

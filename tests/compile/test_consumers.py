@@ -17,14 +17,17 @@ add_executable(app main.cpp)
 target_link_libraries(app PRIVATE npuq::npuq)
 npuq_embed(app digits digits.tflite)
 """
-FETCH = "include(FetchContent)\nFetchContent_Declare(npuq GIT_REPOSITORY file://{} GIT_TAG main)\nFetchContent_MakeAvailable(npuq)"
+FETCH = """include(FetchContent)
+FetchContent_Declare(npuq GIT_REPOSITORY file://{} GIT_TAG main)
+FetchContent_MakeAvailable(npuq)"""
 MESON = """project('app', 'cpp', default_options: ['cpp_std=c++20'])
 embed = subproject('npuq').get_variable('npuq_embed')
 executable('app', 'main.cpp', embed.process('digits.tflite'), dependencies: dependency('npuq'))
 """
 MESON_NAMED = """project('app', 'cpp', default_options: ['cpp_std=c++20'])
 npuq = dependency('npuq')
-literal = custom_target(input: 'digits.tflite', output: 'digits.inc', command: [find_program('npuq-embed'), '@INPUT@', '@OUTPUT@'])
+literal = custom_target(input: 'digits.tflite', output: 'digits.inc',
+                        command: [find_program('npuq-embed'), '@INPUT@', '@OUTPUT@'])
 executable('app', 'main.cpp', literal, dependencies: npuq)
 """
 PROVIDE = "\n[provide]\ndependency_names = npuq\nprogram_names = npuq-embed\n"

@@ -45,8 +45,9 @@ int ethosu_invoke_async(ethosu_driver* drv, const void* custom_data_ptr, int cus
 void ethosu_irq_handler(ethosu_driver* drv) {
     volatile NPU_REG& npu = *drv->dev.reg;
     const auto at = [&](u64 address, std::size_t size) {
-        return std::span{reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address + npu.remapping)),
-                         size};  // NOLINT(*-int-to-ptr)
+        const auto mapped = static_cast<std::uintptr_t>(address + npu.remapping);
+        return std::span{reinterpret_cast<std::byte*>(mapped),
+                         size};  // NOLINT(*-int-to-ptr)};  // NOLINT(*-int-to-ptr)
     };
     const auto region = [&](int i) {
         return i < drv->job.num_base_addr ? at(drv->job.base_addr[i], drv->job.base_addr_size[i])

@@ -51,7 +51,7 @@ def test_the_example_runs_through_the_driver(tmp_path):
     )
     done = cortex_m55.emulate(firmware)
     assert (done.returncode, done.stderr) == (0, EXPECTED)
-    assert "run_kernel" not in symbols(firmware)
+    assert "kernels::" not in symbols(firmware)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

@@ -91,9 +91,9 @@ def test_random_graphs_run_exactly_when_read_back(tmp_path):
 def test_conversions_at_the_edges_do_not_split_the_stream(tmp_path):
     m = Generator(0).model
     x = m.input((1, 10), np.int8, 0.1, 0)
-    first = m.apply("RELU", [x], m.like(x))
+    first = m.apply("RELU", [x], m.like(x, x.shape))
     real = m.apply("DEQUANTIZE", [x], m.tensor(x.shape, np.float32))
-    m.outputs = [real, m.apply("RELU6", [first], m.like(x))]
+    m.outputs = [real, m.apply("RELU6", [first], m.like(x, x.shape))]
     check_form(file := emit(tmp_path, m.bytes(), *U55))
     assert len(unpack(file).subgraphs[0].operators) == 2
     data = bytes(range(0, 250, 25))

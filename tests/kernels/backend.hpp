@@ -26,8 +26,8 @@ struct outcome {
 };
 
 /// Compiles a graph, and runs it for each whole set of inputs in `inputs`.
-outcome run_with(const npuq::host::kernel_set&, const npuq::graph&, int npu, const npuq::options&, any_device,
-                 const bytes& inputs);
+outcome run_with(const npuq::host::kernel_set& set, const npuq::graph& g, int npu, const npuq::options& chosen,
+                 any_device device, const bytes& inputs);
 
 extern const npuq::host::kernel_set portable;
 

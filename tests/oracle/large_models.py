@@ -58,6 +58,14 @@ def past_a_limit():
         ]
         return m
 
+    def huge_scratch():
+        """The CPU stages a row of the window, with its padding."""
+        m = Model()
+        x, weights = m.input((1, 1, 2, 32768), np.int8, 0.1), m.constant(np.ones((1, 1, 3, 32768)), np.int8, 0.1)
+        options = dict(strideH=1, strideW=1, dilationHFactor=1, dilationWFactor=32767)
+        m.apply("CONV_2D", [x, weights, m.constant([0])], m.tensor((1, 1, 2, 1), np.int8, 1), "Conv2D", **options)
+        return m
+
     def cycle(graph):
         graph.operators[0].inputs[0] = graph.operators[2].outputs[0]
 
@@ -70,5 +78,6 @@ def past_a_limit():
             changed(lambda graph: setattr(graph.tensors[0], "shape", [65536] * 3 + [16])),
         ),
         "arena": ("bytes of arena", huge_arena()),
+        "scratch": ("bytes of arena", huge_scratch()),
         "cycle": ("lies on a cycle", changed(cycle)),
     }

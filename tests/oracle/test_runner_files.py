@@ -103,9 +103,9 @@ def test_velas_own_configuration():
     usual = cpp(
         "ethos-u55-128", "Ethos_U55_High_End_Embedded", "Shared_Sram", "--optimise", "Size", "--arena-cache-size", 9000
     )
-    assert (
-        usual
-        == "npuq::ethos_u55<128>, {.optimise = npuq::goal::size, .sram_limit = 9000, .timings = {{8, 32, 32}, {1, 128, 64}}}"
+    assert usual == (
+        "npuq::ethos_u55<128>, {.optimise = npuq::goal::size, .sram_limit = 9000, "
+        ".timings = {{8, 32, 32}, {1, 128, 64}}}"
     )
     assert ".sram_limit = 393216, .memory = npuq::memory_mode::dedicated_sram" in cpp(
         "ethos-u65-256", "Ethos_U65_High_End", "Dedicated_Sram_384KB"

@@ -171,3 +171,10 @@ TEST_CASE("the axis of a quantization matters only if it has several scales") {
         }
     }
 }
+
+TEST_CASE("no rule is asked of a graph whose tensors have two sources") {
+    net n;
+    const int result = n.apply(op::relu{}, {n.input(data, {4})});
+    n.apply_into(op::softmax{}, {}, {result});
+    CHECK(broken(n) == names{"one_source"});
+}

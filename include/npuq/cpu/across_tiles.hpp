@@ -89,9 +89,10 @@ class across_tiles : row_feeder<Isa, Form, false> {
         for (int p = 0; p < Pixels; ++p) inputs[p] = windows + p * window_bytes();
         step<true>(total, inputs, weights);
         const int rest = steps() - 1;
-        for (int left = rest / 8; left > 0; --left)
+        for (int left = rest / 8; left > 0; --left) {
 #pragma GCC unroll 8
             for (int i = 0; i < 8; ++i) step<false>(total, inputs, weights);
+        }
 #pragma GCC unroll 7
         for (int i = 0; i < rest % 8; ++i) step<false>(total, inputs, weights);
 #pragma GCC unroll 6

@@ -81,7 +81,7 @@ struct quantizer {
                 if (!Isa::lacks(fixed, splat<Isa>(one - 4))) [[likely]]
                     return Isa::store(out, (fixed >> 13) - (std::bit_cast<i32>(middle) >> 13), count);
             }
-            Isa::store(out, rounded<Isa>(as<i32>(real / as<float>(column(0)))) + column(1), count);
+            Isa::store(out, rounded<Isa>(as<i32>(quotient(real, as<float>(column(0))))) + column(1), count);
         };
     }
 

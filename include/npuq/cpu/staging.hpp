@@ -81,7 +81,7 @@ class row_feeder {
             else if (k.channels % lanes == 0 || channel + lanes <= k.channels) stage_taps(typed, lanes, target);
             else stage_taps(typed, k.channels % lanes, target);
         };
-        if constexpr (Form == dot_form::bytes) stage_as(source);
+        if constexpr (Form == dot_form::bytes) stage_as(source);  // NOLINT(bugprone-branch-clone)
         else if (k.input_type == element_type::uint8) stage_as(source);
         else if (k.input_type == element_type::int8) stage_as(reinterpret_cast<const i8*>(source));
         else stage_as(reinterpret_cast<const i16*>(source));

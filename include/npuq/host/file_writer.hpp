@@ -1,9 +1,11 @@
 #pragma once
 
+#include <npuq/graph/shape.hpp>
 #include <npuq/tflite/sections.hpp>
 
 #include <flatbuffers/flatbuffers.h>
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -71,8 +73,8 @@ class file_writer {
                                   byte_view signature_key) {
         namespace schema = tflite::schema;
         const auto indices = [&](const std::vector<port>& ports) {
-            std::vector<int> all;
-            for (const port& p : ports) all.push_back(p.tensor);
+            std::vector<int> all(ports.size());
+            std::ranges::transform(ports, all.begin(), &port::tensor);
             return vector(all);
         };
         const reference tensors = vector(tensors_), operators = vector(operators_), in = indices(inputs),

@@ -86,6 +86,16 @@ inline void add_cycles(const compilation& compiled, std::map<int, summary::layer
     }
 }
 
+inline std::string why_on_cpu(const compiler::settings& target, const violations& broken) {
+    if (!target.has_npu()) return "the target has no NPU";
+    if (broken.empty())
+        return target.interpreted ? "it only moves data between operators on the CPU" : "Vela left it there";
+    std::string reason;
+    for (const violation& v : broken)
+        reason += (reason.empty() ? "" : "; ") + std::string{say(v.requirement, ", but ", v.seen).view()};
+    return reason;
+}
+
 /// `g` is the graph as it was read, and `compiled` what was made of it for a target with these operators and rules.
 template <class Operators, class Rules>
 summary summarize(graph g, const compilation& compiled) {
@@ -104,14 +114,7 @@ summary summarize(graph g, const compilation& compiled) {
         const node& n = g.nodes[i];
         violations broken;
         visit(Operators{}, n, [&]<class Op>(Op) { compiler::check_support<Rules, Op>({g, n}, target, broken); });
-        std::string& reason = layers[n.index].reason = on_npu[i]           ? "it meets every rule"
-                                                       : !target.has_npu() ? "the target has no NPU"
-                                                       : broken.empty() && target.interpreted
-                                                           ? "it only moves data between operators on the CPU"
-                                                       : broken.empty() ? "Vela left it there"
-                                                                        : "";
-        for (const violation& v : broken)
-            reason += (reason.empty() ? "" : "; ") + std::string{say(v.requirement, ", but ", v.seen).view()};
+        layers[n.index].reason = on_npu[i] ? "it meets every rule" : why_on_cpu(target, broken);
         if (const std::string name{cpp_name(n.name).view()};
             !broken.empty() && !expected[i] && std::ranges::count(on_cpu, name) == 0)
             on_cpu.push_back(name);

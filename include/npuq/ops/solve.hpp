@@ -4,6 +4,8 @@
 #include <npuq/ops/folding.hpp>
 #include <npuq/ops/precompiled.hpp>
 
+#include <utility>
+
 namespace npuq {
 
 /// Empty if a tensor may have this shape.
@@ -16,7 +18,7 @@ constexpr text shape_fault(const shape& extents, element_type type) {
 }
 
 /// Finds the type, shape and scaling of every tensor, and puts the nodes in an order in which they can run.
-/// An operator whose operands are not yet known is deferred until they are.
+/// An operator whose operands are not yet known is deferred until they are. Only solved nodes stay in the graph.
 template <class Operators>
 class solver {
   public:
@@ -24,8 +26,9 @@ class solver {
         : g_(g), found_(found), ready_(g.tensors.size()), failed_(g.tensors.size()) {}
 
     constexpr void run() {
-        if (!mark_sources()) return;
-        list<node> waiting = std::move(g_.nodes);
+        const bool sound = mark_sources();
+        list<node> waiting = std::exchange(g_.nodes, {});
+        if (!sound) return;
         g_.nodes.reserve(waiting.size());
         for (int before = -1; waiting.size() != before;) {
             before = waiting.size();

@@ -11,8 +11,9 @@
 // bits. These are good to about 1e-15, so that rounding them to float gives the nearest float.
 namespace npuq::real {
 
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+// By their bits, since Clang warns of their names under -ffast-math.
+inline constexpr double infinity = std::bit_cast<double>(u64{0x7ff} << 52);
+inline constexpr double not_a_number = std::bit_cast<double>(u64{0xfff} << 51);
 
 /// For exponents from -1022 to 1023.
 constexpr double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<u64>(exponent + 1023) << 52); }

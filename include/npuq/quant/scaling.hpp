@@ -22,6 +22,24 @@ constexpr i32 round_half_away(T value) {
     return whole + (rest >= T{0.5} ? 1 : 0) - (rest <= T{-0.5} ? 1 : 0);
 }
 
+/// `a / b`, for floats or vectors of them. -ffast-math would multiply by a reciprocal, and only a double one gives the
+/// same float.
+template <class Floats>
+constexpr Floats quotient(Floats a, Floats b) {
+#if defined(__FAST_MATH__) || defined(__RECIPROCAL_MATH__)
+    if constexpr (!std::floating_point<Floats>) {
+        for (unsigned i = 0; i < sizeof a / sizeof(float); ++i) a[i] = quotient<float>(a[i], b[i]);
+        return a;
+    } else if (!std::is_constant_evaluated()) {
+        return [=] {
+            const volatile double reciprocal = 1.0 / b;
+            return static_cast<float>(a * reciprocal);
+        }();
+    }
+#endif
+    return a / b;
+}
+
 /// A quantized value `q` stands for `scale * (q - zero_point)`.
 struct scaling {
     float scale = 0;
@@ -30,8 +48,8 @@ struct scaling {
     /// Not-a-number becomes the zero point.
     constexpr int quantize(float real, element_type type) const {
         const interval range = range_of(type);
-        return static_cast<int>(
-            clamp(i64{zero_point} + (is_nan(real) ? 0 : round_half_away(real / scale)), range.low, range.high));
+        return static_cast<int>(clamp(i64{zero_point} + (is_nan(real) ? 0 : round_half_away(quotient(real, scale))),
+                                      range.low, range.high));
     }
 
     constexpr float dequantize(i64 quantized) const { return scale * static_cast<float>(quantized - zero_point); }

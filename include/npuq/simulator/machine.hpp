@@ -43,6 +43,7 @@ class execution {
         expect(npu_.cores == 1 || registers_.is_set(code::parallel_mode), hazard::cores,
                "PARALLEL_MODE has not been set");
         const kernel k = read_kernel(c, registers_, npu_);
+        memory_.check_size(greatest(k.input.shape.elements(), k.output.shape.elements()));
         check_block_shape(k, npu_);
         shram_.check_layout(k, registers_);
         const int dependency = registers_.parameter(code::blockdep, {0, ethosu::largest_block_dependency});

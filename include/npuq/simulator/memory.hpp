@@ -81,6 +81,14 @@ class memory {
         return const_cast<u8*>(read(bytes).data);
     }
 
+    /// Strides of 0 let a few commands describe any amount of work. No compiler repeats its data this often.
+    void check_size(i64 elements) const {
+        i64 bytes = 0;
+        for (int i = 0; i < job_.region_count(); ++i) bytes += std::ssize(job_.region(i));
+        expect(elements <= 64 * bytes, hazard::memory, "a feature map has ", elements,
+               " elements, and the regions only ", bytes, " bytes");
+    }
+
   private:
     std::span<const std::byte> region(int index) const {
         expect(index < job_.region_count(), hazard::memory, "the job has no region ", index);
