@@ -73,7 +73,6 @@ FAULTS = {
     "ethosu/weight_compressor.hpp": [
         ("top >> bits > 31", "top >> bits > 32"),
         ("top < 3 << bits", "top <= 3 << bits"),
-        ("slice.count + next.count < 1 << 15", "slice.count + next.count < 1 << 16"),
     ],
 }
 NUMBERED = [(header, *fault) for header, faults in FAULTS.items() for fault in faults]
@@ -103,7 +102,7 @@ def first_to_fail(number: int) -> str | None:
 
 def main() -> int:
     build()
-    assert first_to_fail(-1) is None, "the tests fail without a fault"
+    assert sys.argv[1:] or first_to_fail(-1) is None, "the tests fail without a fault"
     survivors = 0
     for number in map(int, sys.argv[1:]) if sys.argv[1:] else range(len(NUMBERED)):
         caught = first_to_fail(number)

@@ -8,7 +8,7 @@ from ethosu import mlw_codec
 from ethosu.vela import api
 from harness import NPUS, TINY, check, run
 from random_models import Generator
-from tflite_model import schema, unpack
+from tflite_model import pack, schema, unpack
 from vela_view import accelerator, as_vela_starts_them, read_streams, vela
 
 
@@ -96,16 +96,15 @@ def test_blocks_and_waits_of_random_models(target):
     assert sum(check_blocks_and_waits(result.listing, target) for result in results) > 40
 
 
-def weights_of(model):
-    """The weights of each layer in order, as output, height, width, input."""
-    root = unpack(model.read_bytes())
+def weights_of(root):
+    """Views of the weights of each layer in order, as output, height, width, input."""
     graph, kinds = root.subgraphs[0], schema.BuiltinOperator
     for operator in graph.operators:
         code = root.operatorCodes[operator.opcodeIndex]
         kind = max(code.builtinCode, code.deprecatedBuiltinCode)
         if kind in (kinds.CONV_2D, kinds.DEPTHWISE_CONV_2D, kinds.FULLY_CONNECTED):
             tensor = graph.tensors[operator.inputs[1]]
-            values = root.buffers[tensor.buffer].data.view(np.int8).reshape(tensor.shape).astype(np.int16)
+            values = root.buffers[tensor.buffer].data.view(np.int8).reshape(tensor.shape)
             if kind == kinds.FULLY_CONNECTED:
                 values = values[:, None, None, :]
             yield values.transpose(3, 1, 2, 0) if kind == kinds.DEPTHWISE_CONV_2D else values
@@ -142,10 +141,12 @@ def weight_streams(result):
 @pytest.mark.parametrize("target", NPUS)
 @pytest.mark.parametrize("name", TINY)
 def test_velas_decoder_returns_the_weights_in_velas_order(shared, name, target):
-    model = shared / "models" / name / "model.tflite"
-    streams = weight_streams(run(model, "--target", target, "--disassemble"))
+    root = unpack(bytearray((shared / "models" / name / "model.tflite").read_bytes()))
+    for layer in weights_of(root):
+        layer[0][layer[0] == 0] = 1  # so that no channel is dead, and dropped
+    streams = weight_streams(run(pack(root), "--target", target, "--disassemble"))
     cores = 2 if target == "ethos-u65-512" else 1
-    for layer in weights_of(model):
+    for layer in weights_of(root):
         while len(layer):
             op, encoded = next(streams)
             weights, layer = np.split(layer, [op.ofm.shape.depth])
@@ -153,7 +154,7 @@ def test_velas_decoder_returns_the_weights_in_velas_order(shared, name, target):
             if not depthwise and op.ifm.shape.depth != weights.shape[3]:
                 weights = with_columns_as_depth(weights, op)
             for core, ours in enumerate(encoded):
-                volume = np.ascontiguousarray(weights[core::cores])
+                volume = np.ascontiguousarray(weights[core::cores], np.int16)
                 theirs = api.npu_encode_weights(
                     accelerator(target),
                     volume,

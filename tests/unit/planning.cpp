@@ -84,3 +84,23 @@ TEST_CASE("a device's failure ends the run with its message") {
                                     {[](const job&) { return status::failure("bus fault"); }}, n.some_inputs());
     CHECK(result.failure == "bus fault");
 }
+
+TEST_CASE("a command waits for one that writes what it writes, or the tables that it uses") {
+    const auto waits = [](const ethosu::accesses& first, const ethosu::accesses& second) {
+        ethosu::running started{2};
+        started.start(first);
+        return started.wait_for(second) == 0;
+    };
+    CHECK(waits({.output = {1, {0, 15}}}, {.output = {1, {15, 30}}}));
+    CHECK(!waits({.output = {1, {0, 15}}}, {.output = {1, {16, 30}}}));
+    CHECK(waits({.uses_tables = true}, {.writes_tables = true}));
+    CHECK(waits({.writes_tables = true}, {.uses_tables = true}));
+    CHECK(!waits({.uses_tables = true}, {.uses_tables = true}));
+}
+
+TEST_CASE("a result does not overwrite an input that is also read through a view") {
+    net n;
+    const int x = n.apply(op::add{}, {n.input(data, {4, 64}), n.input(data, {4, 64})}, {int8, 0.1F});
+    n.apply(op::add{}, {x, n.apply(op::slice{{0, 0}, {1, 64}}, {x})}, {int8, 0.2F});
+    run_everywhere(n);
+}

@@ -88,6 +88,9 @@ TEST_CASE("a window fits the NPU's registers") {
     CHECK(broken(conv({1, 1, 300, 1}, {1, 1, 256, 1})) == none);
     CHECK(broken(conv({1, 1, 300, 1}, {1, 1, 257, 1})) == names{"padding"});
     CHECK(broken(conv({1, 1, 2, 1}, {1, 1, 2, 1}, {.dilation = {1, 5}})) == names{"padding"});
+    CHECK(broken(conv({1, 1, 300, 1}, {1, 1, 200, 1}, {.padding = padding::valid, .zeros = {0, 0, 0, 128}})) == none);
+    CHECK(broken(conv({1, 1, 300, 1}, {1, 1, 200, 1}, {.padding = padding::valid, .zeros = {0, 0, 0, 129}})) ==
+          names{"padding"});
     CHECK(broken(conv({4096, 1, 1, 1}, {1, 1, 1, 1})) == none);
     CHECK(broken(conv({4097, 1, 1, 1}, {1, 1, 1, 1})) == names{"window_parts"});
     CHECK(unary(op::max_pool_2d{{256, 256}}, data, {1, 256, 256, 1}) == none);

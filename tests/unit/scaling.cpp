@@ -178,3 +178,18 @@ TEST_CASE("no rule is asked of a graph whose tensors have two sources") {
     n.apply_into(op::softmax{}, {}, {result});
     CHECK(broken(n) == names{"one_source"});
 }
+
+TEST_CASE("a negative half rounds away from zero, also onto the lowest value") {
+    net n;
+    n.apply(op::fully_connected{},
+            {n.input({int8, 1}, {1, 1}), n.constant({int8, 1}, {32, 1}, std::vector<int>(32, 1))}, {int8, 4, -127});
+    CHECK(values_in<i8>(run_everywhere(n, bytes_from<i8>({-2}))) == std::vector<i8>(32, -128));
+}
+
+TEST_CASE("where TFLite multiplies two scales as floats, so does npuq") {
+    constexpr float input = 0.1F, weight = 0.3F;
+    const multiplier in_float = to_multiplier(input * weight), in_double = to_multiplier(double{input} * weight);
+    REQUIRE(in_float != in_double);
+    CHECK(channel_scaling{input, weight, 1, channel_scaling::product::in_float}.multiplier_of(0, {}) == in_float);
+    CHECK(channel_scaling{input, weight, 1}.multiplier_of(0, {}) == in_double);
+}

@@ -194,9 +194,9 @@ TEST_CASE("channels that the next layer ignores are dropped") {
         net n;
         const int zero = type.type == uint8 ? 120 : 0;
         const auto weights = [&](const shape& extents, int every) {
-            std::vector<int> values;
+            std::vector<int> values(to_size(extents.elements()), zero);
             for (int i = 0; i < extents.elements(); ++i)
-                values.push_back(zero + (i % extents.back() % every == 0 ? i * 37 % 101 - 50 : 0));
+                if (i % extents.back() % every == 0) values[to_size(i)] += i * 37 % 101 - 50;
             return n.constant({type.type, 0.004F, zero}, extents, values);
         };
         const auto bias = [&](int channels) { return n.random({int32}, {channels}, -3000, 3000); };

@@ -31,10 +31,21 @@ TEST_CASE("weights of every spread, sparsity and length survive compression") {
                 }));
 }
 
+TEST_CASE("evenly spread weights of every range survive compression") {
+    for (u32 values = 1; values <= 511; ++values)
+        round_trip(
+            draw(600, values, [&](auto& g) { return static_cast<int>(g() % values) - static_cast<int>(values / 2); }));
+}
+
 TEST_CASE("an outlier among small weights keeps its quotient in range") {
-    std::vector<int> weights(3000, 1);
-    weights[1500] = -255;
-    CHECK(round_trip(weights, 256) < 4);
+    for (int outlier = -255; outlier <= 255; ++outlier) {
+        std::vector<int> weights = draw(3000, 1, [](auto& g) { return g() % 8 == 0 ? -1 : 1; });
+        weights[1500] = outlier;
+        CHECK(round_trip(weights, 256) < 4);
+        weights = draw(3000, 2, [](auto& g) { return std::normal_distribution{0.0, 6.0}(g); });
+        weights[1500] = outlier;
+        round_trip(weights, 256);
+    }
 }
 
 TEST_CASE("compression comes close to the entropy") {
