@@ -100,7 +100,7 @@ TEST_CASE("a command waits for one that writes what it writes, or the tables tha
 
 TEST_CASE("a result does not overwrite an input that is also read through a view") {
     net n;
-    const int x = n.apply(op::add{}, {n.input(data, {4, 64}), n.input(data, {4, 64})}, {int8, 0.1F});
+    const int x = n.input(data, {4, 64});
     n.apply(op::add{}, {x, n.apply(op::slice{{0, 0}, {1, 64}}, {x})}, {int8, 0.2F});
     run_everywhere(n);
 }

@@ -193,3 +193,9 @@ TEST_CASE("where TFLite multiplies two scales as floats, so does npuq") {
     CHECK(channel_scaling{input, weight, 1, channel_scaling::product::in_float}.multiplier_of(0, {}) == in_float);
     CHECK(channel_scaling{input, weight, 1}.multiplier_of(0, {}) == in_double);
 }
+
+TEST_CASE("a reshape to huge negative extents is refused") {
+    net n;
+    n.apply(op::reshape{{-2000000000, 2000000000, 2000000000, 48}}, {n.input(data, {4})});
+    CHECK(broken(n) == names{"shapes"});
+}

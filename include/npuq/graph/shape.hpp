@@ -22,11 +22,10 @@ struct shape : small_list<int, 8> {
 
     constexpr int rank() const { return count; }
 
-    /// The product of the extents from `first` up to `end`. It saturates above every limit.
+    /// The product of the extents from `first` up to `end`. It saturates beyond every limit.
     constexpr int product(int first, int end) const {
         i64 total = 1;
-        for (int i = first; i < end; ++i)
-            total = total * items[i] < limits::file_bytes ? total * items[i] : limits::file_bytes;
+        for (int i = first; i < end; ++i) total = clamp(total * items[i], -limits::file_bytes, limits::file_bytes);
         return static_cast<int>(total);
     }
 
