@@ -121,7 +121,7 @@ def main() -> None:
         share = multiply_adds(model.read_bytes()) / result.ours / result.peak
         times = f"{result.ours:,.1f} | {result.theirs:,.1f} | {ratios[-1]:.2f}"
         print(f"| {name} | {times} | {share:.0%} | {result.build_seconds:.0f} |", flush=True)
-print(f"| geometric mean | | | {statistics.geometric_mean(ratios):.2f} | | |")
+    print(f"| geometric mean | | | {statistics.geometric_mean(ratios):.2f} | | |")
     print(f"\nThe peak is {result.peak / 1000:.0f} billion multiply-adds in a second.")
 
 
