@@ -47,23 +47,23 @@ void ethosu_irq_handler(ethosu_driver* drv) {
     const auto at = [&](u64 address, std::size_t size) {
         // NOLINTNEXTLINE(*-int-to-ptr)
         return std::span{reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address + npu.remapping)), size};
-    };  // NOLINT(*-int-to-ptr)};  // NOLINT(*-int-to-ptr)
-};
-const auto region = [&](int i) {
-    return i < drv->job.num_base_addr ? at(drv->job.base_addr[i], drv->job.base_addr_size[i]) : std::span<std::byte>{};
-};
-const job work{
-    at(reinterpret_cast<std::uintptr_t>(drv->job.custom_data_ptr), static_cast<std::size_t>(drv->job.custom_data_size)),
-    region(0),
-    region(1),
-    region(2),
-    region(3),
-    {region(4), region(5), region(6), region(7)}};
-const bool ran = npu.next_status == 0 && simulation::machine{hardware_of(drv)}.invoke(work);
-npu.status = ran ? 1U << 5 : npu.next_status;
-npu.next_status = 0;
-drv->job.result = ran ? ETHOSU_JOB_RESULT_OK : ETHOSU_JOB_RESULT_ERROR;
-drv->job.state = ETHOSU_JOB_DONE;
+    };
+    const auto region = [&](int i) {
+        return i < drv->job.num_base_addr ? at(drv->job.base_addr[i], drv->job.base_addr_size[i])
+                                          : std::span<std::byte>{};
+    };
+    const job work{at(reinterpret_cast<std::uintptr_t>(drv->job.custom_data_ptr),
+                      static_cast<std::size_t>(drv->job.custom_data_size)),
+                   region(0),
+                   region(1),
+                   region(2),
+                   region(3),
+                   {region(4), region(5), region(6), region(7)}};
+    const bool ran = npu.next_status == 0 && simulation::machine{hardware_of(drv)}.invoke(work);
+    npu.status = ran ? 1U << 5 : npu.next_status;
+    npu.next_status = 0;
+    drv->job.result = ran ? ETHOSU_JOB_RESULT_OK : ETHOSU_JOB_RESULT_ERROR;
+    drv->job.state = ETHOSU_JOB_DONE;
 }
 
 int ethosu_wait(ethosu_driver* drv, bool block) {
