@@ -44,7 +44,7 @@ foreach name, flags : instruction_sets
     'kernels/run_cases.cpp',
     cpp_args: '-DKERNEL_SET=' + name,
     override_options: ['optimization=0'],
-    link_with: [backend, kernel_set],
+    link_whole: [backend, kernel_set],
     dependencies: npuq_dep,
   )
 endforeach

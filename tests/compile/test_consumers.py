@@ -86,7 +86,7 @@ def test_cmake_from_a_git_url(project, repository):
 
 
 def test_cmake_and_pkg_config_from_an_installed_package_that_has_moved(project, tmp_path):
-    call(tmp_path, "cmake", "-S", ROOT, "-B", "build", f"-DCMAKE_INSTALL_PREFIX={tmp_path}/first")
+    call(tmp_path, "cmake", "-G", "Ninja", "-S", ROOT, "-B", "build", f"-DCMAKE_INSTALL_PREFIX={tmp_path}/first")
     call(tmp_path, "cmake", "--install", "build")
     prefix = (tmp_path / "first").rename(tmp_path / "second")
     flags = call(project, "pkg-config", "--cflags", "npuq", PKG_CONFIG_PATH=f"{prefix}/share/pkgconfig").split()

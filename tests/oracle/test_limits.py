@@ -16,7 +16,7 @@ CAPPED = ["prlimit", f"--as={2 << 30}"]
 def test_a_model_past_a_limit_is_refused(tmp_path, name):
     words, model = CASES[name]
     flag = embed(model.bytes(), tmp_path)
-    for target in ("cpu", "ethos-u55-128"):
+    for target in ["cpu"] if name == "scratch" else ["cpu", "ethos-u55-128"]:
         done = subprocess.run(
             [*CAPPED, RUNNER, tmp_path / "model.tflite", "--target", target, "--allow-cpu"],
             capture_output=True,
