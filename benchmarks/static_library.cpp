@@ -44,6 +44,10 @@ extern "C" double multiply_flat_out(int count) {
     Isa::words sums[chains]{}, factor = npuq::kernels::in_register<Isa>(Isa::words{} + 1);
     for (int i = 0; i < count; ++i)
 #pragma GCC unroll 16
-        for (Isa::words& sum : sums) asm volatile("" : : "v"(sum = Isa::dot_bytes(sum, sum, factor)));
+        for (Isa::words& sum : sums) {
+            Isa::words next = Isa::dot_bytes(sum, sum, factor);
+            asm volatile("" : "+v"(next));  // or the compiler sees that all chains are equal
+            sum = next;
+        }
     return double{chains} * Isa::description.bytes() * count;
 }

@@ -76,6 +76,12 @@ class model {
     template <bool Input, std::size_t Index>
     static constexpr tensor_info port_tensor = port<Input, Index>.tensor;
 
+    /// GCC 16 cannot pass the reference through one more alias.
+    template <std::size_t Index>
+    struct owned_input {
+        using type = front::lifted<tensor, port_tensor<true, Index>>;
+    };
+
     template <bool Input, port_name Name>
     static constexpr std::size_t index_of =
         static_cast<std::size_t>(plan::find_port(Input ? program.inputs : program.outputs, Name.view()));
@@ -90,7 +96,7 @@ class model {
 
     /// The types of an input, for a buffer of the caller's.
     template <std::size_t Index>
-    using input_tensor = front::lifted<tensor, port_tensor<true, Index>>;
+    using input_tensor = typename owned_input<Index>::type;
     template <std::size_t Index>
     using input_view = decltype(std::declval<const input_tensor<Index>&>().view());
 

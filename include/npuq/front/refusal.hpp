@@ -51,7 +51,7 @@ constexpr list<_> cut_for_printing(std::string_view rest) {
 template <const frozen<violation>& Found>
 inline constexpr frozen<_> printed = cut_for_printing(explain(Found.thaw()).view());
 
-#if __cpp_static_assert >= 202306L
+#if __cplusplus > 202302L && __cpp_static_assert >= 202306L
 
 template <const frozen<violation>& Found>
 void refuse() {

@@ -10,7 +10,7 @@ template <bool Average>
 struct pool_2d {
     static constexpr bool average = Average;
     static constexpr std::string_view name = Average ? "AVERAGE_POOL_2D" : "MAX_POOL_2D";
-    static constexpr signature takes{.keeps_scaling = true};
+    static constexpr auto takes = signature{.keeps_scaling = true};  // GCC 16 crashes on the usual form
 
     static constexpr auto rules() {
         return rule_list(rules::arithmetic<1>(), rules::keeps_scaling,
