@@ -1,5 +1,9 @@
-"""A short seeded pass of each fuzzer under AddressSanitizer and UndefinedBehaviorSanitizer."""
+"""Each fuzzer runs damaged files under AddressSanitizer and UndefinedBehaviorSanitizer.
 
+The damage is seeded here, since libFuzzer's own search depends on addresses and so differs from run to run.
+"""
+
+import random
 import subprocess
 
 import pytest
@@ -13,18 +17,15 @@ def seeds(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    ("name", "runs"), [("model", 8000), ("options", 200_000), ("stream", 8000), ("weights", 20_000)]
-)
-def test_damaged_input_is_refused_or_runs(seeds, tmp_path, name, runs):
-    assert len(list((seeds / name).iterdir())) >= 10
-    command = [
-        ROOT / f"build-sanitized/tests/fuzz_{name}",
-        "-seed=1",
-        f"-runs={runs}",
-        "-rss_limit_mb=2048",
-        tmp_path,
-        seeds / name,
-    ]
+@pytest.mark.parametrize("name", ["model", "options", "stream", "weights"])
+def test_damaged_input_is_refused_or_runs(seeds, tmp_path, name):
+    sound, rng = [path.read_bytes() for path in sorted((seeds / name).iterdir())], random.Random(1)
+    assert len(sound) >= 10
+    for index in range(3000):
+        data = bytearray(rng.choice(sound))
+        for _ in range(rng.randint(1, 4) if data else 0):
+            data[rng.randrange(len(data))] = rng.choice([0, 1, 127, 128, 255, rng.randrange(256)])
+        (tmp_path / str(index)).write_bytes(data[: rng.randint(0, len(data))] if index % 10 == 0 else data)
+    command = [ROOT / f"build-sanitized/tests/fuzz_{name}", "-runs=0", "-rss_limit_mb=2048", tmp_path, seeds / name]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stderr[-3000:]

@@ -14,9 +14,11 @@ constexpr bool is_valid_scale(float scale) { return std::bit_cast<u32>(scale) - 
 constexpr bool is_nan(float value) { return (std::bit_cast<u32>(value) & 0x7fffffff) > 0x7f800000; }
 
 /// The nearest integer, with halves away from zero. It saturates at 2^31 - 128, the last float that an int32 holds.
+/// Not-a-number becomes 0.
 template <std::floating_point T>
 constexpr i32 round_half_away(T value) {
     value = clamp(value, -0x7fffff80, 0x7fffff80);
+    if (is_nan(static_cast<float>(value))) return 0;
     const auto whole = static_cast<i32>(value);
     const T rest = value - static_cast<T>(whole);
     return whole + (rest >= T{0.5} ? 1 : 0) - (rest <= T{-0.5} ? 1 : 0);
@@ -48,8 +50,7 @@ struct scaling {
     /// Not-a-number becomes the zero point.
     constexpr int quantize(float real, element_type type) const {
         const interval range = range_of(type);
-        return static_cast<int>(clamp(i64{zero_point} + (is_nan(real) ? 0 : round_half_away(quotient(real, scale))),
-                                      range.low, range.high));
+        return static_cast<int>(clamp(i64{zero_point} + round_half_away(quotient(real, scale)), range.low, range.high));
     }
 
     constexpr float dequantize(i64 quantized) const { return scale * static_cast<float>(quantized - zero_point); }
