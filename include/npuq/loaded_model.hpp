@@ -59,6 +59,7 @@ class loaded_model {
     status run(Device& npu) {
         if (work_.payload.empty()) return status::failure("no model is loaded");
         const status result = npu.invoke(work_);
+        if (!result.started()) return result;
         work_.new_constants = !result;
         if (!result) reset();
         return result;

@@ -44,17 +44,21 @@ class runtime_model {
         for (const plan::first_value& first : program().first_values) front::restore(*this, first);
     }
 
-    /// A failure resets the state.
+    /// A failure resets the state, unless the NPU never started.
     template <device Device>
     status run(Device& npu) {
         if (!refusals().empty()) return status::failure("the model was refused");
         for (const plan::step& s : program().steps) {
             kernels::operands memory{{}, s.rows};
             for (int i = 0; i < s.operands.size(); ++i) memory.pointers[i] = at(s.operands[i]);
-            const status result = s.calls_npu()
-                                      ? npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory, true))
-                                      : kernels_.run(s, memory);
-            if (!result) return reset(), result;
+            const status result =
+                s.calls_npu()
+                    ? front::result_of_job(npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory, true)),
+                                           s.follows_state_write)
+                    : kernels_.run(s, memory);
+            if (result) continue;
+            if (result.started()) reset();
+            return result;
         }
         return {};
     }

@@ -14,15 +14,19 @@ class [[nodiscard]] status {
     constexpr status() = default;
 
     /// `reason` must stay valid for as long as the status is read.
-    static constexpr status failure(const char* reason) { return status{reason}; }
+    static constexpr status failure(const char* reason) { return {reason, true}; }
+    /// A failure before any work began, so that no memory has changed. A model keeps its state after one.
+    static constexpr status not_started(const char* reason) { return {reason, false}; }
 
     constexpr explicit operator bool() const { return reason_ == nullptr; }
     constexpr const char* message() const { return reason_ == nullptr ? "success" : reason_; }
+    constexpr bool started() const { return started_; }
 
   private:
-    constexpr explicit status(const char* reason) : reason_(reason) {}
+    constexpr status(const char* reason, bool started) : reason_(reason), started_(started) {}
 
     const char* reason_ = nullptr;
+    bool started_ = true;
 };
 
 /// One command stream and the memory that it addresses. Every span starts on a 16-byte boundary.

@@ -145,9 +145,14 @@ class linker {
         const int constants = static_cast<int>(constant_bytes_), arena = static_cast<int>(sizes_[0]),
                   fast = static_cast<int>(sizes_[1]), state = static_cast<int>(state_bytes_);
 
+        bool state_written = false;
         for (int i = 0; i < streams_.size(); ++i) {
             plan::step& s = out_.steps[i];
-            for (place& at : s.operands) at = resolve(at);
+            s.follows_state_write = state_written;
+            for (place& at : s.operands) {
+                at = resolve(at);
+                state_written = state_written || (at.buffer == ethosu::state_region && state > 0);
+            }
             if (!s.is_own_stream()) continue;
             s.operands = {{ethosu::constant_region, constants + 4 * out_.commands.size()},
                           {ethosu::constant_region},
@@ -158,6 +163,7 @@ class linker {
             for (const ethosu::operation& op : streams_[i]) {
                 stream.emit(op);
                 if (op.is_transfer()) continue;
+                state_written = state_written || resolve(op.output.at).buffer == ethosu::state_region;
                 if (out_.marks.empty()) out_.marks.add({constants, -1});
                 if (out_.marks.back().node != op.node) out_.marks.add({0, op.node});
                 out_.marks.back().end = constants + 4 * out_.commands.size();

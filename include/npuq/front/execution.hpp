@@ -62,7 +62,8 @@ template <class Request, int Index, class Regions>
 template <class Request, int Index, class Regions, class Device>
 [[gnu::always_inline]] inline status run_step(const Regions& memory, const Device& npu) {
     if constexpr (step_of<Request, Index>.calls_npu()) {
-        return npu.invoke(job_at<Request, Index>(memory));
+        constexpr bool follows_state_write = step_of<Request, Index>.follows_state_write;
+        return result_of_job(npu.invoke(job_at<Request, Index>(memory)), follows_state_write);
     } else {
         const kernels::operands pointers = operands_of<Request, Index>(memory);
         using kernel = decltype(kernel_with<step_of<Request, Index>.kernel>(typename Request::target::kernels{}));

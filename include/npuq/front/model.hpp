@@ -152,16 +152,18 @@ class model {
         return view<false, index_of<false, Name> % greatest(output_count, 1)>();
     }
 
-    /// With `caller_inputs` it takes them all, as tensors or views. A failure resets the state.
+    /// With `caller_inputs` it takes them all, as tensors or views. A failure resets the state, unless the
+    /// NPU never started.
     template <any_tensor... Inputs>
     status run(const Inputs&... inputs) {
+        const bool had_run = has_run_;
         const status result = front::run_steps<request>(begin_run(inputs...), npu_);
-        has_run_ = static_cast<bool>(result);
+        has_run_ = result.started() ? static_cast<bool>(result) : had_run;
         return result;
     }
 
     /// Begins a run of a model that is all on the NPU, for a device that can start a job and return. Call `reset` if
-    /// the job fails.
+    /// the job fails after it has started.
     template <any_tensor... Inputs>
         requires(program.steps.size() == 1 && program.steps[0].calls_npu())
     npuq::job job(const Inputs&... inputs) {

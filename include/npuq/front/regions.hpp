@@ -37,6 +37,11 @@ void restore(auto&& memory, const plan::first_value& first) {
             new_constants};
 }
 
+/// A job that never started leaves the state as it was, unless an earlier step has already changed a part of it.
+constexpr status result_of_job(status of_device, bool follows_state_write) {
+    return follows_state_write && !of_device.started() ? status::failure(of_device.message()) : of_device;
+}
+
 /// Refers to any device, so that a model's type does not depend on the board's.
 class device_ref {
   public:

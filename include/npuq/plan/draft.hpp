@@ -71,6 +71,7 @@ struct step {
     overwriting overwrites{};
     row_access striping{};
     stripe rows{0, 0, {1, 1, 1}};
+    bool follows_state_write = false;  ///< an earlier step of the run may have changed the model's state
 
     constexpr bool takes_stripes() const { return !striping.row_bytes.empty(); }
 
