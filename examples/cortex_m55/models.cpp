@@ -4,8 +4,6 @@
 
 #ifdef WITH_NPU
 #include <npuq/core_driver.hpp>
-
-extern "C" ethosu_driver npu_driver;  // the board's, after ethosu_init
 #endif
 
 namespace {
@@ -31,7 +29,7 @@ using Ink = npuq::model<mean_ink, Target, {.caller_inputs = true}>;
 [[gnu::section(".bss.arena")]] npuq::arena<Digits, Ink> arena;
 
 #ifdef WITH_NPU
-constinit npuq::core_driver<Target> npu{npu_driver};
+constinit npuq::core_driver<Target> npu;  // The board's start-up code calls ethosu_init.
 constinit Digits digits{arena, npu, weights};
 constinit Ink ink{arena, npu};
 #else

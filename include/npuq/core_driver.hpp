@@ -1,19 +1,25 @@
 #pragma once
 
-#include <npuq/base/cache.hpp>
-#include <npuq/base/device.hpp>
-#include <npuq/ethosu/registers.hpp>
+#include <npuq/ethosu/driver_faults.hpp>
+#include <npuq/ethosu/driver_regions.hpp>
 #include <npuq/front/target.hpp>
 
 #include <ethosu_driver.h>
 
+#include <utility>
+
 namespace npuq {
 
-/// A device that runs jobs through Arm's core driver, which the application has started with `ethosu_init`.
+/// A device that runs jobs through Arm's core driver, 22.05 or later, which the application has started with
+/// `ethosu_init`. Each job reserves the NPU, and releases it when it has been waited for. Tasks may share one device.
 template <npu_target Target, data_cache Cache = native_cache>
 class core_driver {
   public:
-    constexpr explicit core_driver(ethosu_driver& driver) : driver_(&driver) {}
+    /// Each job waits its turn for whichever NPU is free.
+    constexpr core_driver() = default;
+
+    /// Each job runs on this NPU. It does not wait: if the NPU is taken, the job is refused.
+    constexpr explicit core_driver(ethosu_driver& named) : named_(&named), reserve_named_(reserve_if_free) {}
 
     /// A job that has been handed over. The driver reads its addresses until it ends, so it cannot move.
     class [[nodiscard]] running {
@@ -22,97 +28,165 @@ class core_driver {
         running& operator=(const running&) = delete;
         ~running() { static_cast<void>(wait()); }
 
-        /// Whether `wait` would return at once.
+        /// Whether `wait` would return at once. On an NPU that hangs, it stays false until `cancel`.
         bool done() const {
-            if (pending_ && owner_.driver_->job.state == ETHOSU_JOB_RUNNING) return false;
-            if (pending_) owner_.note_end();
+            if (npu_ == nullptr) return true;
+            if (npu_->job.state == ETHOSU_JOB_RUNNING) return false;
+            owner_.note_end(*npu_);
             return true;
         }
 
         /// Sleeps on the driver's semaphore until the job ends. The results may be read after that.
         status wait() {
-            if (!std::exchange(pending_, false)) return result_;
-
-            if (ethosu_wait(owner_.driver_, true) != 0) result_ = status::failure(owner_.cause_);
-            Cache::invalidate(region(ethosu::arena_region)), Cache::invalidate(region(ethosu::state_region));
+            if (npu_ != nullptr) result_ = owner_.finish(*std::exchange(npu_, nullptr), table_);
             return result_;
         }
+
+        /// Calls `expired` until the job ends, and cancels the job if it returns true. It may do other work, or sleep.
+        template <std::predicate Deadline>
+        status wait(Deadline&& expired) {
+            while (!done())
+                if (expired()) return stop("the NPU timed out");
+            return wait();
+        }
+
+        /// Stops the NPU and frees it for the next job. A job that has ended already keeps its result.
+        status cancel() { return stop("the job was cancelled"); }
 
       private:
         friend core_driver;
 
-        running(core_driver& owner, const job& work) : owner_(owner) {
-            if (owner.driver_->job.state != ETHOSU_JOB_IDLE) {
-                result_ = status::failure("the NPU is busy");
-                return;
-            }
-            ethosu_driver* const driver = owner.driver_;
-            const int count = work.region_count();
-            auto together = reinterpret_cast<std::uintptr_t>(work.payload.data());
-            for (int i = 0; i < count; ++i) {
-                bases_[i] = reinterpret_cast<std::uintptr_t>(work.region(i).data()), sizes_[i] = work.region(i).size();
-                if (i == ethosu::fast_region && driver->fast_memory != 0) bases_[i] = driver->fast_memory;
-                together |= static_cast<std::uintptr_t>(bases_[i]);
-            }
-            if (together % 16 != 0) result_ = status::failure("a buffer is not aligned to 16 bytes");
-            else if (driver->fast_memory != 0 && work.fast_memory.size() > driver->fast_memory_size)
-                result_ = status::failure("the fast memory is too small");
-            if (!result_) return;
-            if (work.new_constants) Cache::clean(work.payload);
-            for (int i = work.new_constants ? 0 : 1; i < count; ++i) Cache::clean(region(i));
-            owner.cause_ = "the NPU failed or timed out", owner.position_ = work.payload.data();
-            pending_ = ethosu_invoke_async(driver, work.payload.data(), static_cast<int>(work.payload.size()), bases_,
-                                           sizes_, count, nullptr) == 0;
-            if (!pending_ && (result_ = owner.check())) result_ = status::failure("the driver refused the job");
-        }
+        running(core_driver& owner, const job& work) : owner_(owner), result_(owner.begin(work, table_, npu_)) {}
 
-        std::span<const std::byte> region(int index) const {
-            const auto address = static_cast<std::uintptr_t>(bases_[index]);
-            return {reinterpret_cast<const std::byte*>(address), sizes_[index]};  // NOLINT(*-int-to-ptr)
+        /// `ethosu_release_driver` would stop the job too, but older drivers then leave their semaphore given, so that
+        /// the next job seems to end at once. So this ends the job as a fault does: with the interrupt handler.
+        status stop(const char* reason) {
+            if (done()) return wait();
+            owner_.note_end(*npu_);
+            static_cast<void>(ethosu_soft_reset(npu_));
+            if (npu_->job.state == ETHOSU_JOB_RUNNING) ethosu_irq_handler(npu_);
+            owner_.watched_ = nullptr;  // The reset has cleared the registers, so the hook must not read them.
+            static_cast<void>(wait());
+            result_ = status::failure(reason);
+            return result_;
         }
 
         core_driver& owner_;
-        std::uint64_t bases_[job::most_regions];
-        std::size_t sizes_[job::most_regions];
+        ethosu::region_table table_;
+        ethosu_driver* npu_ = nullptr;  ///< null unless the job has started and has not been waited for
         status result_;
-        bool pending_ = false;
     };
 
+    /// Returns when the job has started or has been refused. A task must wait for one job before it starts the next.
     running start(const job& work) { return running{*this, work}; }
-    status invoke(const job& work) { return start(work).wait(); }
+
+    status invoke(const job& work) {
+        ethosu::region_table table;
+        ethosu_driver* npu = nullptr;
+        const status result = begin(work, table, npu);
+        return result ? finish(*npu, table) : result;
+    }
 
     /// Whether the hardware is the target. The driver refuses every job if it is not.
     status check() const {
-        constexpr ethosu::hardware npu = ethosu::configurations[Target::npu];
-        constexpr u32 product_of_u55 = 4;
-        ethosu_hw_info found;
-        ethosu_get_hw_info(driver_, &found);
-        if (found.cfg.macs_per_cc == (npu.configuration_word() & 15) &&
-            (found.version.product_major == product_of_u55) == (npu.product == 0))
-            return {};
-        return status::failure("the NPU is not the model's target");
+        if (named_ != nullptr) return compare_hardware(*named_);
+        ethosu_driver* const npu = ethosu_reserve_driver();
+        if (npu == nullptr) return ethosu::no_driver;
+        const status result = compare_hardware(*npu);
+        ethosu_release_driver(npu);
+        return result;
     }
 
     /// The driver resets the NPU before it reports a fault. Call this from its hook `ethosu_inference_end`, and a
-    /// failure names its cause. A job that is seen to be `done` needs no hook.
+    /// failure names its cause. It ignores the jobs of other users. A job that is seen to be `done` needs no hook.
     void note_end() {
-        const auto* const registers = reinterpret_cast<const volatile u32*>(driver_->dev.reg);
-        const u32 state = registers[1];
-        cause_ = driver_->job.result == ETHOSU_JOB_RESULT_TIMEOUT ? "the NPU timed out"
-                 : (state & 1U << 2) != 0 ? "the NPU had a bus fault: it may not reach this memory"
-                 : (state & 1U << 4) != 0 ? "the NPU could not parse a command"
-                 : (state & 1U << 7) != 0 ? "the NPU could not decode the weights"
-                 : (state & 1U << 8) != 0 ? "the NPU had an ECC fault"
-                                          : "the NPU stopped early";
-        position_ =
-            static_cast<const std::byte*>(driver_->job.custom_data_ptr) + ethosu::payload::header_bytes + registers[6];
+        if (const ethosu_driver* const npu = watched_) note_end(*npu);
     }
 
-    /// How far the last job had read its commands, as `note_end` found it. A model's `operator_at` takes this.
+    /// How far the last job had read its commands when it failed. A model's `operator_at` takes this.
     const std::byte* position() const { return position_; }
 
   private:
-    ethosu_driver* driver_;
+    /// Reserves an NPU and starts the job. It sets `started_on` if it succeeds, and otherwise holds nothing.
+    status begin(const job& work, ethosu::region_table& table, ethosu_driver*& started_on) {
+        if (const status result = table.prepare<Cache>(work); !result) return result;
+        ethosu_driver* npu = named_;
+        if (npu == nullptr) npu = ethosu_reserve_driver();
+        else if (const status result = reserve_named_(*npu); !result) return result;
+        if (npu == nullptr) return ethosu::no_driver;
+
+        if (const status result = hand_over(work, table, *npu); !result) {
+            ethosu_release_driver(npu);
+            return result;
+        }
+        watched_ = npu;
+        cause_ = "the NPU failed or timed out";
+        position_ = work.payload.data();
+        started_on = npu;
+        return {};
+    }
+
+    static status hand_over(const job& work, ethosu::region_table& table, ethosu_driver& npu) {
+        if (npu.job.state != ETHOSU_JOB_IDLE) return status::not_started("the NPU is busy: all users must reserve it");
+        if (npu.fast_memory != 0) {
+            if (work.fast_memory.size() > npu.fast_memory_size)
+                return status::not_started("the fast memory is too small: give ethosu_init more");
+            table.bases[ethosu::fast_region] = npu.fast_memory;
+            Cache::clean(table.region(ethosu::fast_region));
+        }
+        // Unlike ethosu_invoke_v3, this tells a refusal from a fault, and lets the table change between the hooks.
+        if (ethosu_invoke_async(&npu, work.payload.data(), static_cast<int>(work.payload.size()), table.bases,
+                                table.sizes, table.count, nullptr) == 0)
+            return {};
+        const status hardware = compare_hardware(npu);
+        return hardware ? status::not_started("the driver refused the job: see its log") : hardware;
+    }
+
+    status finish(ethosu_driver& npu, ethosu::region_table& table) {
+        table.keep_only_results();
+        const status result = ethosu_wait(&npu, true) == 0 ? status{} : status::failure(cause_);
+        watched_ = nullptr;
+        ethosu_release_driver(&npu);
+        table.invalidate_results<Cache>();
+        return result;
+    }
+
+    /// The driver hands out its first free NPU, so this holds any others until it gets the one that it wants.
+    static status reserve_if_free(ethosu_driver& wanted) {
+        if (wanted.reserved || wanted.job.state != ETHOSU_JOB_IDLE)
+            return status::not_started("the NPU is busy: to wait for it, construct core_driver with no argument");
+        ethosu_driver* const given = ethosu_reserve_driver();
+        if (given == nullptr) return ethosu::no_driver;
+        if (given == &wanted) return {};
+        const status result = reserve_if_free(wanted);
+        ethosu_release_driver(given);
+        return result;
+    }
+
+    static status compare_hardware(ethosu_driver& npu) {
+        constexpr ethosu::hardware target = ethosu::configurations[Target::npu];
+        constexpr u32 product_of_u55 = 4, log2_macs_mask = 15;
+        ethosu_hw_info found;
+        ethosu_get_hw_info(&npu, &found);
+        if (found.cfg.macs_per_cc == (target.configuration_word() & log2_macs_mask) &&
+            (found.version.product_major == product_of_u55) == (target.product == 0))
+            return {};
+        return status::not_started("the model's target must be this chip's NPU");
+    }
+
+    void note_end(const ethosu_driver& npu) {
+        const volatile ethosu::control_registers& registers = ethosu::registers_of(npu.dev);
+        // Only the interrupt ends a job, so one that is still running has been given up.
+        cause_ = npu.job.state == ETHOSU_JOB_RUNNING ? "the NPU timed out" : ethosu::cause_of_fault(registers.status);
+        position_ = static_cast<const std::byte*>(npu.job.custom_data_ptr) + ethosu::payload::header_bytes +
+                    registers.stream_bytes_read;
+    }
+
+    ethosu_driver* named_ = nullptr;
+    /// This is a pointer so that firmware which names no NPU does not link the function.
+    status (*reserve_named_)(ethosu_driver&) = nullptr;
+    // Only the task that holds the reservation writes these three.
+    const ethosu_driver* watched_ = nullptr;  ///< the NPU that is running a job of this device
     const char* cause_ = nullptr;
     const std::byte* position_ = nullptr;
 };

@@ -2,79 +2,144 @@
 
 #include <npuq/simulator/machine.hpp>
 
+#include <atomic>
+
 using namespace npuq;
+
+#ifdef DRIVER_22_05
+struct ethosu_device {
+    volatile NPU_REG* reg;
+};
+#endif
 
 namespace {
 
+constexpr u32 end_reached = 1U << 5;
+
+constinit NPU_REG u55_128{.configuration = 2};
+
+#ifdef DRIVER_22_05
+constexpr bool reset_succeeded = true;
+constinit ethosu_device board_device{&u55_128};
+constinit ethosu_driver board_driver{.dev = &board_device};
+volatile NPU_REG& registers_of(const ethosu_driver* drv) { return *drv->dev->reg; }
+#else
+constexpr int reset_succeeded = 0;
+constinit ethosu_driver board_driver{.dev = {&u55_128}};
+volatile NPU_REG& registers_of(const ethosu_driver* drv) { return *drv->dev.reg; }
+#endif
+
 const ethosu::hardware& hardware_of(const ethosu_driver* drv) {
-    return ethosu::configurations[drv->dev.reg->configuration];
+    return ethosu::configurations[registers_of(drv).configuration];
 }
 
-NPU_REG u55_128{.id = 0,
-                .status = 0,
-                .unused = {},
-                .position = 0,
-                .configuration = 2,
-                .next_status = 0,
-                .hangs = false,
-                .remapping = 0,
-                .on_end = nullptr};
+void for_regions(const ethosu_driver* drv, void (*hook)(std::uintptr_t, std::size_t)) {
+    for (int i = 0; hook != nullptr && i < drv->job.num_base_addr; ++i)
+        hook(static_cast<std::uintptr_t>(drv->job.base_addr[i]), drv->job.base_addr_size[i]);
+}
+
+bool simulate(const ethosu_driver* drv) {
+    const volatile NPU_REG& npu = registers_of(drv);
+    const auto at = [&](u64 address, std::size_t size) {
+        // NOLINTNEXTLINE(*-int-to-ptr)
+        return std::span{reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address + npu.remapping)), size};
+    };
+    // The NPU knows no sizes, so a region that is listed as empty may be read all the same.
+    constexpr std::size_t unknown_size = 1 << 24;
+    const auto region = [&](int i) {
+        if (i >= drv->job.num_base_addr) return std::span<std::byte>{};
+        const bool read_only = i == ethosu::constant_region || i > ethosu::state_region;
+        return at(npu.bases[i], read_only && npu.sizes[i] == 0 ? unknown_size : npu.sizes[i]);
+    };
+    const job work{.payload = at(reinterpret_cast<std::uintptr_t>(drv->job.custom_data_ptr),
+                                 static_cast<std::size_t>(drv->job.custom_data_size)),
+                   .constants = region(0),
+                   .arena = region(1),
+                   .fast_memory = region(2),
+                   .state = region(3),
+                   .inputs = {region(4), region(5), region(6), region(7)}};
+    return static_cast<bool>(simulation::machine{hardware_of(drv)}.invoke(work));
+}
 
 }  // namespace
 
-/// What a board would define for the example.
-extern "C" {
-constinit ethosu_driver npu_driver{{&u55_128}, {}, 0, 0};
+constinit ethosu_driver* registered_drivers = &board_driver;
+
+ethosu_driver* ethosu_reserve_driver() {
+    while (registered_drivers != nullptr)
+        for (ethosu_driver* drv = registered_drivers; drv != nullptr; drv = drv->next)
+            if (!std::atomic_ref{drv->reserved}.exchange(true)) return drv;
+    return nullptr;
+}
+
+void ethosu_release_driver(ethosu_driver* drv) {
+    if (drv->job.state != ETHOSU_JOB_IDLE && ethosu_wait(drv, false) == 1) {
+        ethosu_soft_reset(drv);
+        drv->job.state = ETHOSU_JOB_IDLE;
+    }
+    std::atomic_ref{drv->reserved}.store(false);
 }
 
 void ethosu_get_hw_info(ethosu_driver* drv, ethosu_hw_info* hw) {
-    *hw = {{hardware_of(drv).product == 0 ? 4U : 6U}, {hardware_of(drv).configuration_word() & 15}};
+    *hw = {.version = {.product_major = hardware_of(drv).product == 0 ? 4U : 6U},
+           .cfg = {.macs_per_cc = hardware_of(drv).configuration_word() & 15}};
 }
 
-int ethosu_invoke_async(ethosu_driver* drv, const void* custom_data_ptr, int custom_data_size, std::uint64_t* base_addr,
-                        const std::size_t* base_addr_size, int num_base_addr, void* /*user_arg*/) {
+ethosu_reset_result ethosu_soft_reset(ethosu_driver* drv) {
+    registers_of(drv).running = false;
+    registers_of(drv).status = 0;
+    registers_of(drv).position = 0;
+    return reset_succeeded;
+}
+
+int ethosu_invoke_async(ethosu_driver* drv, const void* custom_data_ptr, int custom_data_size,
+                        ethosu_base_address* base_addr, const std::size_t* base_addr_size, int num_base_addr,
+                        void* /*user_arg*/) {
+    volatile NPU_REG& npu = registers_of(drv);
     const byte_view payload{static_cast<const u8*>(custom_data_ptr), custom_data_size};
     if (drv->job.state != ETHOSU_JOB_IDLE || !hardware_of(drv).accepts(payload.load<u32>(8))) return -1;
-    if (drv->fast_memory != 0) base_addr[2] = drv->fast_memory;
-    drv->job.custom_data_ptr = custom_data_ptr, drv->job.custom_data_size = custom_data_size;
-    drv->job.base_addr = base_addr, drv->job.base_addr_size = base_addr_size, drv->job.num_base_addr = num_base_addr;
+    if (drv->fast_memory != 0) const_cast<u64&>(base_addr[ethosu::fast_region]) = drv->fast_memory;
+    drv->job.custom_data_ptr = custom_data_ptr;
+    drv->job.custom_data_size = custom_data_size;
+    drv->job.base_addr = base_addr;
+    drv->job.base_addr_size = base_addr_size;
+    drv->job.num_base_addr = num_base_addr;
+    for_regions(drv, npu.on_flush);
+    if (npu.has_no_power) return -1;
+    for (int i = 0; i < num_base_addr; ++i) {
+        npu.bases[i] = base_addr[i];
+        npu.sizes[i] = base_addr_size[i];
+    }
+    npu.running = true;
     drv->job.state = ETHOSU_JOB_RUNNING;
     return 0;
 }
 
 void ethosu_irq_handler(ethosu_driver* drv) {
-    volatile NPU_REG& npu = *drv->dev.reg;
-    const auto at = [&](u64 address, std::size_t size) {
-        // NOLINTNEXTLINE(*-int-to-ptr)
-        return std::span{reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address + npu.remapping)), size};
-    };
-    const auto region = [&](int i) {
-        return i < drv->job.num_base_addr ? at(drv->job.base_addr[i], drv->job.base_addr_size[i])
-                                          : std::span<std::byte>{};
-    };
-    const job work{at(reinterpret_cast<std::uintptr_t>(drv->job.custom_data_ptr),
-                      static_cast<std::size_t>(drv->job.custom_data_size)),
-                   region(0),
-                   region(1),
-                   region(2),
-                   region(3),
-                   {region(4), region(5), region(6), region(7)}};
-    const bool ran = npu.next_status == 0 && simulation::machine{hardware_of(drv)}.invoke(work);
-    npu.status = ran ? 1U << 5 : npu.next_status;
+    volatile NPU_REG& npu = registers_of(drv);
+    if (npu.running) npu.status = npu.next_status == 0 && simulate(drv) ? end_reached : npu.next_status;
+    npu.running = false;
     npu.next_status = 0;
-    drv->job.result = ran ? ETHOSU_JOB_RESULT_OK : ETHOSU_JOB_RESULT_ERROR;
     drv->job.state = ETHOSU_JOB_DONE;
 }
 
 int ethosu_wait(ethosu_driver* drv, bool block) {
+    volatile NPU_REG& npu = registers_of(drv);
     if (drv->job.state == ETHOSU_JOB_IDLE) return -2;
     if (drv->job.state == ETHOSU_JOB_RUNNING && !block) return 1;
-    if (drv->dev.reg->hangs) drv->job.result = ETHOSU_JOB_RESULT_TIMEOUT;
-    else if (drv->job.state == ETHOSU_JOB_RUNNING) ethosu_irq_handler(drv);
-    if (drv->dev.reg->on_end != nullptr) drv->dev.reg->on_end();
-    const bool failed = drv->job.result != ETHOSU_JOB_RESULT_OK;
-    drv->dev.reg->status = 0;  // the driver resets the NPU
+    if (drv->job.state == ETHOSU_JOB_RUNNING && !npu.hangs) ethosu_irq_handler(drv);
+    for_regions(drv, npu.on_invalidate);
+    if (npu.on_end != nullptr) npu.on_end();
+    const bool failed = npu.status != end_reached;
+    ethosu_soft_reset(drv);
     drv->job.state = ETHOSU_JOB_IDLE;
-    drv->job.result = ETHOSU_JOB_RESULT_OK;
     return failed ? -1 : 0;
+}
+
+int ethosu_invoke_v3(ethosu_driver* drv, const void* custom_data_ptr, int custom_data_size,
+                     ethosu_base_address* base_addr, const std::size_t* base_addr_size, int num_base_addr,
+                     void* user_arg) {
+    const int error =
+        ethosu_invoke_async(drv, custom_data_ptr, custom_data_size, base_addr, base_addr_size, num_base_addr, user_arg);
+    return error == 0 ? ethosu_wait(drv, true) : -1;
 }

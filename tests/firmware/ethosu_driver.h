@@ -1,7 +1,7 @@
 #pragma once
 
 // A double of Arm's core driver: the declarations that npuq uses, with the same names, types and order of arguments.
-// driver_double.cpp runs its jobs on the simulator.
+// driver_double.cpp runs its jobs on the simulator. With DRIVER_22_05, the declarations are those of that release.
 
 #include <cstddef>
 #include <cstdint>
@@ -9,7 +9,6 @@
 extern "C" {
 
 enum ethosu_job_state { ETHOSU_JOB_IDLE, ETHOSU_JOB_RUNNING, ETHOSU_JOB_DONE };
-enum ethosu_job_result { ETHOSU_JOB_RESULT_OK, ETHOSU_JOB_RESULT_TIMEOUT, ETHOSU_JOB_RESULT_ERROR };
 
 struct ethosu_hw_info {
     struct {
@@ -22,35 +21,68 @@ struct ethosu_hw_info {
 
 /// The registers STATUS and QREAD, and what only the double has.
 struct NPU_REG {
-    std::uint32_t id, status, unused[4], position;
-    int configuration;          ///< in npuq::ethosu::configurations
-    std::uint32_t next_status;  ///< if it is not 0, the next job fails with it, at `position`
-    bool hangs;
-    std::uint64_t remapping;  ///< added to each address
-    void (*on_end)();         ///< the hook ethosu_inference_end
+    std::uint32_t id = 0, status = 0, unused[4]{}, position = 0;
+    int configuration = 0;          ///< in npuq::ethosu::configurations
+    std::uint32_t next_status = 0;  ///< if it is not 0, the next job fails with it, at `position`
+    bool hangs = false;
+    bool has_no_power = false;    ///< the driver then refuses every job
+    std::uint64_t remapping = 0;  ///< added to each address
+
+    /// The hooks ethosu_inference_end, ethosu_flush_dcache and ethosu_invalidate_dcache.
+    void (*on_end)() = nullptr;
+    void (*on_flush)(std::uintptr_t address, std::size_t bytes) = nullptr;
+    void (*on_invalidate)(std::uintptr_t address, std::size_t bytes) = nullptr;
+
+    /// The NPU keeps the regions that it was started with.
+    bool running = false;
+    std::uint64_t bases[8]{};
+    std::size_t sizes[8]{};
 };
 
+#ifdef DRIVER_22_05
+struct ethosu_device;
+using ethosu_device_member = ethosu_device*;
+using ethosu_base_address = const std::uint64_t;
+using ethosu_reset_result = bool;
+#else
+struct ethosu_device {
+    volatile NPU_REG* reg;
+};
+using ethosu_device_member = ethosu_device;
+using ethosu_base_address = std::uint64_t;
+using ethosu_reset_result = int;
+#endif
+
 struct ethosu_driver {
-    struct {
-        volatile NPU_REG* reg;
-    } dev;
+    ethosu_device_member dev{};
+    ethosu_driver* next = nullptr;
     struct {
         volatile ethosu_job_state state;
-        volatile ethosu_job_result result;
         const void* custom_data_ptr;
         int custom_data_size;
         const std::uint64_t* base_addr;
         const std::size_t* base_addr_size;
         int num_base_addr;
-    } job;
-    std::uint64_t fast_memory;
-    std::size_t fast_memory_size;
+    } job{};
+    std::uint64_t fast_memory = 0;
+    std::size_t fast_memory_size = 0;
+    bool reserved = false;
 };
 
+/// The real driver keeps this list to itself. It starts with one Ethos-U55-128.
+extern ethosu_driver* registered_drivers;
+
+ethosu_driver* ethosu_reserve_driver();
+void ethosu_release_driver(ethosu_driver* drv);
 void ethosu_get_hw_info(ethosu_driver* drv, ethosu_hw_info* hw);
-int ethosu_invoke_async(ethosu_driver* drv, const void* custom_data_ptr, int custom_data_size, std::uint64_t* base_addr,
-                        const std::size_t* base_addr_size, int num_base_addr, void* user_arg);
+int ethosu_invoke_v3(ethosu_driver* drv, const void* custom_data_ptr, int custom_data_size,
+                     ethosu_base_address* base_addr, const std::size_t* base_addr_size, int num_base_addr,
+                     void* user_arg);
+int ethosu_invoke_async(ethosu_driver* drv, const void* custom_data_ptr, int custom_data_size,
+                        ethosu_base_address* base_addr, const std::size_t* base_addr_size, int num_base_addr,
+                        void* user_arg);
 int ethosu_wait(ethosu_driver* drv, bool block);
+ethosu_reset_result ethosu_soft_reset(ethosu_driver* drv);
 
 /// In the double, this is when the job runs.
 void ethosu_irq_handler(ethosu_driver* drv);

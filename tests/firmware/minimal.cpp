@@ -1,8 +1,7 @@
 // All that firmware needs of npuq for a model on the NPU. Its size is what npuq adds.
+#include <npuq/blocking_driver.hpp>
 #include <npuq/core_driver.hpp>
 #include <npuq/npuq.hpp>
-
-extern "C" ethosu_driver npu_driver;
 
 namespace {
 
@@ -14,7 +13,11 @@ using Net = npuq::model<file, Npu>;
 
 [[gnu::section(".weights")]] constexpr npuq::constants<Net> weights;
 [[gnu::section(".bss.arena")]] npuq::arena<Net> arena;
-constinit npuq::core_driver<Npu> npu{npu_driver};
+#ifdef BLOCKING
+constinit npuq::blocking_driver npu;
+#else
+constinit npuq::core_driver<Npu> npu;
+#endif
 constinit Net net{arena, npu, weights};
 
 }  // namespace

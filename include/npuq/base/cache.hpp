@@ -7,6 +7,9 @@
 
 namespace npuq {
 
+/// The size of a line in the data cache of a Cortex-M55 or M85. Maintenance works on whole lines only.
+inline constexpr std::size_t cache_line_bytes = 32;
+
 /// `clean` writes the CPU's changes to memory before the NPU reads it. `invalidate` drops the CPU's copy of what the
 /// NPU has written. Every region that the NPU writes owns its cache lines, so both may round a range out to whole
 /// lines.
@@ -26,16 +29,19 @@ struct no_cache {
 
 /// The data cache of a Cortex-M, through the system control block. It needs privileged mode.
 struct native_cache {
-    static void clean(std::span<const std::byte> bytes) { for_lines(0xe000ef68, bytes); }
-    static void invalidate(std::span<const std::byte> bytes) { for_lines(0xe000ef5c, bytes); }
+    static void clean(std::span<const std::byte> bytes) { for_lines(bytes.data(), bytes.size(), clean_line); }
+    static void invalidate(std::span<const std::byte> bytes) { for_lines(bytes.data(), bytes.size(), invalidate_line); }
 
   private:
-    [[gnu::noinline]] static void for_lines(std::uintptr_t operation, std::span<const std::byte> bytes) {
-        constexpr u32 enabled = 1U << 16, line = 32;
-        const auto start = reinterpret_cast<std::uintptr_t>(bytes.data());
+    /// The addresses of the registers DCCMVAC, DCIMVAC and CCR.
+    static constexpr std::uintptr_t clean_line = 0xe000ef68, invalidate_line = 0xe000ef5c, control = 0xe000ed14;
+    static constexpr u32 cache_enabled = 1U << 16;
+
+    [[gnu::noinline]] static void for_lines(const std::byte* first, std::size_t size, std::uintptr_t operation) {
+        const auto start = reinterpret_cast<std::uintptr_t>(first);
         asm volatile("dsb" : : : "memory");
-        if ((*reinterpret_cast<const volatile u32*>(0xe000ed14) & enabled) == 0 || bytes.empty()) return;
-        for (std::uintptr_t at = start / line * line; at < start + bytes.size(); at += line)
+        if ((*reinterpret_cast<const volatile u32*>(control) & cache_enabled) == 0 || size == 0) return;
+        for (std::uintptr_t at = start - start % cache_line_bytes; at < start + size; at += cache_line_bytes)
             *reinterpret_cast<volatile u32*>(operation) = at;
         asm volatile("dsb\n\tisb" : : : "memory");
     }

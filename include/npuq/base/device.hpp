@@ -37,7 +37,7 @@ struct job {
     std::span<std::byte> fast_memory;        ///< region 2; a driver that has dedicated SRAM uses that in its place
     std::span<std::byte> state{};            ///< region 3; empty unless the model keeps values from run to run
     std::span<const std::byte> inputs[4]{};  ///< regions 4 to 7; empty unless the caller owns the model's inputs
-    bool new_constants = true;               ///< false if a job with this payload and these constants has run before
+    bool new_constants = true;               ///< false if the device has been given this payload and these constants
 
     static constexpr int most_regions = 8;
 
@@ -53,7 +53,8 @@ struct job {
     }
 };
 
-/// Whatever runs command streams: the simulator, or an adapter for the board's driver.
+/// Whatever runs command streams: the simulator, or an adapter for the board's driver. One that gives up before the NPU
+/// has begun returns `status::not_started`.
 template <class T>
 concept device = requires(T& npu, const job& work) {
     { npu.invoke(work) } -> std::same_as<status>;
