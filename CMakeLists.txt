@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(npuq VERSION 0.2.0 LANGUAGES CXX)
+project(npuq VERSION 0.3.0 LANGUAGES CXX)
 
 include(cmake/usage.cmake)
 add_library(npuq INTERFACE)

@@ -28,35 +28,59 @@ decltype(auto) with_dtype(const npuq::tensor_info& t, auto use) {
 inline void expect_files(const std::vector<fs::path>& files, const ports& all, const std::string& option) {
     const bool together = files.size() == 1 && files[0].extension() != ".npy";
     if (!together && std::ssize(files) != all.size())
-        throw refusal{"the model has " + std::to_string(all.size()) + " of them, so give " + option +
-                      " once for each, or once with a file of raw bytes"};
+        throw refusal{option + " must be given once for each of the model's " + std::to_string(all.size()) + " " +
+                      option.substr(2) + "s, or once with a file of raw bytes"};
 }
 
-/// It has the tensor's shape. Several runs take the place of a first extent of 1, or come before all.
-inline bytes read_array(const fs::path& path, const npuq::tensor_info& t) {
+/// NumPy's name for the type of an array, such as float64 for the descriptor "<f8".
+inline std::string dtype_name(const std::string& descriptor) {
+    const std::map<char, std::string> kinds{{'i', "int"}, {'u', "uint"}, {'f', "float"}, {'c', "complex"}};
+    if (descriptor == "|b1") return "bool";
+    if (!kinds.contains(descriptor.at(1))) return descriptor;
+    return (descriptor[0] == '>' ? "big-endian " : "") + kinds.at(descriptor[1]) +
+           std::to_string(8 * std::stoi(descriptor.substr(2)));
+}
+
+/// The values of an array of `Stored` as T, in row-major order.
+template <class T, class Stored>
+bytes values_of(xt::detail::npy_file& file) {
+    const xt::xarray<T> array = xt::cast<T>(file.cast<Stored>());
+    const auto view = std::as_bytes(std::span{array.data(), array.size()});
+    return {view.begin(), view.end()};
+}
+
+inline xt::detail::npy_file read_npy(const fs::path& path) {
     const bytes file = read_file(path, npuq::limits::file_bytes);
     std::istringstream in{{reinterpret_cast<const char*>(file.data()), file.size()}};
     in.exceptions(std::ios::failbit);
-    const std::string wanted = std::string{npuq::say(name_of(t.type), t.shape).view()};
-    return with_dtype(t, [&]<class T>(T) {
-        xt::xarray<T> array;
-        try {
-            array = xt::load_npy<T>(in);
-        } catch (const std::ios::failure&) {
-            throw refusal{path.string() + " is cut short"};
-        } catch (const std::exception& problem) {
-            throw refusal{path.string() + " is not a NumPy array of " + wanted + ": " + problem.what()};
-        }
-        const auto ends_with = [&](int first) {
-            return std::ssize(array.shape()) >= t.shape.rank() - first &&
-                   std::equal(t.shape.begin() + first, t.shape.end(), array.shape().end() - (t.shape.rank() - first),
-                              [](int a, std::size_t b) { return std::cmp_equal(a, b); });
-        };
-        if (!ends_with(!t.shape.empty() && t.shape[0] == 1 ? 1 : 0))
-            throw refusal{path.string() + " has another shape than " + wanted};
-        const auto view = std::as_bytes(std::span{array.data(), array.size()});
-        return bytes{view.begin(), view.end()};
-    });
+    try {
+        return xt::detail::load_npy_file(in);
+    } catch (const std::ios::failure&) {
+        throw refusal{path.string() + " is cut short"};
+    } catch (const std::exception& problem) {
+        throw refusal{path.string() + " is not a NumPy array: " + problem.what()};
+    }
+}
+
+/// It has the tensor's type and shape. Several runs take the place of a first extent of 1, or come before all. An array
+/// of float64, which is NumPy's default, serves for float32.
+inline bytes read_array(const fs::path& path, const npuq::tensor_info& t) {
+    xt::detail::npy_file file = read_npy(path);
+    const std::string dtype = dtype_name(file.m_typestring);
+    const bool narrows = dtype == "float64" && t.type == npuq::element_type::float32;
+    const std::span<const int> each_run{t.shape.begin() + (!t.shape.empty() && t.shape[0] == 1 ? 1 : 0), t.shape.end()};
+    const bool has_shape = file.m_shape.size() >= each_run.size() &&
+                           std::ranges::equal(each_run, std::span{file.m_shape}.last(each_run.size()),
+                                              [](int a, std::size_t b) { return std::cmp_equal(a, b); });
+    if (!has_shape || (dtype != name_of(t.type) && !narrows)) {
+        npuq::text found = npuq::say(dtype, '[');
+        for (const char* separator = ""; const std::size_t extent : file.m_shape)
+            found << std::exchange(separator, ", ") << extent;
+        throw refusal{path.string() +
+                      npuq::say(" must hold ", name_of(t.type), t.shape, ", but it holds ", found, ']').data()};
+    }
+    if (narrows) return values_of<float, double>(file);
+    return with_dtype(t, [&]<class T>(T) { return values_of<T, T>(file); });
 }
 
 /// For each input, its bytes for every run.
@@ -91,25 +115,25 @@ struct input_data {
     }
 };
 
-inline void write_array(const fs::path& path, const npuq::tensor_info& t, std::size_t runs, const bytes& data) {
+inline std::string as_npy(const npuq::tensor_info& t, std::size_t runs, const bytes& data) {
     std::vector<std::size_t> extents(t.shape.begin(), t.shape.end());
     if (!extents.empty() && extents[0] == 1) extents[0] = runs;
     else if (runs > 1) extents.insert(extents.begin(), runs);
-    const std::string file = with_dtype(t, [&]<class T>(T) {
+    return with_dtype(t, [&]<class T>(T) {
         auto array = xt::xarray<T>::from_shape(extents);
         std::memcpy(array.data(), data.data(), data.size());
         return xt::dump_npy(array);
     });
-    write_file(path, std::as_bytes(std::span{file}));
 }
 
 /// `each` has, for each output, its bytes for every run.
 inline void write_outputs(const std::vector<fs::path>& files, const ports& all, std::size_t runs,
-                          const std::vector<bytes>& each) {
+                          const std::vector<bytes>& each, result_files& results) {
     if (files.size() == each.size()) {
         for (std::size_t i = 0; i < files.size(); ++i)
-            files[i].extension() == ".npy" ? write_array(files[i], all[static_cast<int>(i)].tensor, runs, each[i])
-                                           : write_file(files[i], each[i]);
+            if (files[i].extension() == ".npy")
+                results.add(files[i], as_npy(all[static_cast<int>(i)].tensor, runs, each[i]));
+            else results.add(files[i], each[i]);
         return;
     }
     bytes together;
@@ -117,7 +141,7 @@ inline void write_outputs(const std::vector<fs::path>& files, const ports& all, 
         for (const bytes& output : each)
             std::ranges::copy(std::span{output}.subspan(run * (output.size() / runs), output.size() / runs),
                               std::back_inserter(together));
-    write_file(files[0], together);
+    results.add(files[0], together);
 }
 
 }  // namespace run

@@ -54,10 +54,20 @@ int settle(arguments& args, const npuq::graph& g) {
     return npu;
 }
 
-void write_text(const fs::path& path, const std::string& words) { write_file(path, std::as_bytes(std::span{words})); }
+void check_paths(const arguments& args) {
+    std::vector<named_path> inputs{{"the model", args.model}}, outputs;
+    for (const fs::path& path : args.inputs) inputs.push_back({"--input", path});
+    for (const fs::path& path : args.configs) inputs.push_back({"--config", path});
+    for (const fs::path& path : args.outputs) outputs.push_back({"--output", path});
+    for (const named_path& output :
+         {named_path{"--emit", args.emit}, {"--image", args.image}, {"--json", args.json}, {"--html", args.html}})
+        if (!output.path.empty()) outputs.push_back(output);
+    expect_distinct(inputs, outputs);
+}
 
 void run(arguments args) {
     using operators = npuq::builtin_operators;
+    check_paths(args);
     const bytes file = read_file(args.model, npuq::limits::file_bytes);
     npuq::violations found;
     const npuq::graph g = npuq::host::read(file, found);
@@ -72,11 +82,13 @@ void run(arguments args) {
     expect_none(compiled.program.refusals);
     const npuq::summary summary = npuq::host::summarize<operators, npuq::cpu>(g, compiled);
 
-    if (!args.inputs.empty()) run_inputs(args, g, npu);
-    if (!args.emit.empty()) write_file(args.emit, emitted.bytes);
-    if (!args.image.empty()) write_file(args.image, compiled.image.bytes());
-    if (!args.json.empty()) write_text(args.json, to_json(summary));
-    if (!args.html.empty()) write_text(args.html, to_html(summary, args.model.filename().string()));
+    result_files results;
+    if (!args.inputs.empty()) run_inputs(args, g, npu, results);
+    if (!args.emit.empty()) results.add(args.emit, emitted.bytes);
+    if (!args.image.empty()) results.add(args.image, compiled.image.bytes());
+    if (!args.json.empty()) results.add(args.json, to_json(summary));
+    if (!args.html.empty()) results.add(args.html, to_html(summary, args.model.filename().string()));
+    results.write();
     if (args.report) std::cout << to_text(summary);
     for (const npuq::plan::step& s : compiled.program.steps)
         if (args.disassemble && s.calls_npu()) std::cout << npuq::disassemble(compiled.payload_of(s));

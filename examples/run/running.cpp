@@ -42,7 +42,7 @@ void run_once(model& net, npuq::simulation::machine& simulator, const input_data
         throw refusal{"run " + std::to_string(run) + " failed: " + result.message()};
 }
 
-void write_results(const arguments& args, const npuq::graph& g, int npu) {
+void write_results(const arguments& args, const npuq::graph& g, int npu, result_files& results) {
     model net{g, npu, args.options};
     expect_none(net.refusals());
     expect_files(args.outputs, net.program().outputs, "--output");
@@ -54,7 +54,11 @@ void write_results(const arguments& args, const npuq::graph& g, int npu) {
         run_once(net, simulator, inputs, run);
         for (int i = 0; bytes & output : outputs) std::ranges::copy(net.output(i++), std::back_inserter(output));
     }
-    write_outputs(args.outputs, net.program().outputs, inputs.runs, outputs);
+    if (!simulator.tolerated_hazard().empty())
+        std::cerr << "npuq-run: Vela's stream has a hazard, so on a board its result may depend on timing. It ran here "
+                     "in program order: "
+                  << simulator.tolerated_hazard() << '\n';
+    write_outputs(args.outputs, net.program().outputs, inputs.runs, outputs, results);
 }
 
 void compare(const arguments& args, const npuq::graph& g, int npu, int other_npu) {
@@ -79,9 +83,9 @@ void compare(const arguments& args, const npuq::graph& g, int npu, int other_npu
 
 }  // namespace
 
-void run_inputs(const arguments& args, const npuq::graph& g, int npu) {
+void run_inputs(const arguments& args, const npuq::graph& g, int npu, result_files& results) {
     if (args.other_npu) compare(args, g, npu, *args.other_npu);
-    if (!args.outputs.empty()) write_results(args, g, npu);
+    if (!args.outputs.empty()) write_results(args, g, npu, results);
 }
 
 }  // namespace run

@@ -12,6 +12,6 @@ namespace run {
 void expect_none(const npuq::violations& found);
 
 /// Runs the model on the user's inputs, and writes its outputs or compares its layers.
-void run_inputs(const arguments& args, const npuq::graph& g, int npu);
+void run_inputs(const arguments& args, const npuq::graph& g, int npu, result_files& results);
 
 }  // namespace run

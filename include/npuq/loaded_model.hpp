@@ -149,6 +149,7 @@ class loaded_model {
                   fast_bytes = ethosu::payload::uses_fast_memory(payload) ? fast.high - fast.low : 0;
         if (static_cast<u64>(fast_start + round_up(fast_bytes, 32)) > arena_bytes)
             return status::failure("the arena is too small for the model");
+        work_.from_vela = !tflite::written_by_npuq(parts.model);
         work_.arena = {arena_, static_cast<std::size_t>(end)};
         work_.fast_memory = {arena_ + fast_start, static_cast<std::size_t>(fast_bytes)};
         return {};

@@ -146,24 +146,19 @@ inline vela_file to_vela_file(std::span<const std::byte> file, int npu, const op
     const auto refuse = [&](bool breaks, std::string_view requirement) {
         if (breaks && found.empty()) found.add({"vela_form", say("a file in Vela's form ", requirement)});
     };
-    refuse(!target.has_npu(), "needs an NPU target");
-    refuse(op::is_from_vela(g), "is made from the original model, and this one is compiled already");
-    refuse(chosen.caller_inputs, "has its inputs in the arena");
+    refuse(!target.has_npu(), "must have an NPU target, but the target is the CPU");
+    refuse(op::is_from_vela(g), "must be made from the original model, but this one is compiled already");
+    refuse(chosen.caller_inputs, "must have its inputs in the arena, so leave out the option for the caller's inputs");
     refuse(std::ranges::any_of(g.tensors, &tensor_info::is_state),
-           "cannot keep state, and this model has variables or an LSTM");
+           "cannot keep state, and this model has variables or an LSTM: compile it with npuq::model instead");
     const list<bool> on_npu = compiler::check<builtin_operators, cpu>(g, target, found);
     for (int i = 0; i < on_npu.size(); ++i)
         refuse(!on_npu[i] && g.nodes[i].inputs.size() + g.nodes[i].outputs.size() > plan::step::most_operands,
-               "has at most 16 operands for an operator on the CPU");
+               "must have at most 16 operands for an operator on the CPU, but one has more");
     if (!found.empty()) return {found};
     const compiler::lowered model = compiler::lower_checked<builtin_operators>(g, on_npu, target);
     const host::compilation compiled{model, target};
     if (!compiled.program.refusals.empty()) return {compiled.program.refusals};
-    int pieces = 0;
-    for (int i = 0; i < on_npu.size(); ++i) pieces += i == 0 || !on_npu[i] || !on_npu[i - 1] ? 1 : 0;
-    refuse(pieces != compiled.program.steps.size(),
-           "needs commands for each run of operators on the NPU, and one has none");
-    if (!found.empty()) return {found};
     return {{}, host::vela_form{view_of(file), g, model.pool, on_npu, compiled}.write()};
 }
 

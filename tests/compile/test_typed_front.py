@@ -78,15 +78,15 @@ arena<model<net, Npu>> memory;
         (
             OFFENDERS,
             [
-                "operator 0 (MAX_POOL_2D): the window is at most 256 high, but it is 299",
-                "operator 2 (MAXIMUM): both inputs have the scale and zero point of the output, but input 1 is",
-                "operator 3 (ARG_MAX): at most 128 values go into each result, but here 300 do",
+                "operator 0 (MAX_POOL_2D): the window must be at most 256 high, but it is 299",
+                "operator 2 (MAXIMUM): both inputs must have the scale and zero point of the output, but input 1 is",
+                "operator 3 (ARG_MAX): each result must come from at most 128 values, but each comes from 300",
                 "{.allow_cpu = {npuq::op::max_pool_2d{}, npuq::op::maximum{}, npuq::op::arg_max{}}}",
             ],
         ),
         (
             "type_of<layer<op::add{}>(input<tensor<A, 2>>, input<tensor<B, 2>, 1>)> sum;",
-            ["operator 0 (ADD): 8- and 16-bit data has a scale and a zero point, but output 0 has none"],
+            ["operator 0 (ADD): 8- and 16-bit data must have a scale and a zero point, but output 0 has none"],
         ),
         (
             "status f(tensor<A, 3> out, tensor<A, 2> in) { return compute<op::relu{}>(out, in); }",

@@ -21,3 +21,12 @@ def test_every_model_runs_exactly_in_size_mode(shared, target):
 
 def test_streams_from_real_boards_run_on_the_simulator(shared):
     check("--target ethos-u55-256", *(shared / "boards").iterdir())
+
+
+@pytest.mark.parametrize("target", ["cpu", "ethos-u55-128", "ethos-u65-512"])
+def test_the_models_that_showed_faults(shared, target):
+    check(f"--target {target}", *(shared / "faults").iterdir())
+
+
+def test_the_files_that_earlier_releases_wrote(shared):
+    check("", *(shared / "released").iterdir())

@@ -60,7 +60,7 @@ def test_a_float_model():
     for _ in range(3):
         x = m.apply("FULLY_CONNECTED", [x, m.constant(np.ones((4, 4)), np.float32), None], m.tensor((1, 4), np.float32))
     message = refusal(m.bytes())
-    assert "float32: quantize the whole model" in message
+    assert "but it is float32" in message and "quantize the whole model" in message
     assert message.count("\n") == 1
 
 
@@ -119,3 +119,12 @@ def test_a_refusal_leaves_an_earlier_output_as_it_was(tmp_path):
 )
 def test_wrong_usage_exits_with_2(flags):
     assert run(DIGITS, *flags).status == 2
+
+
+@pytest.mark.parametrize("name", ["UINT32", "INT4", "VARIANT", "FLOAT16"])
+def test_only_float_tensors_are_told_to_be_quantized(name):
+    root = unpack(DIGITS.read_bytes())
+    root.subgraphs[0].tensors[0].type = getattr(schema.TensorType, name)
+    error = run(pack(root)).error
+    assert f"but it has the type {name.lower()}" in error
+    assert ("quantize the" in error) == (name == "FLOAT16")

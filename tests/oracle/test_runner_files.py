@@ -142,8 +142,10 @@ def test_arrays_of_one_run_or_several(tmp_path):
     for given in (images, np.asfortranarray(images), images[:, None]):
         np.testing.assert_array_equal(with_arrays(tmp_path, DIGITS, given)[0], wanted, strict=True)
     np.testing.assert_array_equal(with_arrays(tmp_path, DIGITS, images[0])[0], wanted[:1], strict=True)
-    assert "not a NumPy array of int8[1, 8, 8, 1]" in with_arrays(tmp_path, DIGITS, images.astype(np.float32))
-    assert "another shape than int8[1, 8, 8, 1]" in with_arrays(tmp_path, DIGITS, images.reshape(3, 1, 8, 8))
+    assert "must hold int8[1, 8, 8, 1], but it holds float32[3, 8, 8, 1]" in with_arrays(
+        tmp_path, DIGITS, images.astype(np.float32)
+    )
+    assert "but it holds int8[ than int8[1, 8, 8, 1]" in with_arrays(tmp_path, DIGITS, images.reshape(3, 1, 8, 8))
     (tmp_path / "x0.npy").write_bytes((tmp_path / "x0.npy").read_bytes()[:-1])
     assert "cut short" in run(DIGITS, "--input", tmp_path / "x0.npy", "--output", tmp_path / "y").error
 
@@ -160,7 +162,7 @@ def test_arrays_for_several_inputs_and_outputs(tmp_path):
     np.testing.assert_array_equal(less, x < y[:, None], strict=True)
     np.testing.assert_array_equal(reals, y.astype(np.float32), strict=True)
     assert "another count of runs" in with_arrays(tmp_path, m.bytes(), x, y[0], outputs=2)
-    assert "give --input once for each" in with_arrays(tmp_path, m.bytes(), x, outputs=2)
+    assert "--input must be given once for each" in with_arrays(tmp_path, m.bytes(), x, outputs=2)
 
 
 def tall_pool():
@@ -189,7 +191,7 @@ def test_the_report_says_where_each_layer_runs_and_why():
     result = run(tall_pool(), "--target", "ethos-u55-128", "--allow-cpu", "--report")
     pool, table, view = result.figures["layers"]
     assert (pool["place"], table["place"], view["place"]) == ("cpu", "npu", "none")
-    assert pool["reason"] == "the window is at most 256 high, but it is 297"
+    assert pool["reason"] == "the window must be at most 256 high, but it is 297"
     assert pool["reason"] in result.listing
     assert (table["estimated_cycles"], table["constant_bytes"]) == (result.figures["estimated_cycles"], 256)
     assert result.figures["cpp"].endswith("{.allow_cpu = {npuq::op::max_pool_2d{}}}")
@@ -244,3 +246,45 @@ def test_a_long_run_shows_its_progress(tmp_path):
 
 def test_the_figures_are_printed_when_nothing_else_is_asked():
     assert json.loads(subprocess.run([RUNNER, DIGITS], capture_output=True).stdout)["target"] == "cpu"
+
+
+@pytest.mark.parametrize("option", ["--json", "--html", "--image", "--emit", "--output"])
+@pytest.mark.parametrize("other", ["model", "./model", "link", "hard", "in", "first", "dangling"])
+def test_an_output_is_no_input_and_no_other_output(tmp_path, option, other):
+    (tmp_path / "model").write_bytes(DIGITS.read_bytes())
+    (tmp_path / "in").write_bytes(bytes(64))
+    (tmp_path / "link").symlink_to("model")
+    (tmp_path / "dangling").symlink_to("first")
+    (tmp_path / "hard").hardlink_to(tmp_path / "model")
+    before = sorted(tmp_path.iterdir())
+    first = ["--output", "first"] if option != "--output" else ["--json", "first"]
+    command = [RUNNER, "model", "--target", "ethos-u55-128", "--input", "in", *first, option, other]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "is the same file as" in done.stderr) == (1, True)
+    assert sorted(tmp_path.iterdir()) == before
+    assert ((tmp_path / "model").read_bytes(), (tmp_path / "in").read_bytes()) == (DIGITS.read_bytes(), bytes(64))
+
+
+@pytest.mark.parametrize("limit", ["", "ulimit -f 1;"])
+def test_one_file_that_cannot_be_written_leaves_no_other(tmp_path, limit):
+    html = "page" if limit else "missing/page"
+    done = subprocess.run(f"{limit} exec {RUNNER} {DIGITS} --image image --html {html}", shell=True, cwd=tmp_path)
+    assert done.returncode != 0
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("array", "words"),
+    [
+        (np.array([[1.0, -2.0]]), ""),
+        (np.array([[1, -2]]), "must hold float32[1, 2], but it holds int64[1, 2]"),
+        (np.zeros((2, 3), np.float32), "must hold float32[1, 2], but it holds float32[2, 3]"),
+    ],
+)
+def test_an_array_of_doubles_is_converted_and_any_other_is_named(tmp_path, array, words):
+    m = Model()
+    m.apply("QUANTIZE", [m.input((1, 2), np.float32)], m.tensor((1, 2), np.int8, 0.5))
+    np.save(tmp_path / "in.npy", array)
+    result = run(m.bytes(), "--input", tmp_path / "in.npy", "--output", tmp_path / "out")
+    assert words in result.error
+    assert result.status == 1 if words else (tmp_path / "out").read_bytes() == b"\x02\xfc"

@@ -136,3 +136,13 @@ def vela(case, folder, target, optimise="Performance", memory="Shared_Sram"):
     for name in ("input.bin", "expected.bin", "case.json"):
         shutil.copyfile(case / name, folder / name)
     return report
+
+
+def compile_with_vela(model, folder, target):
+    """The bytes of Vela's output, or None if it fails."""
+    (folder / "model.tflite").write_bytes(model)
+    command = [Path(sys.executable).with_name("vela"), folder / "model.tflite", "--output-dir", folder]
+    system = "Ethos_U55_High_End_Embedded" if "u55" in target else "Ethos_U65_Embedded"
+    command += ["--accelerator-config", target, "--config", "Arm/vela.ini", "--system-config", system]
+    done = subprocess.run([*command, "--memory-mode", "Shared_Sram"], capture_output=True)
+    return None if done.returncode else (folder / "model_vela.tflite").read_bytes()

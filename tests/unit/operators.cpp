@@ -142,3 +142,24 @@ TEST_CASE("transposes, and joins and splits of short rows, agree on all targets"
             run_everywhere(n, {}, {.allow_cpu = every_operator});
         }
 }
+
+TEST_CASE("one number of a window means both axes, and a pool's stride is its window unless it is given") {
+    CHECK(op::conv_2d{.stride = 2, .dilation = 3}.stride == pair_2d{2, 2});
+    CHECK(op::depthwise_conv_2d{.dilation = 3}.dilation == pair_2d{3, 3});
+    CHECK(op::transpose_conv{.size = 8, .stride = 2}.size == pair_2d{8, 8});
+    CHECK(op::resize_bilinear{.size = 8}.size == pair_2d{8, 8});
+    CHECK(op::max_pool_2d{{2, 3}}.stride == pair_2d{2, 3});
+    CHECK(op::average_pool_2d{.size = 3}.stride == pair_2d{3, 3});
+    CHECK(op::max_pool_2d{.size = 3, .stride = 1}.stride == pair_2d{1, 1});
+}
+
+TEST_CASE("a step that names no kernel, or no variant of one, fails") {
+    const auto ran = [](u32 kernel, int variant) {
+        return static_cast<bool>(
+            test::portable.run({.kernel = kernel, .variant = variant, .parameters = {}, .operands = {}}, {}));
+    };
+    CHECK(!ran(id_from("unknown"), 0));
+    CHECK(!ran(id_of<kernels::convolution>, kernels::convolution::variants));
+    CHECK(!ran(id_of<kernels::convolution>,
+               kernels::convolution_variant{kernels::dot_form::whole_words, false}.number()));
+}

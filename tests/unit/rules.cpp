@@ -129,7 +129,8 @@ TEST_CASE("an operator that the NPU cannot run is refused, unless it is allowed 
     net n = conv({1, 70, 4, 2}, {3, 65, 1, 2});
     n.apply(op::max_pool_2d{{2, 2}}, {n.g.outputs[0]});
     CHECK(refusal(n) ==
-          "operator 0 (CONV_2D): the window is at most 64 high, but it is 65\nto run on the CPU what the NPU cannot, "
+          "operator 0 (CONV_2D): the window must be at most 64 high, but it is 65\nto run on the CPU what the NPU "
+          "cannot, "
           "allow it");
     CHECK(broken(n, u55_128, {.allow_cpu = {op::max_pool_2d{}}}) == names{"window_height"});
     CHECK(run(n, u55_128, {.allow_cpu = {op::conv_2d{}}}).size.cpu_operators == 1);

@@ -207,7 +207,8 @@ TEST_CASE("channels that the next layer ignores are dropped") {
         const int wide = n.apply(op::conv_2d{}, {n.input(type, {1, 9, 9, 8}), first, bias(96)}, type);
         const int mixed = n.apply(op::tanh{}, {n.apply(op::depthwise_conv_2d{}, {wide, second, bias(96)}, type)});
         const int next = n.apply(op::conv_2d{}, {mixed, weights({64, 2, 1, 96}, 5), bias(64)}, type);
-        n.apply(op::fully_connected{}, {n.apply(op::max_pool_2d{{2, 2}}, {next}), weights({5, 64}, 7)}, type);
+        n.apply(op::fully_connected{}, {n.apply(op::max_pool_2d{.size = 2, .stride = 1}, {next}), weights({5, 64}, 7)},
+                type);
 
         const bytes inputs = n.some_inputs(1), pruned = run_everywhere(n, inputs);
         const int flash = run(n).size.flash_bytes;

@@ -39,6 +39,8 @@ struct job {
     std::span<const std::byte> inputs[4]{};  ///< regions 4 to 7; empty unless the caller owns the model's inputs
     bool new_constants = true;               ///< false if the device has been given this payload and these constants
 
+    bool from_vela = false;  ///< Vela wrote the stream, and not npuq
+
     static constexpr int most_regions = 8;
 
     constexpr std::span<const std::byte> region(int index) const {

@@ -82,7 +82,7 @@ class linker {
         }
         if (out_.size.flash_bytes > chosen.flash_limit)
             out_.refusals.add({"flash_limit", say("the model must fit in ", chosen.flash_limit, " bytes of flash"),
-                               say("it needs ", out_.size.flash_bytes)});
+                               say("it needs ", out_.size.flash_bytes, ": raise the limit, or use a smaller model")});
         return std::move(out_);
     }
 
@@ -149,10 +149,8 @@ class linker {
         for (int i = 0; i < streams_.size(); ++i) {
             plan::step& s = out_.steps[i];
             s.follows_state_write = state_written;
-            for (place& at : s.operands) {
-                at = resolve(at);
-                state_written = state_written || (at.buffer == ethosu::state_region && state > 0);
-            }
+            state_written = state_written || s.writes_state;
+            for (place& at : s.operands) at = resolve(at);
             if (!s.is_own_stream()) continue;
             s.operands = {{ethosu::constant_region, constants + 4 * out_.commands.size()},
                           {ethosu::constant_region},
@@ -163,7 +161,7 @@ class linker {
             for (const ethosu::operation& op : streams_[i]) {
                 stream.emit(op);
                 if (op.is_transfer()) continue;
-                state_written = state_written || resolve(op.output.at).buffer == ethosu::state_region;
+
                 if (out_.marks.empty()) out_.marks.add({constants, -1});
                 if (out_.marks.back().node != op.node) out_.marks.add({0, op.node});
                 out_.marks.back().end = constants + 4 * out_.commands.size();

@@ -43,20 +43,31 @@ class lowerer {
         for (int i = 0; i < target_.regions_of_caller(g_.inputs.size(), g_.outputs.size()); ++i)
             plan_.place_in(i < g_.inputs.size() ? g_.inputs[i] : g_.outputs[i - g_.inputs.size()],
                            static_cast<plan::region>(plan::region_count + i));
+        for (const int t : g_.inputs)
+            if (g_.tensors[t].planned_offset >= 0 && target_.options.keep_inputs && !plan_.is_placed(t))
+                plan_.place_in(t, plan::region::arena);
         for (const int t : g_.inputs) plan_.result.inputs.add({plan_.operand_of(t).at, g_.tensors[t]});
+        for (const int t : g_.inputs)
+            if (g_.tensors[t].planned_offset >= 0 && (target_.options.caller_inputs || target_.options.keep_inputs))
+                move_into_vela_arena(t);
+        list<operand> kept_state;
         for (int t = 0; t < g_.tensors.size(); ++t)
-            if (g_.tensors[t].is_state && g_.tensors[t].planned_offset >= 0) plan_.operand_of(t);
+            if (is_planned_state(t)) kept_state.add(move_into_vela_arena(t));
         for (int i = g_.nodes.size() - 1; i >= 0; --i)
             if (!is_interpreted(i)) embed(g_.nodes[i]);
         for (current_ = 0; current_ < g_.nodes.size(); ++current_) {
             const node& n = g_.nodes[current_];
             plan_.node_index = n.index;
+            plan_.writes_state = op::writes_state(g_, n);
             if (is_interpreted(current_)) call_interpreter(n);
             else if (!tables_[current_].absorbed)
                 visit(Operators{}, n, [&](const auto& op) { lower_node(op, {g_, n}); });
             if (!on_npu_[current_]) ++result_.cpu_operators;
             else if (target_.interpreted) hand_to_interpreter(n);
         }
+        for (int t = 0, next = 0; t < g_.tensors.size(); ++t)
+            if (is_planned_state(t))
+                on(false, {plan_}, [&](const auto& to) { copy(to, plan_.operand_of(t), kept_state[next++]); });
         for (const int t : g_.outputs) {
             if (!is_plain(t) && !(target_.interpreted && g_.tensors[t].is_constant))
                 copy_out(t, producers_[t] != node::absent && on_npu_[producers_[t]]);
@@ -70,6 +81,21 @@ class lowerer {
 
   private:
     constexpr bool is_interpreted(int index) const { return target_.interpreted && !on_npu_[index]; }
+
+    constexpr bool is_planned_state(int tensor) const {
+        return g_.tensors[tensor].is_state && g_.tensors[tensor].planned_offset >= 0;
+    }
+
+    /// Vela's streams find every tensor in its scratch memory, which other models may use between runs. So state,
+    /// inputs that must stay as they are, and folded constants are copied there. Returns where the tensor was.
+    constexpr operand move_into_vela_arena(int tensor) {
+        const operand outside = plan_.operand_of(tensor);
+        operand inside = outside;
+        inside.at = plan_.within_vela_arena(g_.tensors[tensor].planned_offset, g_.tensors[tensor].bytes());
+        on(false, {plan_}, [&](const auto& to) { copy(to, outside, inside); });
+        if (!g_.tensors[tensor].is_constant) plan_.make_view(tensor, inside);
+        return outside;
+    }
 
     /// Whether a tensor is dense, and in memory that the model may write. An interpreter also passes its address to the
     /// driver, which takes only aligned ones.
@@ -92,6 +118,10 @@ class lowerer {
     constexpr void hand_to_interpreter(const node& n) {
         for (const int t : n.outputs)
             if (leaves_npu_[t] && !is_plain(t)) copy_out(t, true);
+        // A run of views needs no command, but the file needs an operator that makes its results.
+        const list<plan::step>& steps = plan_.result.steps;
+        const bool ends_run = current_ + 1 == g_.nodes.size() || !on_npu_[current_ + 1];
+        if (ends_run && (steps.empty() || !steps.back().is_own_stream())) copy_out(n.outputs[0], true);
     }
 
     constexpr void embed(const node& n) {
@@ -124,6 +154,7 @@ class lowerer {
         auto stream = steps.back().parameters.as<plan::npu_call>();
         stream.operations = result_.operations.size() - stream.first_operation;
         steps.back().parameters = erased<64>::from(stream);
+        steps.back().writes_state = steps.back().writes_state || plan_.writes_state;
     }
 
     /// Gives a tensor a dense buffer of its own from here on.
@@ -168,7 +199,7 @@ class lowerer {
                 constexpr bool computes = requires { op.only_moves(c); }
                                               ? !std::same_as<Op, op::resize_nearest_neighbor>
                                               : !moving_operator<Op> && !std::same_as<Op, op::shape_of>;
-                if constexpr (computes && (the_cpu<To> || ethosu::has_arithmetic<Op>)) lower(op, c, to);
+                if constexpr (computes && (the_cpu<To> || ethosu::has_arithmetic<Op>)) lower_with_scalings(op, c, to);
             });
     }
 
@@ -182,7 +213,7 @@ class lowerer {
         }
         moves m{operands_of(c.n.inputs, many), moves::symbolic_operands(g_, c.n.outputs)};
         op.move(c, m);
-        if (view_inputs(op, c, m, plan_)) {
+        if (view_inputs(c, m, plan_)) {
             if (plan_.region_of(m.in[0].at) == plan::region::state) views_of_state_.append(c.n.outputs);
             return;
         }
@@ -194,15 +225,18 @@ class lowerer {
                     break;
                 }
         on(npu, {plan_}, [&](const auto& to) {
-            for (const transfer& t : m.all) lower_transfer(op, c, t, to);
+            for (const transfer& t : m.all) lower_transfer(c, t, m.in[0], to);
         });
     }
 
     constexpr void call_precompiled(const op::precompiled& op, const call& c, const plan::site& site) {
+        for (int i = 2; i < c.input_count(); ++i)
+            if (c.input(i).is_constant) move_into_vela_arena(c.n.inputs[i]);
         const place arena = plan_.within_vela_arena(op.arena_offset, op.arena_bytes);
         const int fast_bytes = ethosu::payload::uses_fast_memory(g_.bytes(c.input(0).data)) ? op.fast_bytes : 0;
-        plan_.add_step(plan::npu_call{{c.input(0).bytes(), c.input(1).bytes(), op.arena_bytes, fast_bytes}},
-                       {site.input(0).at, site.input(1).at, arena, plan_.scratch(fast_bytes), arena});
+        plan_.add_step(
+            plan::npu_call{{c.input(0).bytes(), c.input(1).bytes(), op.arena_bytes, fast_bytes}, !op.from_npuq},
+            {site.input(0).at, site.input(1).at, arena, plan_.scratch(fast_bytes), arena});
     }
 
     /// Those that became scalars, weights or indices.

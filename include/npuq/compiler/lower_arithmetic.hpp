@@ -106,10 +106,12 @@ constexpr void lower(const op::unary<Kind>& op, const call& c, const processor a
     }
 }
 
-/// The real value on another scale, rounded once with halves away from zero.
-constexpr void requantize_int16(const processor auto& to, double factor, const operand& in, const operand& out) {
-    const multiplier m = just_above(factor);
-    apply(to, slopes{m, m, {-32768, 32767}, true}, in, out);
+constexpr void requantize(const processor auto& to, const scaling_change& change, const operand& in,
+                          const operand& out) {
+    if (change.type != element_type::int16) return look_up(to, change.table(), in, out);
+    const multiplier m = change.factor();
+    apply(to, slopes{m, m, {-32768, 32767}, true}, in.with_zero_point(change.from.zero_point),
+          out.with_zero_point(change.to.zero_point));
 }
 
 /// If all three scales of an int16 sum are powers of two, and one operand has the output's, TFLite can be asked to
@@ -121,7 +123,8 @@ constexpr bool add_by_shifting(const processor auto& to, arithmetic what, const 
     if (a.exponent != b.exponent) {
         operand& finer = terms[a.exponent < b.exponent ? 0 : 1];
         const operand rounded = to.plan.temporary(finer.type, finer.shape);
-        requantize_int16(to, real::power_of_two(-magnitude(a.exponent - b.exponent)), finer, rounded);
+        const auto ratio = static_cast<float>(real::power_of_two(-magnitude(a.exponent - b.exponent)));
+        requantize(to, {element_type::int16, {.scale = ratio}, {.scale = 1}}, finer, rounded);
         finer = rounded;
     }
     combine(to, what, sum_scaling::of(element_type::int16, 1, 1, 1), range, terms[0], terms[1], to.output());
@@ -145,17 +148,34 @@ constexpr void lower(const op::binary<What>& op, const call& c, const processor 
     }
 }
 
-/// Carries out one transfer of an operator that moves data. One that is already in place costs nothing.
-template <moving_operator Op>
-constexpr void lower_transfer(const Op& op, const call& c, const transfer& t, const processor auto& to) {
-    if (!t.from.at.exists()) return fill(to, t.into, t.bits);
-    if constexpr (requires { op.requantizes(c, 0); }) {
-        if (op.requantizes(c, t.input) && t.into.type == element_type::int16)
-            return requantize_int16(to, double{c.input(t.input).scale()} / c.output().scale(), t.from, t.into);
-        if (op.requantizes(c, t.input)) return look_up(to, op.table(c, t.input), t.from, t.into);
+/// The kernels of some operators pass stored numbers on. Where the output scales differently, one such input is
+/// requantized in the output, and several are requantized beforehand.
+template <an_operator Op, processor To>
+constexpr void lower_with_scalings(const Op& op, const call& c, To to) {
+    if constexpr (requires { Op::copied_inputs; }) {
+        for (int i = 0; Op::copied_inputs > 1 && i < Op::copied_inputs; ++i)
+            if (const auto change = change_between(c.input(i), c.output())) {
+                const operand changed = to.plan.temporary(change->type, to.input(i).shape, change->to.zero_point);
+                requantize(to, *change, to.input(i), changed);
+                to.inputs[i] = changed;
+            }
+        lower(op, c, to);
+        if (const auto change = change_between(c.input(), c.output()); change && Op::copied_inputs == 1)
+            requantize(to, *change, to.output(), to.output());
+    } else {
+        lower(op, c, to);
     }
+}
+
+/// Carries out one transfer of an operator that moves data. One that is already in place costs nothing. `data` is the
+/// operator's first input.
+constexpr void lower_transfer(const call& c, const transfer& t, const operand& data, const processor auto& to) {
+    if (!t.from.at.exists()) return fill(to, t.into, t.bits, data);
+    const std::optional<scaling_change> change = t.change(c);
+    if (change && t.from.has_dense_pixels()) return requantize(to, *change, t.from, t.into);
     const nest loops = broadcast_nest(t.into, t.from, t.from).merged();
     if (t.from.at != t.into.at || loops.strides[0] != loops.strides[1]) copy(to, t.from, t.into);
+    if (change) requantize(to, *change, t.into, t.into);
 }
 
 }  // namespace npuq::compiler

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/compiler/interpreter.hpp>
 #include <npuq/compiler/settings.hpp>
 #include <npuq/ethosu/all.hpp>
 #include <npuq/ops/all.hpp>
@@ -7,11 +8,12 @@
 
 namespace npuq::compiler {
 
-inline constexpr rule runs_on_npu{"runs_on_npu", "the NPU has a form of it",
-                                  [](const call&, interval) { return say("it has none"); }};
+inline constexpr rule runs_on_npu{"runs_on_npu", "the NPU must be able to run it",
+                                  [](const call&, interval) { return say("the NPU has no form of this operator"); }};
 
-inline constexpr rule exact_on_npu{"exact_on_npu", "the NPU has an exact form of it, or the inexact one is allowed",
-                                   [](const call&, interval) { return say("it has only an inexact one"); }};
+inline constexpr rule exact_on_npu{"exact_on_npu", "its result must be exact", [](const call&, interval) {
+    return say("the NPU's form of it can differ in the last bits");
+}};
 
 /// What an operator must meet, beyond being valid, to run on the NPU. The NPU moves data of any type.
 template <an_operator Op>
@@ -66,20 +68,6 @@ constexpr void take_turns(graph& g, list<bool>& on_npu) {
         for (node& n : turns[turn]) g.nodes[i] = std::move(n), on_npu[i++] = turn % 2 == 1;
 }
 
-/// A run of nodes that only move data may need no stream, and then a file would have nothing that makes their results.
-template <class Operators>
-constexpr void leave_moves_to_interpreter(const graph& g, list<bool>& on_npu) {
-    for (int first = 0, end = 0; first < g.nodes.size(); first = end + 1) {
-        bool computes = false;
-        for (end = first; end < g.nodes.size() && on_npu[end]; ++end)
-            visit(Operators{}, g.nodes[end], [&]<class Op>(const Op& op) {
-                if constexpr (moving_operator<Op>) computes = computes || !only_moves(op, {g, g.nodes[end]});
-                else computes = true;
-            });
-        for (int i = first; i < end; ++i) on_npu[i] = computes;
-    }
-}
-
 /// For each node of a valid graph, whether it runs on the NPU. One that cannot is a violation, unless it is allowed
 /// on the CPU. For an interpreter, this also orders the nodes.
 template <class Operators, class Rules>
@@ -90,14 +78,17 @@ constexpr list<bool> partition(graph& g, const settings& target, violations& fou
     for (int i = 0; i < g.nodes.size(); ++i) {
         const node& n = g.nodes[i];
         if (!target.has_npu() && n.is<op::precompiled>())
-            found.add({"needs_npu", say("a stream from Vela needs an NPU target"), {}, n.index, n.name});
+            found.add({"needs_npu", say("a stream from Vela must run on an NPU"), say("the target is the CPU"), n.index,
+                       n.name});
         violations broken;
         visit(Operators{}, n,
               [&]<class Op>(Op) { on_npu[i] = check_support<Rules, Op>({g, n}, target, broken) && target.has_npu(); });
         if (from_vela && !n.is<op::precompiled>()) on_npu[i] = false;
         if (!target.has_npu() || !(expected[i] || target.options.allow_cpu.contains(n.id))) found.append(broken);
+        if (target.interpreted && !on_npu[i])
+            visit(Operators{}, n, [&](const auto& op) { vela::check_interpreter(op, {g, n}, found); });
     }
-    if (target.interpreted && found.empty()) take_turns(g, on_npu), leave_moves_to_interpreter<Operators>(g, on_npu);
+    if (target.interpreted && found.empty()) take_turns(g, on_npu);
     return on_npu;
 }
 

@@ -16,10 +16,9 @@ constexpr void drop_unused(graph& g) {
     int first_kept = g.nodes.size();
     for (int i = g.nodes.size() - 1; i >= 0; --i) {
         node& n = g.nodes[i];
-        bool keep = n.is<op::precompiled>();
+        bool keep = n.is<op::precompiled>() || op::writes_state(g, n);
         for (const int t : n.outputs) keep = keep || needed[t];
-        for (const int t : n.inputs)
-            keep = keep || (t != node::absent && g.tensors[t].is_state && !n.is<op::read_variable>());
+
         if (!keep) continue;
         for (const int t : n.inputs)
             if (t != node::absent) needed[t] = true;

@@ -8,8 +8,7 @@ namespace npuq::compiler {
 
 /// Makes the outputs of a move views of its input, if each is one strided part of it. `m` has the real inputs, and
 /// outputs named by their tensors.
-template <moving_operator Op>
-constexpr bool view_inputs(const Op& op, const call& c, const moves& m, plan::builder& plan) {
+constexpr bool view_inputs(const call& c, const moves& m, plan::builder& plan) {
     if (c.output_count() == 0 || m.all.size() != c.output_count()) return false;
     list<operand> views;
     for (const transfer& t : m.all) {
@@ -17,8 +16,7 @@ constexpr bool view_inputs(const Op& op, const call& c, const moves& m, plan::bu
         if (!t.from.at.exists() || t.into.at != place{tensor} || !t.into.dense() || plan.is_placed(tensor) ||
             c.g.tensors[tensor].planned_offset >= 0 || c.input().planned_offset >= 0)
             return false;
-        if constexpr (requires { op.requantizes(c, 0); })
-            if (op.requantizes(c, t.input)) return false;
+        if (t.change(c)) return false;
         if (!views[views.add(t.from.reshaped(c.g.tensors[tensor].shape))].at.exists()) return false;
     }
     for (int i = 0; i < views.size(); ++i) plan.make_view(c.n.outputs[i], views[i]);
@@ -40,9 +38,7 @@ constexpr void embed_inputs(const Op& op, const call& c, plan::builder& plan, au
         if (tensor < 0 || plan.is_placed(tensor) || c.g.tensors[tensor].planned_offset >= 0 ||
             c.output().planned_offset >= 0 || t.into.shape != c.g.tensors[tensor].shape)
             continue;
-        if constexpr (requires { op.requantizes(c, 0); })
-            if (op.requantizes(c, t.input)) continue;
-        if (!can_write(tensor, t.into)) continue;
+        if (t.change(c) || !can_write(tensor, t.into)) continue;
         operand inside = t.into;
         inside.at = plan.operand_of(c.n.outputs[0]).at + t.into.at.offset;
         plan.make_view(tensor, inside);

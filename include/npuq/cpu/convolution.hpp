@@ -47,14 +47,15 @@ struct convolution : convolution_form {
     static constexpr int variants = 8 * static_cast<int>(std::size(tiles));
 
     template <simd::instruction_set Isa, int Variant>
-    void run(const operands& memory) const {
+    status run(const operands& memory) const {
         constexpr auto v = convolution_variant::numbered(Variant);
         constexpr tile shape = tiles[v.tile_index];
-        if constexpr (!v.exists_for(Isa::description)) return;
+        if constexpr (!v.exists_for(Isa::description)) return no_such_variant;
         else if constexpr (v.goes_across(Isa::description) && v.depthwise) across_depthwise<Isa>{*this, memory}.run();
         else if constexpr (v.goes_across(Isa::description))
             across_tiles<Isa, v.form, shape.pixels>{*this, memory}.run();
         else lane_tiles<Isa, v.form, v.depthwise, shape.pixels, shape.vectors>{*this, memory}.run();
+        return {};
     }
 
     /// What layers of one shape differ in.

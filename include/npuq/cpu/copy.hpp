@@ -116,7 +116,7 @@ constexpr void copy(const lowering& to, const operand& from, const operand& into
     to.plan.add_step(strided_copy{loops}, {into.at, from.at}, size_variant(into.type));
 }
 
-constexpr void fill(const lowering& to, const operand& into, u64 bits) {
+constexpr void fill(const lowering& to, const operand& into, u64 bits, const operand& /*written*/) {
     to.plan.add_step(
         strided_fill{broadcast_nest(into, into, into).merged(), {static_cast<u32>(bits), static_cast<u32>(bits >> 32)}},
         {into.at}, size_variant(into.type));

@@ -38,6 +38,9 @@ inline constexpr int quantized_variants = 3, all_variants = 6;
 template <int Variant>
 using element_of = storage_of<type_of_variant(Variant)>;
 
+inline constexpr status no_such_variant =
+    status::failure("a step names a variant of its kernel that this instruction set does not have");
+
 /// Runs a kernel. One that can fail returns a status.
 template <simd::instruction_set Isa, int Variant, class Kernel>
 status launch(const Kernel& k, const operands& memory) {

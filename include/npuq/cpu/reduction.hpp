@@ -101,11 +101,12 @@ struct reducer {
         }
         std::conditional_t<std::integral<T>, i64, T> total = in[0];
         for (int i = 1; i < form.length; ++i)
-            total = calculate<decltype(total)>(form.kind == reduction::product ? arithmetic::mul : arithmetic::add,
-                                               total, in[i * form.inner]);
+            total = calculate(form.kind == reduction::product ? arithmetic::mul : arithmetic::add, total,
+                              decltype(total){in[i * form.inner]});
         if constexpr (sizeof(T) <= 2)
             total = output.finish(rescale(total - i64{input_zero_point} * form.length, form.factor));
         else if (form.kind == reduction::mean) total /= static_cast<decltype(total)>(form.length);
+        if constexpr (std::same_as<T, i32>) total = saturate(total, element_type::int32);
         memory.get<T>(0)[at] = static_cast<T>(total);
     }
 };

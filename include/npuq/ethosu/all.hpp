@@ -16,7 +16,7 @@ namespace npuq::ethosu {
 
 template <bool Nd>
 constexpr auto support_rules(const op::gathering<Nd>& /*op*/) {
-    return rule_list(rule{"constant_indices", "the indices are constant",
+    return rule_list(rule{"constant_indices", "the indices must be constant",
                           [](const call& c, interval) { return unless(c.input(1).is_constant, "they are computed"); }});
 }
 

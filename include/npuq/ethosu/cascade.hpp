@@ -128,12 +128,13 @@ class cascade {
         return use;
     }
 
-    /// What a later operation overwrites can be read only in place.
+    /// What this operation or a later one writes can be read only in the very rows that this one writes.
     constexpr bool read(const operation& op, const feature_map& map, pace own) {
         const window_axis& y = op.rows;
         const int before = upwards_ ? y.span(y.output) - y.before - rows_under(map) : y.before;
         const row_use& use = note(map, {y.span(own.lead) - before, own.step * y.stride}, own.lead * y.stride - before);
-        return !use.written || (use.rows > 0 && map.coincides(op.output));
+        const bool same_rows = map.at.buffer == op.output.at.buffer && y.span(2) == 2 && map.shape == op.output.shape;
+        return !use.written || (use.rows > 0 && same_rows);
     }
 
     const list<plan::buffer>& buffers_;

@@ -11,7 +11,7 @@ namespace rules {
 
 template <weighted_operator Op>
 inline constexpr rule weight_sum{"weight_sum",
-                                 "the absolute weights of an output channel add up to at most {high}",
+                                 "the absolute weights of an output channel must add up to at most {high}",
                                  [](const call& c, interval limit) {
     const weighted_sum sum = c.as<Op>().as_sum(c);
     const filter& f = sum.weights;
@@ -33,10 +33,10 @@ inline constexpr rule weight_sum{"weight_sum",
                                  {0, largest_weight_sum}};
 
 inline constexpr rule bias_size{
-    "npu_bias_size", "each bias fits in {high} bits", npuq::rules::bias_bits_within, {0, 40}};
+    "npu_bias_size", "each bias must fit in {high} bits", npuq::rules::bias_bits_within, {0, 40}};
 
 inline constexpr rule row_length{
-    "row_length", "a row has at most {high} inputs and as many outputs", [](const call& c, interval limit) {
+    "row_length", "a row must have at most {high} inputs and as many outputs", [](const call& c, interval limit) {
     const shape& w = c.input(1).shape;
     return unless(limit.contains(w[0]) && limit.contains(w[1]), "the weights are ", w);
 }, {1, largest_extent}};
@@ -57,12 +57,12 @@ constexpr auto support_rules(const op::transpose_conv& /*op*/) {
     return rule_list(rules::data_types<1>, rules::depth, rules::window_height<Op, 64>, rules::window_area<Op, 4096>,
                      rules::weight_sum<Op>, rules::bias_size,
                      rule{"phases",
-                          "the batch times both strides is at most {high}, and the kernel is at most 128 wide",
+                          "the batch times both strides must be at most {high}, and the kernel at most 128 wide",
                           [](const call& c, interval limit) {
         const pair_2d stride = c.as<Op>().stride;
         const i64 phases = i64{stride.height} * stride.width * c.input().shape[0];
-        return unless(limit.contains(phases) && c.input(1).shape[2] <= 128, "they are ", phases, " and ",
-                      c.input(1).shape[2]);
+        return unless(limit.contains(phases) && c.input(1).shape[2] <= 128, "that product is ", phases,
+                      " and the width is ", c.input(1).shape[2]);
     },
                           {1, 4096}});
 }
@@ -119,8 +119,8 @@ constexpr int choose_slices(operation& op, const system& in) {
     return least(even_part(channels, greatest(usual_bytes / each, divide_up(channels, 12)), op.block.depth), channels);
 }
 
-/// The operands are images: batch, height, width, depth.
-constexpr void convolve(const lowering& to, weighted_sum sum, operand in, const operand& out) {
+/// Each window reaches the input.
+constexpr void convolve_within(const lowering& to, weighted_sum sum, operand in, const operand& out) {
     fold_stride_into_depth(sum, in, to.plan.g);
     fold_columns_into_depth(sum, in);
     const int groups = sum.depthwise() ? 1 : sum.groups, depth = sum.input_depth / groups,
@@ -145,6 +145,34 @@ constexpr void convolve(const lowering& to, weighted_sum sum, operand in, const 
                 to.add(op, from, op.output);
             });
     }
+}
+
+/// Outputs whose window holds only padding get the bias alone. One pixel of them is computed, with weights of zero, and
+/// spread over the rest.
+constexpr void convolve_padding(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
+    const int channels = sum.weights.channels;
+    weighted_sum bias_only = sum;
+    bias_only.geometry = {};
+    bias_only.input_depth = bias_only.groups = 1;
+    bias_only.weights = {.channels = channels};
+    bias_only.weight_bytes = to.plan.g.keep(list<u8>{0});
+    convolve_within(to, bias_only, in.corner({1, 1, 1, 1}), out.corner({1, 1, 1, channels}));
+    to.spread(out, {1, 1, 1, channels});
+}
+
+/// The operands are images: batch, height, width, depth. The NPU's padding must be smaller than its kernel, which a
+/// transposed convolution can exceed at the end of an axis.
+constexpr void convolve(const lowering& to, weighted_sum sum, const operand& in, operand out) {
+    for (const int axis : {1, 2}) {
+        window_axis& along = axis == 1 ? sum.geometry.rows : sum.geometry.columns;
+        const int reaching = clamp(divide_up(along.input + along.before, along.stride), 0, along.output);
+        if (reaching == along.output) continue;
+        convolve_padding(to, sum, in, out.slice(axis, reaching, along.output - reaching));
+        if (reaching == 0) return;
+        along.output = reaching;
+        out = out.slice(axis, 0, reaching);
+    }
+    convolve_within(to, sum, in, out);
 }
 
 }  // namespace npuq::ethosu

@@ -48,6 +48,8 @@ class running {
         started_.add(next);
     }
 
+    constexpr bool full() const { return started_.size() == most_; }
+
     /// How many may go on running when `next` starts, or -1 if there is no need to wait. The caller must wait so.
     constexpr int wait_for(const accesses& next) {
         for (int i = started_.size() - 1; i >= 0; --i) {

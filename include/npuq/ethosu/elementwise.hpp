@@ -8,14 +8,14 @@ namespace npuq::ethosu {
 namespace rules {
 
 template <class Op>
-inline constexpr rule arithmetic_types{
-    "npu_types", "the NPU computes on int8, uint8 or int16, and without a fused activation on int32",
-    [](const call& c, interval limits) {
+inline constexpr rule arithmetic_types{"npu_types",
+                                       "the data must be int8, uint8 or int16, or int32 without a fused activation",
+                                       [](const call& c, interval limits) {
     const bool plain = c.input().type == element_type::int32 && c.as<Op>().activation == activation::none;
     return plain ? text{} : data_types<2>.check(c, limits);
 }};
 
-inline constexpr rule same_scaling{"same_scaling", "both inputs have the scale and zero point of the output",
+inline constexpr rule same_scaling{"same_scaling", "both inputs must have the scale and zero point of the output",
                                    [](const call& c, interval) {
     for (const int i : {0, 1})
         if (!scale_equally(c.input(i), c.output()))

@@ -59,6 +59,8 @@ class emitter {
         out_.set_wide(code::dma_len, from.bytes.high - from.bytes.low + 1);
         const accesses touched{.input = from, .output = to, .writes_tables = to.region == shram_region};
         wait(code::dma_wait, transfers_, touched);
+        // DMA_START would wait for room in the queue by itself, but no stream of Vela's relies on that.
+        if (transfers_.full()) out_.command(code::dma_wait, npu_.dmas_in_flight - 1);
         wait(code::kernel_wait, kernels_, touched);
         out_.command(code::dma_start);
         transfers_.start(touched);
@@ -101,8 +103,13 @@ class emitter {
         out_.set(at(code::ifm_height0_m1), map.rows_before_wrap() - 1);
         out_.set(at(code::ifm_height1_m1), map.rows_before_wrap() - 1);
         out_.set(at(code::ifm_width0_m1), map.shape.width - 1);
-        out_.set_wide(at(code::ifm_stride_y), map.stride_y);
-        out_.set_wide(at(code::ifm_stride_x), map.stride_x);
+        // Strides must be positive even along an axis of extent 1, where no step is taken.
+        const int stride_x =
+            map.shape.width == 1 && map.stride_x <= 0 ? map.shape.depth * bytes_of(map.type) : map.stride_x;
+        const int stride_y =
+            map.shape.height == 1 && map.stride_y <= 0 ? map.shape.width * magnitude(stride_x) : map.stride_y;
+        out_.set_wide(at(code::ifm_stride_y), stride_y);
+        out_.set_wide(at(code::ifm_stride_x), stride_x);
         out_.set_wide(at(code::ifm_stride_c), map.bricks() ? map.stride_c : bytes_of(map.type));
     }
 

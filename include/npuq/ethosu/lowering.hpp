@@ -111,11 +111,35 @@ struct lowering : plan::site {
         map(op, in.with_zero_point(0), static_cast<int>(range_of(in.type).low), out.with_zero_point(0));
     }
 
-    /// Copies with broadcasting, as the sum with zeros.
+    /// Given the corner of `whole` that has the extents `done`, repeats it over the rest. Each copy doubles one extent.
+    constexpr void spread(const operand& whole, shape done) const {
+        for (int axis = whole.shape.rank() - 1; axis >= 0; --axis)
+            while (done[axis] < whole.shape[axis]) {
+                const int count = least(done[axis], whole.shape[axis] - done[axis]);
+                const operand band = whole.corner(done.with(axis, whole.shape[axis]));
+                pass(as_narrow(band.slice(axis, 0, count)), as_narrow(band.slice(axis, done[axis], count)));
+                done[axis] += count;
+            }
+    }
+
+    /// Copies with broadcasting.
     constexpr void repeat(const operand& in, const operand& out) const {
-        const operand from = as_narrow(in), into = as_narrow(out);
-        pass(into, into, {0, 0});
-        combine(elementwise(elementwise_mode::add), into, from, into);
+        const operand from = in.broadcast(out.shape);
+        shape distinct = out.shape;
+        for (int axis = 0; axis < distinct.rank(); ++axis)
+            if (from.strides[axis] == 0) distinct[axis] = 1;
+        copy_distinct(from.corner(distinct), out.corner(distinct));
+        spread(out, distinct);
+    }
+
+    /// Copies without broadcasting. Like Vela, it walks backwards only through outputs.
+    constexpr void copy_distinct(operand from, operand into) const {
+        for (int axis = 0; axis < from.shape.rank(); ++axis)
+            if (const int count = from.shape[axis]; from.strides[axis] < 0) {
+                from = from.slice(axis, count - 1, count, -1);
+                into = into.slice(axis, count - 1, count, -1);
+            }
+        pass(as_narrow(from), as_narrow(into));
     }
 
     /// Elements of any type as 8- or 16-bit ones with no zero point.
@@ -124,24 +148,30 @@ struct lowering : plan::site {
     }
 };
 
-constexpr void copy(const lowering& to, operand from, operand into) {
-    if (repeats(from, into.shape)) return to.repeat(from, into);
-    // Like Vela, it walks backwards only through outputs.
-    for (int axis = 0; axis < from.shape.rank(); ++axis)
-        if (const int count = from.shape[axis]; from.strides[axis] < 0)
-            from = from.slice(axis, count - 1, count, -1), into = into.slice(axis, count - 1, count, -1);
-    to.pass(lowering::as_narrow(from), lowering::as_narrow(into));
+constexpr void copy(const lowering& to, const operand& from, const operand& into) {
+    if (repeats(from, into.shape)) to.repeat(from, into);
+    else to.copy_distinct(from, into);
 }
 
-/// Clamps whatever is there to the value.
-constexpr void fill(const lowering& to, const operand& into, u64 bits) {
-    const operand parts = lowering::as_narrow(into);
-    const int count = bits == 0 ? 1 : divide_up(bytes_of(into.type), 2);
-    for (int i = 0; i < count; ++i) {
-        const int value = parts.type == element_type::int8 ? static_cast<i8>(bits) : static_cast<i16>(bits >> 16 * i);
-        const operand part = count == 1 ? parts : parts.pick(into.shape.rank(), i);
-        to.pass(part, part, {value, value});
+/// Every operation of the NPU reads an input of its output's shape, so a fill clamps some input to the value. Reading
+/// SRAM that nothing has written can be an ECC fault, so that input is `written`: any operand of the same type that
+/// holds data. Where `into` is larger, the filled corner is spread over the rest.
+constexpr void fill(const lowering& to, const operand& into, u64 bits, const operand& written) {
+    const bool serves = written.shape.rank() == into.shape.rank() && written.has_dense_pixels();
+    const operand source = serves ? written : to.plan.scalar(into.type, 0).broadcast(into.shape);
+    shape extents = into.shape;
+    for (int axis = 0; axis < extents.rank(); ++axis)
+        extents[axis] = serves ? least(extents[axis], written.shape[axis]) : 1;
+
+    const operand from = lowering::as_narrow(source.corner(extents)),
+                  corner = lowering::as_narrow(into.corner(extents));
+    const int parts = bits == 0 ? 1 : divide_up(bytes_of(into.type), 2);
+    for (int i = 0; i < parts; ++i) {
+        const int value = corner.type == element_type::int8 ? static_cast<i8>(bits) : static_cast<i16>(bits >> 16 * i);
+        if (parts == 1) to.pass(from, corner, {value, value});
+        else to.pass(from.pick(extents.rank(), i), corner.pick(extents.rank(), i), {value, value});
     }
+    to.spread(into, extents);
 }
 
 }  // namespace npuq::ethosu

@@ -8,13 +8,13 @@ namespace npuq::ethosu {
 
 constexpr auto support_rules(const op::unidirectional_sequence_lstm& /*op*/) {
     return rule_list(rule{"lstm_size",
-                          "it has at most {high} time steps, and at most 32768 batches, inputs and cells",
+                          "it must have at most {high} time steps, and at most 32768 batches, inputs and cells",
                           [](const call& c, interval limit) {
         const shape& in = c.input().shape;
         const bool time_major = c.as<op::unidirectional_sequence_lstm>().time_major;
         return unless(limit.contains(in[time_major ? 0 : 1]) &&
                           greatest(in[time_major ? 1 : 0], greatest(in[2], c.output().shape[2])) <= 32768,
-                      "it is ", in, " to ", c.output().shape);
+                      "the input is ", in, " and the output is ", c.output().shape);
     },
                           {1, 1024}});
 }

@@ -9,18 +9,18 @@ namespace npuq::ethosu {
 constexpr auto support_rules(const op::batch_matmul& /*op*/) {
     using Op = op::batch_matmul;
     return rule_list(
-        rule{"matmul_types", "the second matrix is constant int8, or both are int8",
+        rule{"matmul_types", "the second matrix must be constant int8, or both must be int8",
              [](const call& c, interval) {
         return unless(Op::has_weights(c) || c.input().type == element_type::int8, "they are ", name_of(c.input().type));
     }},
         rule{"matmul_depth",
-             "each result sums at most {high} products",
+             "each result must sum at most {high} products",
              [](const call& c, interval limit) {
         return unless(limit.contains(c.as<Op>().depth(c)), "it sums ", c.as<Op>().depth(c));
     },
              {1, 32768}},
         rule{"matmul_size",
-             "no side of the result is above 65536, and its batches times its shorter side are at most {high}",
+             "each side of the result must be at most 65536, and its batches times its shorter side at most {high}",
              [](const call& c, interval limit) {
         const shape& out = c.output().shape;
         const int longer = greatest(out.from_end(1), out.from_end(2));

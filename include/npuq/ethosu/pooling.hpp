@@ -8,7 +8,7 @@ namespace npuq::ethosu {
 namespace rules {
 
 inline constexpr rule int16_average{
-    "int16_average", "an int16 average is over at most {high} pixels", [](const call& c, interval limit) {
+    "int16_average", "an int16 average must be over at most {high} pixels", [](const call& c, interval limit) {
     const int taps = window_of<op::average_pool_2d>(c).taps();
     return unless(c.input().type != element_type::int16 || limit.contains(taps), "it is over ", taps);
 }, {1, 32768}};

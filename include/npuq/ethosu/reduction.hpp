@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/ethosu/common_rules.hpp>
+#include <npuq/ethosu/convolution.hpp>
 #include <npuq/ethosu/integer_arithmetic.hpp>
 #include <npuq/ops/reduction.hpp>
 
@@ -11,16 +12,16 @@ namespace rules {
 template <class Op, int Most>
 inline constexpr rule reduced_length{"reduced_length",
                                      Most > largest_extent
-                                         ? "at most {high} values go into each result, and at most 65536 of int16"
-                                         : "at most {high} values go into each result",
+                                         ? "each result must come from at most {high} values, or 65536 of int16"
+                                         : "each result must come from at most {high} values",
                                      [](const call& c, interval limit) {
     const int length = c.as<Op>().form(c).length;
     return unless(limit.contains(length) && (c.input().type != element_type::int16 || length <= largest_extent),
-                  "here ", length, " do");
+                  "each comes from ", length);
 },
                                      {1, Most}};
 
-inline constexpr rule byte_input{"npu_types", "the NPU takes int8 or uint8 here", [](const call& c, interval) {
+inline constexpr rule byte_input{"npu_types", "the data must be int8 or uint8", [](const call& c, interval) {
     return unless(c.input().type == element_type::int8 || c.input().type == element_type::uint8, "the input is ",
                   name_of(c.input().type));
 }};
@@ -61,22 +62,50 @@ constexpr void sum_depth(const lowering& to, const operation& op, const operand&
     }
 }
 
+/// Sums each row of [1, rows, width, depth] into the int32 [1, rows, 1, depth]. A pool must keep its type, so this is a
+/// depthwise convolution whose weights are all 1.
+constexpr void sum_rows_wide(const lowering& to, const operand& in, const operand& out) {
+    const int rows = in.shape[1], width = in.shape[2], depth = in.shape[3];
+    if (depth == 1) return sum_depth(to, pooling(pooling_mode::reduce_sum), in.pick(3, 0), out.pick(3, 0));
+    const weighted_sum ones{
+        .geometry = {.rows = {.input = rows, .output = rows}, .columns = {.input = width, .taps = width}},
+        .input_depth = depth,
+        .groups = depth,
+        .weights = {.channels = depth, .width = width},
+        .scaling = {.precision = channel_scaling::product::given},
+        .weight_bytes = to.plan.g.keep(list<u8>{1}),
+        .biases = {},
+        .scales = {},
+        .range = {-32768, 32767}};
+    convolve(to, ones, in, out);
+}
+
+/// For more values than a pool takes. Runs of them are summed to int32, and the upper half of those sums is added to
+/// the lower until one is left.
+constexpr void sum_long_middle(const lowering& to, multiplier factor, const operand& in, const operand& out) {
+    constexpr int run = 256;  // keeps both the weights and the partial sums small
+    const int whole_runs = in.shape[1] / run, rest = in.shape[1] % run, inner = in.shape[2];
+    const integer_arithmetic on{to};
+    for (int slab = 0; slab < in.shape[0]; ++slab) {
+        const operand values = in.slice(0, slab, 1);
+        const operand sums = to.plan.temporary(element_type::int32, {1, divide_up(in.shape[1], run), 1, inner});
+        sum_rows_wide(to, values.slice(1, 0, whole_runs * run).split(1, run), sums.slice(1, 0, whole_runs));
+        if (rest > 0)
+            sum_rows_wide(to, values.slice(1, whole_runs * run, rest).split(1, rest), sums.slice(1, whole_runs, 1));
+        for (int count = sums.shape[1]; count > 1; count -= count / 2) {
+            const operand lower = sums.slice(1, 0, count / 2), upper = sums.slice(1, count - count / 2, count / 2);
+            on.apply(elementwise(elementwise_mode::add), lower, upper, lower);
+        }
+        on.rescale(sums.slice(1, 0, 1).reshaped({1, inner}), factor, out.slice(0, slab, 1));
+    }
+}
+
 /// The NPU sums in a pool, and its output scale makes that a mean.
 constexpr void sum_middle(const lowering& to, multiplier factor, const operand& in, const operand& out, int height) {
-    const auto sum = [&](const operand& part, const operand& into, scale_register scale, int rows) {
-        if (part.shape[2] == 1) sum_depth(to, pooling(pooling_mode::reduce_sum, scale), part.pick(2, 0), into);
-        else pool_middle(to, pooling(pooling_mode::average, scale), part, into, rows);
-    };
-    const int length = in.shape[1];
-    if (length <= largest_extent) return sum(in, out, to_register(factor), height);
-    const integer_arithmetic on{to};
-    integer_arithmetic::value total = 0;
-    for (int first = 0; first < length; first += largest_extent) {
-        const operand part = to.plan.temporary(element_type::int32, out.shape);
-        sum(in.slice(1, first, least(largest_extent, length - first)), part, {}, 1);
-        total = on.add(part, total);
-    }
-    on.rescale(total.tensor, factor, out);
+    if (in.shape[1] > largest_extent) sum_long_middle(to, factor, in, out);
+    else if (in.shape[2] == 1)
+        sum_depth(to, pooling(pooling_mode::reduce_sum, to_register(factor)), in.pick(2, 0), out);
+    else pool_middle(to, pooling(pooling_mode::average, to_register(factor)), in, out, height);
 }
 
 /// The minimum is the maximum with every bit flipped, before and after.
@@ -104,7 +133,7 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
               choose = pooling(pooling_mode::max);
     make_keys.second_scale = {128};
     choose.table = to.plan.constant(steps, 2);
-    if (out.type == element_type::int64) fill(to, out, 0);
+
     const operand low_words = out.type == element_type::int64 ? out.in_parts(element_type::int32).pick(2, 0) : out;
     for (int first = 0; first < in.shape[0]; first += part) {
         const int count = least(part, in.shape[0] - first);
@@ -112,6 +141,9 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
                    keys.slice(0, 0, count));
         pool_middle(to, choose, keys.slice(0, 0, count), indices.slice(0, 0, count));
         to.map(elementwise(elementwise_mode::add), indices.slice(0, 0, count), 0, low_words.slice(0, first, count));
+        if (out.type == element_type::int64)
+            to.map(elementwise(elementwise_mode::mul), indices.slice(0, 0, count), 0,
+                   out.in_parts(element_type::int32).pick(2, 1).slice(0, first, count));
     }
 }
 

@@ -14,8 +14,9 @@ constexpr int factor_of(const resize_axis& axis) {
 }
 
 constexpr auto support_rules(const op::resize_bilinear& /*op*/) {
-    return rule_list(rules::data_types<1>, rules::depth,
-                     rule{"resize_factor", "each axis grows by a factor of 1, 2, 4 or 8", [](const call& c, interval) {
+    return rule_list(
+        rules::data_types<1>, rules::depth,
+        rule{"resize_factor", "each axis must grow by a factor of 1, 2, 4 or 8", [](const call& c, interval) {
         const auto op = c.as<op::resize_bilinear>();
         return unless(op.only_moves(c) || factor_of(op.rows(c)) * factor_of(op.columns(c)) > 0, "it goes from ",
                       c.input().shape, " to ", c.output().shape);

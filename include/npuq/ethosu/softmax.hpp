@@ -12,7 +12,7 @@ inline constexpr int overflowing_row = 1 << op::softmax::sum_bits;
 constexpr auto support_rules(const op::softmax& /*op*/) {
     return rule_list(rules::data_types<1>, rules::depth,
                      rule{"softmax_length",
-                          "an int16 output from 8-bit input has rows of at most {high}",
+                          "an int16 output from 8-bit input must have rows of at most {high}",
                           [](const call& c, interval limit) {
         return unless(c.input().type == c.output().type || limit.contains(c.input().shape.from_end(1)), "they are ",
                       c.input().shape.from_end(1));

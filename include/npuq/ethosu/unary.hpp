@@ -52,28 +52,10 @@ constexpr void apply(const lowering& to, const slopes& line, const operand& in, 
     });
 }
 
-/// The low 32 bits of `in * factor`, but held a little beyond the range in which a sigmoid changes. The lower half
-/// comes from one product and the upper half from another, each read as 16 bits.
-constexpr operand wrapped_product(const integer_arithmetic& on, const operand& in, i32 factor) {
-    const operand x = on.to.plan.temporary(element_type::int32, in.shape),
-                  upper = on.to.plan.temporary(element_type::int32, in.shape);
-    on.to.map(elementwise(elementwise_mode::add), in, 0, x);
-    operation truncated = elementwise(elementwise_mode::mul, {1, 16});
-    truncated.rounding = rounding_mode::truncate;
-    on.apply(truncated, x, factor, upper);
-    const operand product = on.multiply(x, factor & 0xffff);
-    on.to.pass(lowering::as_narrow(upper).pick(in.shape.rank(), 0),
-               lowering::as_narrow(product).pick(in.shape.rank(), 1), {-3, 2});
-    return product;
-}
-
 constexpr void apply(const lowering& to, const squashing& form, const operand& in, const operand& out) {
-    operation op =
-        form.wraps() ? elementwise(elementwise_mode::add) : pooling(pooling_mode::average, to_register(form.factor));
+    operation op = pooling(pooling_mode::average, to_register(form.factor));
     op.function = form.tanh ? activation_word::tanh : activation_word::sigmoid;
-    if (!form.wraps()) return to.map(op, in, out);
-    const integer_arithmetic on{to};
-    on.apply(op, wrapped_product(on, in, form.factor.value), 0, out);
+    to.map(op, in, out);
 }
 
 constexpr void lower(const op::quantize& /*op*/, const call& c, const lowering& to) {

@@ -33,8 +33,8 @@ void restore(auto&& memory, const plan::first_value& first) {
         return std::span{i <= plan::region_count || call.bytes[i] > 0 ? memory.pointers[i] : nullptr,
                          to_size(call.bytes[i])};
     };
-    return {region(0),    region(1), region(2), region(3), region(4), {region(5), region(6), region(7), region(8)},
-            new_constants};
+    return {region(0),     region(1),     region(2), region(3), region(4), {region(5), region(6), region(7), region(8)},
+            new_constants, call.from_vela};
 }
 
 /// A job that never started leaves the state as it was, unless an earlier step has already changed a part of it.

@@ -57,6 +57,9 @@ struct operand {
                 strides.with(axis, count == 1 ? strides[axis] : strides[axis] * step), zero_point};
     }
 
+    /// The first `extents[axis]` indices along each axis.
+    constexpr operand corner(const npuq::shape& extents) const { return {at, type, extents, strides, zero_point}; }
+
     /// One index along an axis, without that axis.
     constexpr operand pick(int axis, int index) const {
         return {slice(axis, index, 1).at, type, shape.without(axis), strides.without(axis), zero_point};

@@ -13,8 +13,12 @@ struct violation {
     text seen{};
     int operator_index = -1;  ///< none for a fault of the whole model
     std::string_view operator_name{};
-    bool runs_on_cpu = false;  ///< the operator is valid, and only the NPU cannot run it
+    bool runs_on_cpu = false;    ///< the operator is valid, and only the NPU cannot run it
+    std::string_view way_out{};  ///< what the user can do, unless an option or the requirement itself says that
 };
+
+inline constexpr std::string_view change_the_model =
+    "no option allows this: change the layer, or how the model is converted";
 
 using violations = list<violation>;
 
@@ -23,7 +27,7 @@ constexpr bool check_rules(const list<rule>& rules, const call& c, violations& f
     const int before = found.size();
     for (const rule& r : rules)
         if (const text seen = r.check(c, r.limits); !seen.empty())
-            found.add({r.name, r.words(), seen, c.n.index, c.n.name, runs_on_cpu});
+            found.add({r.name, r.words(), seen, c.n.index, c.n.name, runs_on_cpu, runs_on_cpu ? "" : change_the_model});
     return found.size() == before;
 }
 
@@ -46,7 +50,7 @@ constexpr text cpp_name(std::string_view operator_name) {
 constexpr message describe(const violations& found, std::string_view line_break, auto option) {
     message words;
     list<bool> told(found.size());
-    list<std::string_view> for_cpu;
+    list<std::string_view> for_cpu, ways_out;
     for (int i = 0; i < found.size() && words.length < 6000; ++i) {
         if (told[i]) continue;
         const violation& first = found[i];
@@ -61,7 +65,9 @@ constexpr message describe(const violations& found, std::string_view line_break,
             told[j] = true;
         }
         if (first.runs_on_cpu && !for_cpu.contains(first.operator_name)) for_cpu.add(first.operator_name);
+        if (!first.way_out.empty() && !ways_out.contains(first.way_out)) ways_out.add(first.way_out);
     }
+    for (const std::string_view way_out : ways_out) words << line_break << way_out;
     for (const violation& v : found)
         if (v.rule == "exact_on_npu") {
             words << line_break << "to accept results that differ in their last bits, "

@@ -25,13 +25,14 @@ class dispatcher {
                              std::integer_sequence<int, Variant...> /*all*/) {
         static constexpr status (*variants[])(const plan::step&,
                                               const kernels::operands&) = {run_variant<Kernel, Variant>...};
+        if (s.variant < 0 || s.variant >= Kernel::variants) return kernels::no_such_variant;
         return variants[s.variant](s, memory);
     }
 
     template <kernels::kernel... Kernels>
     static status among(const boost::hana::basic_tuple<Kernels...>& /*known*/, const plan::step& s,
                         const kernels::operands& memory) {
-        status result;
+        status result = status::failure("a step names a kernel that the target does not have");
         ((s.kernel == id_of<Kernels>
               ? void(result = run_kernel<Kernels>(s, memory, std::make_integer_sequence<int, Kernels::variants>{}))
               : void()),

@@ -90,7 +90,7 @@ class file_writer {
             std::vector{table([&] { put(schema::metadata::name, plan_name), put(schema::metadata::buffer, plan); })});
         const reference signatures = signature_key.size == 0 ? reference{} : signature(inputs, outputs, signature_key);
         const reference codes = vector(codes_), buffers = vector(buffers_),
-                        description = out_.CreateString("Compiled by npuq").Union();
+                        description = out_.CreateString(tflite::own_description).Union();
         out_.Finish(table([&] {
             put(schema::model::version, schema::version), put(schema::model::operator_codes, codes),
                 put(schema::model::subgraphs, graphs);

@@ -88,8 +88,7 @@ inline void add_cycles(const compilation& compiled, std::map<int, summary::layer
 
 inline std::string why_on_cpu(const compiler::settings& target, const violations& broken) {
     if (!target.has_npu()) return "the target has no NPU";
-    if (broken.empty())
-        return target.interpreted ? "it only moves data between operators on the CPU" : "Vela left it there";
+    if (broken.empty()) return "Vela left it there";
     std::string reason;
     for (const violation& v : broken)
         reason += (reason.empty() ? "" : "; ") + std::string{say(v.requirement, ", but ", v.seen).view()};

@@ -27,15 +27,15 @@ struct squashing {
     flag tanh{};
     multiplier factor;
 
-    /// TFLite forms the product in 32 bits. From an input scale of 5.3 on it can wrap, and then it does here too.
-    constexpr bool wraps() const { return factor.value > 1 << 16; }
-    constexpr i32 argument(int x) const { return static_cast<i32>(rescale_once(x, factor)); }
+    constexpr i64 argument(int x) const { return rescale_once(x, factor); }
 
     static constexpr squashing of(bool tanh, float scale) {
         const real::near_power_of_two power{scale};
         if (power.holds && (power.exponent == -12 || (tanh && power.exponent == -11)))
             return {tanh, {3 << (power.exponent + 12), 0}};
-        double value = least(double{scale} * 12288, 1 << 30);
+        // From this factor on, both functions saturate for every input but zero. TFLite's product overflows there.
+        constexpr double saturating_factor = 1 << 17;
+        double value = least(double{scale} * 12288, saturating_factor);
         int shift = 0;
         for (; value <= 32767.0 / 2 && shift <= 30; ++shift) value *= 2;
         return {tanh, {static_cast<i32>(value), shift}};
@@ -170,13 +170,13 @@ struct unary {
     static constexpr auto rules() {
         if constexpr (Kind == curve::leaky_relu)
             return rule_list(rules::arithmetic<1>(),
-                             rule{"finite_alpha", "alpha is finite", [](const call& c, interval) {
+                             rule{"finite_alpha", "alpha must be finite", [](const call& c, interval) {
                 const float given = c.as<unary>().alpha;
                 return unless(given == 0 || is_valid_scale(magnitude(given)), "it is ", given);
             }});
         else if constexpr (function{Kind}.squashes())
-            return rule_list(rules::arithmetic<1>(),
-                             rule{"int16_output", "an int16 output has scale 1/32768", [](const call& c, interval) {
+            return rule_list(rules::arithmetic<1>(), rule{"int16_output", "an int16 output must have scale 1/32768",
+                                                          [](const call& c, interval) {
                 return unless(
                     c.output().type != element_type::int16 || magnitude(c.output().scale() * 32768 - 1) < 1e-3F,
                     "it has ", c.output().scale());

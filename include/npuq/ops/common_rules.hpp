@@ -14,21 +14,22 @@ constexpr text for_activations(const call& c, int inputs, auto check) {
 }
 
 template <int Inputs>
-inline constexpr rule one_type{"one_type", "the data inputs and the output have one type", [](const call& c, interval) {
+inline constexpr rule one_type{"one_type", "the data inputs and the output must have one type",
+                               [](const call& c, interval) {
     return for_activations(c, Inputs, [&](const tensor_info& t) {
         return unless(t.type == c.input().type, " is ", name_of(t.type), " and input 0 is ", name_of(c.input().type));
     });
 }};
 
 template <int Inputs>
-inline constexpr rule has_scaling{"has_scaling", "8- and 16-bit data has a scale and a zero point",
+inline constexpr rule has_scaling{"has_scaling", "8- and 16-bit data must have a scale and a zero point",
                                   [](const call& c, interval) {
     return for_activations(
         c, Inputs, [](const tensor_info& t) { return unless(!is_quantized(t.type) || t.quant.known(), " has none"); });
 }};
 
 template <int Inputs>
-inline constexpr rule per_tensor{"per_tensor", "the data has one scale, not one for each channel",
+inline constexpr rule per_tensor{"per_tensor", "the data must have one scale for all channels",
                                  [](const call& c, interval) {
     return for_activations(c, Inputs, [](const tensor_info& t) {
         return unless(!t.quant.per_axis(), " has ", t.quant.count, " along axis ", t.quant.axis);
@@ -36,14 +37,15 @@ inline constexpr rule per_tensor{"per_tensor", "the data has one scale, not one 
 }};
 
 template <int Inputs>
-inline constexpr rule symmetric_int16{"symmetric_int16", "int16 data has zero point 0", [](const call& c, interval) {
+inline constexpr rule symmetric_int16{"symmetric_int16", "int16 data must have zero point 0",
+                                      [](const call& c, interval) {
     return for_activations(c, Inputs, [](const tensor_info& t) {
         return unless(t.type != element_type::int16 || t.zero_point() == 0, " has ", t.zero_point());
     });
 }};
 
-inline constexpr rule all_or_no_scaling{"has_scaling", "all of the data has a scale and a zero point, or none has",
-                                        [](const call& c, interval) {
+inline constexpr rule all_or_no_scaling{
+    "has_scaling", "either all of the data or none must have a scale and a zero point", [](const call& c, interval) {
     return for_activations(c, many, [&](const tensor_info& t) {
         return unless(!is_quantized(t.type) || t.quant.known() == c.input().quant.known(), " is ", t,
                       " and input 0 is ", c.input());
@@ -57,7 +59,7 @@ constexpr auto arithmetic() {
 }
 
 /// Converters round the two scales separately, so TFLite allows them to differ in the last bits.
-inline constexpr rule keeps_scaling{"keeps_scaling", "the output has the scale and zero point of the input",
+inline constexpr rule keeps_scaling{"keeps_scaling", "the output must have the scale and zero point of the input",
                                     [](const call& c, interval) {
     const tensor_info &in = c.input(), &out = c.output();
     return unless(in.type != out.type || (in.zero_point() == out.zero_point() &&
@@ -66,14 +68,14 @@ inline constexpr rule keeps_scaling{"keeps_scaling", "the output has the scale a
 }};
 
 template <element_type Type>
-inline constexpr rule result_is{"result_type", "the output has the type that the operator gives",
+inline constexpr rule result_is{"result_type", "the output must have the type that the operator gives",
                                 [](const call& c, interval) {
     return for_activations(c, 0, [](const tensor_info& t) {
         return unless(t.type == Type, " is ", name_of(t.type), " and not ", name_of(Type));
     });
 }};
 
-inline constexpr rule index_result{"result_type", "the output is int32 or int64", [](const call& c, interval) {
+inline constexpr rule index_result{"result_type", "the output must be int32 or int64", [](const call& c, interval) {
     return unless(c.output().type == element_type::int32 || c.output().type == element_type::int64, "it is ",
                   name_of(c.output().type));
 }};

@@ -15,9 +15,10 @@ struct comparison {
     static constexpr signature takes{.inputs = {2, 2}, .types = all_types};
 
     static constexpr auto rules() {
-        return rule_list(rules::per_tensor<2>, rules::result_is<element_type::boolean>,
-                         rule{"comparable", "both inputs have one type, and both have a scale or neither has",
-                              [](const call& c, interval) {
+        return rule_list(
+            rules::per_tensor<2>, rules::result_is<element_type::boolean>,
+            rule{"comparable", "the inputs must have one type, and either both or neither must have a scale",
+                 [](const call& c, interval) {
             const tensor_info &a = c.input(0), &b = c.input(1);
             return unless(a.type == b.type && (!is_quantized(a.type) || a.quant.known() == b.quant.known()),
                           "they are ", a, " and ", b);
@@ -41,6 +42,7 @@ template <bool Broadcasts>
 struct selection {
     static constexpr std::string_view name = Broadcasts ? "SELECT_V2" : "SELECT";
     static constexpr signature takes{.inputs = {3, 3}, .types = all_types, .keeps_scaling = true};
+    static constexpr int copied_inputs = 2;
     static constexpr auto rules() { return rule_list(rules::one_type<2>, rules::per_tensor<2>); }
 
     static constexpr shape condition_shape(const call& c) {

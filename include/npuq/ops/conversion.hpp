@@ -11,11 +11,11 @@ struct quantize {
 
     static constexpr auto rules() {
         return rule_list(rules::has_scaling<1>,
-                         rule{"result_type", "the output is int8, uint8 or int16",
+                         rule{"result_type", "the output must be int8, uint8 or int16",
                               [](const call& c, interval) {
             return unless(is_quantized(c.output().type), "it is ", name_of(c.output().type));
         }},
-                         rule{"one_axis", "scales for each channel of both the input and the output lie along one axis",
+                         rule{"one_axis", "the per-channel scales of the input and the output must lie along one axis",
                               [](const call& c, interval) {
             const quantization &in = c.input().quant, &out = c.output().quant;
             return unless(!in.per_axis() || !out.per_axis() || in.axis == out.axis, "they lie along ", in.axis, " and ",

@@ -25,18 +25,18 @@ struct detection_postprocess {
         return rule_list(
             rules::has_scaling<3>, rules::per_tensor<3>, rules::symmetric_int16<3>,
             rules::result_is<element_type::float32>,
-            rule{"detection_types", "boxes, scores and anchors are each float32, uint8, int8 or int16",
+            rule{"detection_types", "boxes, scores and anchors must each be float32, uint8, int8 or int16",
                  [](const call& c, interval) {
             for (const int i : {1, 2})
                 if (!real_types.contains(c.input(i).type)) return say("input ", i, " is ", name_of(c.input(i).type));
             return text{};
         }},
-            rule{"iou_threshold", "the threshold of intersection over union (IoU) is above 0 and at most 1",
+            rule{"iou_threshold", "the threshold of intersection over union (IoU) must be above 0 and at most 1",
                  [](const call& c, interval) {
             const float threshold = c.as<detection_postprocess>().nms_iou_threshold;
             return unless(is_valid_scale(threshold) && threshold <= 1, "it is ", threshold);
         }},
-            rule{"box_scales", "the four scales of the box encoding are finite and positive",
+            rule{"box_scales", "the four scales of the box encoding must be finite and positive",
                  [](const call& c, interval) {
             const auto op = c.as<detection_postprocess>();
             for (const float scale : {op.y_scale, op.x_scale, op.h_scale, op.w_scale})

@@ -61,33 +61,48 @@ struct sum_scaling {
 
 enum class arithmetic : int { add, sub, mul, div, floor_div, floor_mod, maximum, minimum, squared_difference };
 
-/// On numbers without quantization. Integers wrap, and dividing them by zero gives zero.
-template <number T>
+/// On numbers without quantization. An integer result that overflows saturates, as it does on the NPU, and dividing an
+/// integer by zero gives zero.
+template <std::signed_integral T>
 constexpr T calculate(arithmetic what, T a, T b) {
-    using wrapping = std::conditional_t<std::integral<T>, u64, T>;
-    const auto x = static_cast<wrapping>(a), y = static_cast<wrapping>(b);
+    constexpr T lowest = std::numeric_limits<T>::min(), highest = std::numeric_limits<T>::max();
+    T result = 0;
     switch (what) {
-    case arithmetic::add: return static_cast<T>(x + y);
-    case arithmetic::sub: return static_cast<T>(x - y);
-    case arithmetic::mul: return static_cast<T>(x * y);
+    case arithmetic::add: return !__builtin_add_overflow(a, b, &result) ? result : b < 0 ? lowest : highest;
+    case arithmetic::sub: return !__builtin_sub_overflow(a, b, &result) ? result : b < 0 ? highest : lowest;
+    case arithmetic::mul:
+        return !__builtin_mul_overflow(a, b, &result) ? result : (a < 0) != (b < 0) ? lowest : highest;
     case arithmetic::maximum: return greatest(a, b);
     case arithmetic::minimum: return least(a, b);
-    case arithmetic::squared_difference: return static_cast<T>((x - y) * (x - y));
+    case arithmetic::squared_difference: {
+        T difference = 0;
+        const bool overflows =
+            __builtin_sub_overflow(a, b, &difference) || __builtin_mul_overflow(difference, difference, &result);
+        return overflows ? highest : result;
+    }
     default: break;
     }
-    if constexpr (std::floating_point<T>) {
-        if (what != arithmetic::floor_mod) return what == arithmetic::div ? a / b : __builtin_floorf(a / b);
-        const T rest = __builtin_fmodf(a, b);
-        return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-    } else {
-        if (b == 0) return 0;
-        const auto quotient = static_cast<T>(b == static_cast<T>(-1) ? 0 - x : static_cast<wrapping>(a / b));
-        const bool above = b != static_cast<T>(-1) && a % b != 0 && (a < 0) != (b < 0);
-        const auto floor = static_cast<T>(above ? quotient - 1 : quotient);
-        return what == arithmetic::div         ? quotient
-               : what == arithmetic::floor_div ? floor
-                                               : static_cast<T>(x - static_cast<wrapping>(floor) * y);
+    if (b == 0) return 0;
+    if (b == -1) return what == arithmetic::floor_mod ? 0 : a == lowest ? highest : -a;
+    const bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
+    if (what == arithmetic::floor_mod) return rounded_up ? a % b + b : a % b;
+    return what == arithmetic::floor_div && rounded_up ? a / b - 1 : a / b;
+}
+
+constexpr float calculate(arithmetic what, float a, float b) {
+    switch (what) {
+    case arithmetic::add: return a + b;
+    case arithmetic::sub: return a - b;
+    case arithmetic::mul: return a * b;
+    case arithmetic::div: return a / b;
+    case arithmetic::floor_div: return __builtin_floorf(a / b);
+    case arithmetic::maximum: return greatest(a, b);
+    case arithmetic::minimum: return least(a, b);
+    case arithmetic::squared_difference: return (a - b) * (a - b);
+    case arithmetic::floor_mod: break;
     }
+    const float rest = __builtin_fmodf(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 template <number T>
@@ -142,8 +157,8 @@ struct binary {
         const nest loops =
             broadcast_nest({{}, {}, out, out.strides()}, {{}, {}, a, a.strides()}, {{}, {}, b, b.strides()});
         loops.for_each_outer(out.rank(), [&](nest::offsets at) {
-            values.add(activate(
-                activation, calculate(What, c.g.integer(c.input(0), at.first), c.g.integer(c.input(1), at.second))));
+            const i64 result = calculate(What, c.g.integer(c.input(0), at.first), c.g.integer(c.input(1), at.second));
+            values.add(saturate(activate(activation, result), c.output().type));
         });
         return values;
     }

@@ -16,11 +16,14 @@ constexpr void fold_moves(const moves& m, const node& n, graph& g) {
             if (t.into.at.buffer != out) continue;
             const bool fills = !t.from.at.exists();
             const byte_view source = fills ? byte_view{} : g.bytes(g.tensors[t.from.at.buffer].data);
+            const std::optional<scaling_change> change = t.change({g, n});
             broadcast_nest(t.into, fills ? t.into : t.from, t.into)
                 .for_each_outer(t.into.shape.rank(), [&](nest::offsets at) {
+                const int from = t.from.at.offset + at.first * size, into = t.into.at.offset + at.output * size;
+                const u64 bits =
+                    change ? static_cast<u64>((*change)(g.integer(g.tensors[t.from.at.buffer], from / size))) : t.bits;
                 for (int i = 0; i < size; ++i)
-                    bytes[t.into.at.offset + at.output * size + i] =
-                        fills ? static_cast<u8>(t.bits >> 8 * i) : source.data[t.from.at.offset + at.first * size + i];
+                    bytes[into + i] = fills || change ? static_cast<u8>(bits >> 8 * i) : source.data[from + i];
             });
         }
         g.tensors[out].data = g.keep(bytes);
@@ -31,7 +34,7 @@ constexpr void fold_moves(const moves& m, const node& n, graph& g) {
 template <an_operator Op>
 constexpr bool fold(const Op& op, const node& n, graph& g) {
     const call c{g, n};
-    if (n.outputs.empty() || c.output().planned_offset >= 0) return false;
+    if (n.outputs.empty()) return false;
     if constexpr (requires { op.fold(c); }) {
         const list<i64> values = op.fold(c);
         if (values.empty() || (c.output().type != element_type::int32 && c.output().type != element_type::int64))
@@ -40,17 +43,18 @@ constexpr bool fold(const Op& op, const node& n, graph& g) {
     } else if constexpr (moving_operator<Op>) {
         for (int i = 0; i < c.input_count(); ++i) {
             if (!c.has_input(i) || !c.input(i).is_constant || c.input(i).data.size() == 0) return false;
-            if constexpr (requires { op.requantizes(c, i); })
-                if (c.input(i).type != c.output().type || op.requantizes(c, i) ||
-                    (i > 0 && c.input(i).quant.first != c.input().quant.first))
-                    return false;
+            // Outputs without a scaling get that of the first input.
+            const bool joined = Op::takes.inputs.high == many;
+            if (joined && (c.input(i).type != c.output().type || c.input(i).quant.per_axis() ||
+                           (!c.output().quant.known() && c.input(i).quant.first != c.input().quant.first)))
+                return false;
         }
         for (const int out : n.outputs)
             if (g.tensors[out].type != c.input().type || c.input().quant.per_axis()) return false;
         if (!only_moves(op, c)) return false;
         const moves m = moves::symbolic(op, c);
         const transfer& first = m.all[0];
-        if (m.all.size() == 1 && first.from.dense() && first.into.dense())
+        if (m.all.size() == 1 && first.from.dense() && first.into.dense() && !first.change(c))
             g.tensors[n.outputs[0]].data = c.input().data.slice(first.from.at.offset, c.output().bytes());
         else if (greatest(c.input().bytes(), c.output().bytes()) <= largest_folded_bytes) fold_moves(m, n, g);
         else return false;

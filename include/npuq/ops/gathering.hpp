@@ -30,6 +30,8 @@ struct gathering {
     static constexpr std::string_view name = Nd ? "GATHER_ND" : "GATHER";
     static constexpr signature takes{.inputs = {2, 2}, .types = all_types, .keeps_scaling = true};
 
+    static constexpr int copied_inputs = 1;
+
     int axis = 0;        ///< of GATHER
     int batch_dims = 0;  ///< likewise
 

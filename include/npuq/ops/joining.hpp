@@ -40,24 +40,6 @@ struct joining {
             if (!NewAxis) first += m.in[i].shape[along];
         }
     }
-
-    static constexpr bool requantizes(const call& c, int input) {
-        return is_quantized(c.output().type) && c.output().quant.known() && !scale_equally(c.input(input), c.output());
-    }
-
-    /// For 8-bit inputs. TFLite requantizes only uint8, and does so in float.
-    static constexpr list<int> table(const call& c, int input) {
-        const scaling from = c.input(input).quant.first, to = c.output().quant.first;
-        const interval range = range_of(c.output().type);
-        const double exact = least(double{from.scale} / to.scale, 1e6);
-        const float factor = exact < 1e6 && to.scale > 1e-30F ? from.scale * (1 / to.scale) : static_cast<float>(exact);
-        const float offset = real::unfused(static_cast<float>(-from.zero_point) * factor);
-        return byte_table(c.output().type, [&](int q) {
-            const i32 steps = range.low == 0 ? round_half_away(real::unfused(static_cast<float>(q) * factor) + offset)
-                                             : round_half_away((q - from.zero_point) * exact);
-            return clamp(i64{steps} + to.zero_point, range.low, range.high);
-        });
-    }
 };
 
 using concatenation = joining<false>;

@@ -23,7 +23,7 @@ struct unidirectional_sequence_lstm {
     static constexpr auto rules() {
         return rule_list(rules::arithmetic<1>(),
                          rule{"lstm_operands",
-                              "the weights are constant int8 with one scale and zero point 0, the biases constant "
+                              "the weights must be constant int8 with one scale and zero point 0, the biases constant "
                               "int32, and the states int8 and int16",
                               [](const call& c, interval) {
             for (int i = input_weights; i <= cell_state; ++i) {
@@ -40,7 +40,7 @@ struct unidirectional_sequence_lstm {
                           "the hidden values have no scale");
         }},
                          rule{"lstm_cell_scale",
-                              "the cell state's scale is a power of two, from 2^{low} to 2^{high}",
+                              "the cell state's scale must be a power of two, from 2^{low} to 2^{high}",
                               [](const call& c, interval limit) {
             const real::near_power_of_two power{greatest(c.input(cell_state).scale(), 1e-30F)};
             return unless(power.holds && limit.contains(power.exponent), "it is ", c.input(cell_state).scale());

@@ -12,7 +12,8 @@ struct batch_matmul {
     static constexpr auto rules() {
         return rule_list(
             rules::one_type<1>, rules::has_scaling<2>, rules::per_tensor<2>, rules::symmetric_int16<2>,
-            rule{"second_type", "the second matrix has the type of the first, or is constant int8 with zero point 0",
+            rule{"second_type",
+                 "the second matrix must have the type of the first, or be constant int8 with zero point 0",
                  [](const call& c, interval) {
             return unless(c.input(1).type == c.input().type || has_weights(c), "it is ", c.input(1));
         }});

@@ -3,14 +3,30 @@
 #include <npuq/graph/operand.hpp>
 #include <npuq/ops/common_rules.hpp>
 #include <npuq/ops/parameters.hpp>
+#include <npuq/quant/requantizing.hpp>
 
 namespace npuq {
+
+/// What happens to the stored numbers of one tensor when they move into another, if anything does.
+constexpr std::optional<scaling_change> change_between(const tensor_info& from, const tensor_info& into) {
+    const scaling_change change{into.type, from.quant.first, into.quant.first};
+    const bool scaled = is_quantized(into.type) && from.type == into.type && from.quant.known() && into.quant.known();
+    if (scaled && change.changes_values()) return change;
+    return {};
+}
 
 /// A copy between two operands of one shape; or, without a source, a fill.
 struct transfer {
     operand from, into;
     int input = -1;  ///< the operator's input that `from` is part of
     u64 bits = 0;    ///< of each element of a fill
+    int output = 0;  ///< the operator's output that `into` is part of
+
+    /// An assignment has no output, and moves its value into its last input.
+    constexpr std::optional<scaling_change> change(const call& c) const {
+        if (!from.at.exists()) return {};
+        return change_between(c.input(input), c.output_count() > 0 ? c.output(output) : c.input(c.input_count() - 1));
+    }
 };
 
 /// What an operator that only moves data does to its operands. The same list serves to make views, to fold constants,
@@ -27,8 +43,10 @@ struct moves {
         if (into.shape.elements() > 0) all.add({{}, into, -1, bits});
     }
 
-    /// Fills the first output with the elements of `from`, in their order.
-    constexpr void gather(const operand& from, int output = 0) { copy(from, out[output].reshaped(from.shape)); }
+    /// Fills an output with the elements of `from`, in their order.
+    constexpr void gather(const operand& from, int output = 0) {
+        all.add({.from = from, .into = out[output].reshaped(from.shape), .input = 0, .output = output});
+    }
 
     /// Dense operands with the index of their tensor as their buffer.
     static constexpr list<operand> symbolic_operands(const graph& g, const list<int>& tensors) {
@@ -60,7 +78,7 @@ constexpr bool only_moves(const Op& op, const call& c) {
 
 inline constexpr signature moves_one_input{.types = all_types, .keeps_scaling = true};
 
-/// There is no rule on the output's scaling: like TFLite, these operators copy the stored numbers whatever it is.
+/// There is no rule on the output's scaling: where it differs from the input's, these operators requantize.
 template <moving_operator Op>
     requires(!requires { Op::rules(); })
 constexpr auto validity_rules() {

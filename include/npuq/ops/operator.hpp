@@ -68,6 +68,7 @@ struct inferred {
 ///  - `result_scaling(call)`: if the operator fixes it;
 ///  - `bind(parameter_reader)`: takes parameters that a file gives as constant inputs into its attributes;
 ///  - `fold(call)`: the values of its integer output, or none if they are not known when it is compiled;
+///  - `copied_inputs`: how many of its first inputs reach the output as stored numbers, whatever their scaling;
 ///  - `move(call, moves)`: all that it does, if it only moves data.
 template <class T>
 concept an_operator = operator_attributes<T> && requires(const T op, const call& c) {

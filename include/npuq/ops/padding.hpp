@@ -46,7 +46,11 @@ struct constant_pad {
 
     constexpr void move(const call& c, moves& m) const {
         const bool known = !c.has_input(1) || (c.input(1).data.size() > 0 && is_quantized(c.input(1).type));
-        const i64 value = c.has_input(1) && known ? c.g.integer(c.input(1), 0) : c.output().zero_point();
+        i64 value = c.output().zero_point();
+        if (c.has_input(1) && known) {
+            value = c.g.integer(c.input(1), 0);
+            if (const auto change = change_between(c.input(1), c.output())) value = (*change)(value);
+        }
         const operand middle = for_each_border(m.out[0], before, after, [&](const operand& border) {
             if (known) m.fill(border, static_cast<u64>(value));
             else m.copy(m.in[1].reshaped({}), border, 1);

@@ -14,9 +14,9 @@ class parameter_reader {
     constexpr list<int> values(int input, std::string_view what, int count = -1) {
         const tensor_info* t = &c_.input(c_.has_input(input) ? input : 0);
         if (!c_.has_input(input) || !t->is_constant || t->data.size() != t->bytes())
-            fail("the ", what, " must be constant");
+            fail("the ", what, " is computed while the model runs");
         else if (t->type != element_type::int32 && t->type != element_type::int64)
-            fail("the ", what, " must be int32 or int64");
+            fail("the ", what, " is ", name_of(t->type), ", not int32 or int64");
         else if (count >= 0 && t->elements() != count)
             fail("the ", what, " has ", t->elements(), " values and needs ", count);
         if (!problem.empty()) return list<int>(greatest(count, 0));

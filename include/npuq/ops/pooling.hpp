@@ -13,12 +13,13 @@ struct pool_2d {
     static constexpr auto takes = signature{.keeps_scaling = true};  // GCC 16 crashes on the usual form
 
     static constexpr auto rules() {
-        return rule_list(rules::arithmetic<1>(), rules::keeps_scaling,
-                         rule{"window_sum", "the sum of an average's window fits in {high} bits", sum_within, {0, 32}});
+        return rule_list(
+            rules::arithmetic<1>(), rules::keeps_scaling,
+            rule{"window_sum", "the sum of an average's window must fit in {high} bits", sum_within, {0, 32}});
     }
 
     pair_2d size{};
-    pair_2d stride{};
+    pair_2d stride = size;  ///< by default the windows do not overlap, as in Keras and PyTorch
     npuq::padding padding = padding::valid;
     npuq::activation activation = activation::none;
     borders zeros{};  ///< only for a maximum of values that are never negative

@@ -14,10 +14,13 @@ struct precompiled {
     int fast_bytes =
         0;  ///< its place in that plan means nothing: Vela lays it over the arena, for the driver to replace
 
+    flag from_npuq{};  ///< npuq wrote the file
+
     static constexpr auto rules() {
-        return rule_list(rule{
-            "vela_plan", "the stream and its weights are constant, and Vela's memory plan places the other tensors",
-            [](const call& c, interval) {
+        return rule_list(
+            rule{"vela_plan",
+                 "the stream and its weights must be constant, and Vela's memory plan must place the other tensors",
+                 [](const call& c, interval) {
             if (!c.input(0).is_constant || !c.input(1).is_constant) return say("they are not constant");
             if (c.as<precompiled>().arena_offset < 0) return say("the arena has no place");
             for (int i = 2; i < c.input_count(); ++i)

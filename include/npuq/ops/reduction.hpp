@@ -84,7 +84,7 @@ struct reduce {
         for (int i = 1; i < c.input().elements(); ++i)
             total =
                 calculate(Kind == reduction::sum ? arithmetic::add : arithmetic::mul, total, c.g.integer(c.input(), i));
-        return {total};
+        return {saturate(total, c.output().type)};
     }
 
   private:
@@ -113,7 +113,7 @@ struct l2_normalization {
     static constexpr auto rules() {
         return rule_list(
             rules::arithmetic<1>(),
-            rule{"l2_output", "a quantized output has scale 1/128, and the middle of its type as zero point",
+            rule{"l2_output", "a quantized output must have scale 1/128, and the middle of its type as zero point",
                  [](const call& c, interval) {
             return unless(!is_quantized(c.output().type) || c.output().quant.first == result_scaling(c), "it is ",
                           c.output());

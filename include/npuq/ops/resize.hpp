@@ -40,6 +40,8 @@ struct resize {
     static constexpr std::string_view name = Bilinear ? "RESIZE_BILINEAR" : "RESIZE_NEAREST_NEIGHBOR";
     static constexpr signature takes{.types = Bilinear ? real_types : all_types, .keeps_scaling = true};
 
+    static constexpr int copied_inputs = 1;
+
     pair_2d size{};
     flag align_corners{}, half_pixel_centers{};
 

@@ -23,11 +23,12 @@ struct softmax {
     }
 
     static constexpr auto rules() {
-        return rule_list(rules::has_scaling<1>, rules::per_tensor<1>,
-                         rule{"softmax_output",
-                              "the output has the input's type or is int16, and spans 0 to 1: all of its range for "
-                              "8-bit input, the upper half for int16",
-                              [](const call& c, interval) {
+        return rule_list(
+            rules::has_scaling<1>, rules::per_tensor<1>,
+            rule{"softmax_output",
+                 "the output must have the input's type or be int16, and must span 0 to 1: all of its range for "
+                 "8-bit input, the upper half for int16",
+                 [](const call& c, interval) {
             const tensor_info &in = c.input(), &out = c.output();
             if (!is_quantized(in.type) || (in.type != out.type && out.type != element_type::int16))
                 return unless(in.type == out.type, "it is ", out);
@@ -35,7 +36,7 @@ struct softmax {
             return unless(magnitude(out.scale() / wanted.scale - 1) <= 1e-3F && out.zero_point() == wanted.zero_point,
                           "it is ", out);
         }},
-                         rule{"softmax_beta", "beta is finite and positive", [](const call& c, interval) {
+            rule{"softmax_beta", "beta must be finite and positive", [](const call& c, interval) {
             return unless(is_valid_scale(c.as<softmax>().beta), "it is ", c.as<softmax>().beta);
         }});
     }

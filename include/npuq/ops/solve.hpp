@@ -45,8 +45,9 @@ class solver {
     }
 
   private:
-    constexpr void fail(const node& n, std::string_view rule, std::string_view requirement, const text& seen) {
-        found_.add({rule, say(requirement), seen, n.index, n.name});
+    constexpr void fail(const node& n, std::string_view rule, std::string_view requirement, const text& seen,
+                        std::string_view way_out = change_the_model) {
+        found_.add({rule, say(requirement), seen, n.index, n.name, false, way_out});
         for (const int t : n.outputs) failed_[t] = true;
     }
 
@@ -60,8 +61,8 @@ class solver {
             const tensor_info& tensor = g_.tensors[t];
             if (tensor.is_constant || tensor.is_state) ++sources[t], ready_[t] = true;
             if (sources[t] > 1 && tensor.planned_offset < 0)
-                found_.add({"one_source", say("each tensor gets its value from one place"),
-                            say(name_tensor(g_, t), " has ", sources[t])});
+                found_.add({"one_source", say("each tensor must get its value from one place"),
+                            say(name_tensor(g_, t), " has ", sources[t], " sources")});
         }
         for (const int t : g_.inputs)
             if (const text fault = shape_fault(g_.tensors[t].shape, g_.tensors[t].type); !fault.empty())
@@ -84,7 +85,8 @@ class solver {
                     parameter_reader read{c};
                     op.bind(read);
                     if (!read.problem.empty())
-                        return fail(n, "parameters", "its parameters are known when it is compiled", read.problem);
+                        return fail(n, "parameters", "its parameters must be known when the model is compiled",
+                                    read.problem);
                     n.attributes = n.attributes.from(op);
                     n.inputs.resize(Op::takes.inputs.high);
                 }
@@ -106,7 +108,8 @@ class solver {
         for (int i = 0; i < (takes.inputs.high == many ? c.input_count() : takes.inputs.low); ++i)
             complete = complete && c.has_input(i);
         if (!complete) {
-            fail(n, "arity", say("it needs ", takes.inputs.low, " inputs and ", takes.outputs.low, " outputs").view(),
+            fail(n, "arity",
+                 say("it must have ", takes.inputs.low, " inputs and ", takes.outputs.low, " outputs").view(),
                  say("it has ", c.input_count(), " and ", c.output_count(), ", or one is left out"));
             return false;
         }
@@ -115,13 +118,15 @@ class solver {
                                        ? text{}
                                        : shape_fault(g_.tensors[t].shape, g_.tensors[t].type);
                 !fault.empty()) {
-                fail(n, "shape", "its inputs have fixed shapes within the limits", say(name_tensor(g_, t), ' ', fault));
+                fail(n, "shape", "its inputs must have fixed shapes within the limits",
+                     say(name_tensor(g_, t), ' ', fault));
                 return false;
             }
         if (c.input_count() == 0 || takes.types.contains(c.input().type)) return true;
-        fail(n, "input_type", say("it takes ", takes.types).view(),
-             say("the input is ", name_of(c.input().type),
-                 c.input().type == element_type::float32 ? ": quantize the whole model to integers" : ""));
+        fail(n, "input_type", say("its input must be ", takes.types).view(), say("it is ", name_of(c.input().type)),
+             c.input().type == element_type::float32 && takes.types.contains(element_type::int8)
+                 ? "to remove the float layers, quantize the whole model to integers"
+                 : change_the_model);
         return false;
     }
 
@@ -145,7 +150,7 @@ class solver {
             out.shape = result.shapes[i];
             out.has_shape = true;
         }
-        if (!problem.empty()) return fail(n, "shapes", "the shapes of its operands fit together", problem), false;
+        if (!problem.empty()) return fail(n, "shapes", "the shapes of its operands must fit together", problem), false;
         for (const int t : n.outputs) ready_[t] = true;
         return true;
     }
@@ -154,7 +159,7 @@ class solver {
     constexpr void report_unknown(const list<node>& waiting) {
         if (!found_.empty()) return;
         for (const node& n : waiting)
-            fail(n, "known_operands", "each operand comes from an input, a constant or an earlier result",
+            fail(n, "known_operands", "each operand must come from an input, a constant or an earlier result",
                  say(name_tensor(g_, unknown_input(n)), " stays unknown: nothing computes it, or it lies on a cycle"));
         for (const int t : g_.outputs)
             if (!ready_[t] && !failed_[t])

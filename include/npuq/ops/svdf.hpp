@@ -16,12 +16,12 @@ struct svdf {
     int rank = 1;
 
     static constexpr auto rules() {
-        return rule_list(
-            rules::arithmetic<1>(),
-            rule{"svdf_operands",
-                 "the weights are constant int8 and int16 and the state int16, each with one scale and zero point 0, "
-                 "and the bias is constant int32",
-                 [](const call& c, interval) {
+        return rule_list(rules::arithmetic<1>(),
+                         rule{"svdf_operands",
+                              "the weights must be constant int8 and int16 and the state int16, each with one scale "
+                              "and zero point 0, "
+                              "and the bias must be constant int32",
+                              [](const call& c, interval) {
             for (int i = feature_weights; c.has_input(i); ++i) {
                 const tensor_info& t = c.input(i);
                 const element_type wanted = i == bias              ? element_type::int32
@@ -33,10 +33,13 @@ struct svdf {
             }
             return text{};
         }},
-            rule{"svdf_size", "each output sums at most {high} products over time", [](const call& c, interval limit) {
+                         rule{"svdf_size",
+                              "each output must sum at most {high} products over time",
+                              [](const call& c, interval limit) {
             const i64 products = i64{c.as<svdf>().rank} * c.input(time_weights).shape[1];
             return unless(limit.contains(products), "it sums ", products);
-        }, {1, 1 << 16}});
+        },
+                              {1, 1 << 16}});
     }
 
     constexpr inferred infer(const call& c) const {

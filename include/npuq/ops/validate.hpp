@@ -3,11 +3,12 @@
 #include <npuq/ops/convolution.hpp>
 #include <npuq/ops/matmul.hpp>
 #include <npuq/ops/solve.hpp>
+#include <npuq/ops/zero_scale.hpp>
 
 namespace npuq {
 
 /// Empty if the scales and zero points of a tensor make sense. With one scale, the axis means nothing.
-constexpr text quantization_fault(tensor_info& t) {
+constexpr text quantization_fault(const graph& g, tensor_info& t) {
     quantization& q = t.quant;
     if (q.per_axis()) {
         // Old converters give a depthwise bias the axis of its weights. With one axis, no other can be meant.
@@ -22,9 +23,11 @@ constexpr text quantization_fault(tensor_info& t) {
         // The top byte alone clears nearly every scale, and constant evaluation is slow.
         if (q.per_axis() && q.zero_points.size == 0 && i > 0 && q.scales.bytes.data[4 * i + 3] - 1U < 0x7e) continue;
         const scaling s = q[i];
-        if (!is_valid_scale(s.scale)) return say("has scale ", s.scale, ", and a scale must be finite and positive");
+        if (!is_valid_scale(s.scale) && !(s.scale == 0 && holds_zeros(g, t, i)))
+            return say("must have a finite and positive scale, but it has scale ", s.scale);
         if (!range_of(t.type).contains(s.zero_point))
-            return say("has zero point ", s.zero_point, ", outside the range of ", name_of(t.type));
+            return say("must have a zero point in the range of ", name_of(t.type), ", but it has zero point ",
+                       s.zero_point);
     }
     return {};
 }
@@ -45,13 +48,15 @@ constexpr void use_matmul_for_computed_weights(graph& g, node& n) {
 template <class Operators>
 constexpr violations validate(graph& g) {
     violations found;
+    replace_zero_scales(g);
     solver<Operators>{g, found}.run();
+    restore_unfounded_zero_scales(g);
     list<bool> checked(g.tensors.size()), faulty(g.tensors.size());
     const auto sound = [&](const list<int>& tensors) {
         bool all = true;
         for (const int t : tensors) {
             if (t == node::absent) continue;
-            if (const text fault = checked[t] ? text{} : quantization_fault(g.tensors[t]); !fault.empty()) {
+            if (const text fault = checked[t] ? text{} : quantization_fault(g, g.tensors[t]); !fault.empty()) {
                 found.add({"quantization", say(name_tensor(g, t), ' ', fault)});
                 faulty[t] = true;
             }

@@ -28,4 +28,11 @@ struct assign_variable {
     static constexpr void move(const call& /*c*/, moves& m) { m.copy(m.in[0], m.in[1].reshaped(m.in[0].shape)); }
 };
 
+/// Every operator that takes a state tensor may change it, except for READ_VARIABLE.
+constexpr bool writes_state(const graph& g, const node& n) {
+    for (const int t : n.inputs)
+        if (t != node::absent && g.tensors[t].is_state) return !n.is<read_variable>();
+    return false;
+}
+
 }  // namespace npuq::op

@@ -106,28 +106,28 @@ constexpr i64 bias_bound(byte_view biases, int width) {
 
 namespace rules {
 
-inline constexpr rule constant_weights{"constant_weights", "the weights and the bias are constant",
+inline constexpr rule constant_weights{"constant_weights", "the weights and the bias must be constant",
                                        [](const call& c, interval) {
     if (!c.input(1).is_constant) return say("the weights are computed");
     return unless(!c.has_input(2) || c.input(2).is_constant, "the bias is computed");
 }};
 
-inline constexpr rule weight_type{"weight_type", "the weights are uint8 for uint8 data, and otherwise int8",
+inline constexpr rule weight_type{"weight_type", "the weights must be uint8 for uint8 data, and otherwise int8",
                                   [](const call& c, interval) {
     const element_type wanted = c.input().type == element_type::uint8 ? element_type::uint8 : element_type::int8;
     return unless(c.input(1).type == wanted, "they are ", name_of(c.input(1).type));
 }};
 
 template <int ChannelAxis>
-inline constexpr rule weight_scaling{"weight_scaling", "the weights have one scale, or one for each output channel",
-                                     [](const call& c, interval) {
+inline constexpr rule weight_scaling{
+    "weight_scaling", "the weights must have one scale, or one for each output channel", [](const call& c, interval) {
     const quantization& q = c.input(1).quant;
     if (!q.known()) return say("they have none");
     return unless(!q.per_axis() || q.axis == ChannelAxis, "their scales lie along axis ", q.axis);
 }};
 
 inline constexpr rule symmetric_weights{"symmetric_weights",
-                                        "int8 weights, and weights with several scales, have zero point 0",
+                                        "int8 weights, and weights with several scales, must have zero point 0",
                                         [](const call& c, interval) {
     const tensor_info& w = c.input(1);
     if (w.type != element_type::int8 && !w.quant.per_axis()) return text{};
@@ -136,7 +136,8 @@ inline constexpr rule symmetric_weights{"symmetric_weights",
     return text{};
 }};
 
-inline constexpr rule bias_type{"bias_type", "the bias is int32, or int64 for int16 data", [](const call& c, interval) {
+inline constexpr rule bias_type{"bias_type", "the bias must be int32, or int64 for int16 data",
+                                [](const call& c, interval) {
     if (!c.has_input(2) || c.input(2).type == element_type::int32) return text{};
     return unless(c.input(2).type == element_type::int64 && c.input().type == element_type::int16, "it is ",
                   name_of(c.input(2).type));
@@ -144,7 +145,7 @@ inline constexpr rule bias_type{"bias_type", "the bias is int32, or int64 for in
 
 /// Typed biases may say their scale. Files say it too, but TFLite takes no notice, so their reader drops it.
 inline constexpr rule bias_scale{"bias_scale",
-                                 "a bias that states its scale has that of the input times that of the weights",
+                                 "a bias that states its scale must have that of the input times that of the weights",
                                  [](const call& c, interval) {
     if (!c.has_input(2) || !c.input(2).quant.known()) return text{};
     const quantization &weights = c.input(1).quant, &bias = c.input(2).quant;
@@ -159,10 +160,10 @@ inline constexpr rule bias_scale{"bias_scale",
 constexpr text bias_bits_within(const call& c, interval bits) {
     if (!c.has_input(2) || c.input(2).type != element_type::int64) return {};
     const i64 bound = bias_bound(c.g.bytes(c.input(2).data), 8);
-    return unless(bound <= i64{1} << (bits.high - 1), "one needs ", bits_in(static_cast<u64>(bound - 1)) + 1);
+    return unless(bound <= i64{1} << (bits.high - 1), "one needs ", bits_in(static_cast<u64>(bound - 1)) + 1, " bits");
 }
 
-inline constexpr rule bias_size{"bias_size", "each bias fits in {high} bits", bias_bits_within, {0, 47}};
+inline constexpr rule bias_size{"bias_size", "each bias must fit in {high} bits", bias_bits_within, {0, 47}};
 
 template <int ChannelAxis>
 constexpr auto weighted() {

@@ -5,10 +5,14 @@
 
 namespace npuq {
 
-/// Two numbers of a window: along the height, then along the width.
+/// Two numbers of a window: along the height, then along the width. One number stands for both.
 struct pair_2d {
     int height = 1;
     int width = 1;
+
+    constexpr pair_2d() = default;
+    constexpr pair_2d(int both) : height(both), width(both) {}
+    constexpr pair_2d(int along_height, int along_width) : height(along_height), width(along_width) {}
 
     friend constexpr bool operator==(pair_2d, pair_2d) = default;
 };

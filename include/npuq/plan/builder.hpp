@@ -17,7 +17,7 @@ class builder {
         const tensor_info& t = g.tensors[tensor];
         const place at =
             t.is_constant ? constant(t.data)
-            : t.planned_offset >= 0
+            : t.planned_offset >= 0 && !t.is_state
                 ? within_vela_arena(t.planned_offset, t.bytes())
                 : place{result.buffers.add({t.is_state ? region::state : region::arena, t.bytes(), t.name})};
         if (t.is_state) {
@@ -50,9 +50,8 @@ class builder {
         return {scratch(i64{extents.elements()} * bytes_of(type)), type, extents, extents.strides(), zero_point};
     }
 
-    /// Vela's arena holds state too, so all of it counts as that.
     constexpr place within_vela_arena(int offset, int bytes) {
-        if (!vela_arena_.exists()) vela_arena_ = {result.buffers.add({region::state})};
+        if (!vela_arena_.exists()) vela_arena_ = {result.buffers.add({region::arena})};
         int& size = result.buffers[vela_arena_.buffer].bytes;
         size = greatest(size, offset + bytes);
         return vela_arena_ + offset;
@@ -130,11 +129,13 @@ class builder {
     constexpr void add_step(const Kernel& kernel, const small_list<place, step::most_operands>& operands,
                             int variant = 0, const overwriting& overwrites = {}) {
         result.steps.add({node_index, id_of<Kernel>, variant, erased<64>::from(kernel), operands, overwrites});
+        result.steps.back().writes_state = writes_state;
     }
 
     graph& g;
     draft result;
-    int node_index = 0;  ///< of the operator being lowered
+    int node_index = 0;         ///< of the operator being lowered
+    bool writes_state = false;  ///< whether that operator does
 
   private:
     struct stored_constant {

@@ -24,7 +24,8 @@ struct buffer {
 struct npu_call {
     static constexpr std::string_view name = "npu";
 
-    int bytes[1 + job::most_regions]{};       ///< of each operand
+    int bytes[1 + job::most_regions]{};  ///< of each operand
+    flag from_vela{};
     int first_operation = 0, operations = 0;  ///< those that it runs, for a stream of npuq's own
 };
 
@@ -71,6 +72,7 @@ struct step {
     overwriting overwrites{};
     row_access striping{};
     stripe rows{0, 0, {1, 1, 1}};
+    bool writes_state = false;
     bool follows_state_write = false;  ///< an earlier step of the run may have changed the model's state
 
     constexpr bool takes_stripes() const { return !striping.row_bytes.empty(); }

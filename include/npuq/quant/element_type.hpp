@@ -33,6 +33,9 @@ constexpr interval range_of(element_type type) {
     return {-high - 1, high};
 }
 
+/// The nearest value that an integer type holds.
+constexpr i64 saturate(i64 value, element_type type) { return clamp(value, range_of(type).low, range_of(type).high); }
+
 /// Whether activations of this type carry a scale and a zero point.
 constexpr bool is_quantized(element_type type) {
     return type == element_type::int8 || type == element_type::uint8 || type == element_type::int16;

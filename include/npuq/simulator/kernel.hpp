@@ -84,6 +84,9 @@ inline void read_window(kernel& k, const register_file& registers) {
         expect(axis.stride <= 3, hazard::registers, "the stride is ", axis.stride, ", above 3");
         expect((axis.size - 1) % axis.dilation == 0, hazard::registers, "a kernel dilated by 2 has an odd size, not ",
                axis.size);
+        expect(greatest(axis.before, axis.after) < axis.size, hazard::registers,
+               "the padding must be smaller than the kernel's side of ", axis.size, ", but it is ", axis.before,
+               " and ", axis.after);
         expect(!k.is(pooling_mode::average) || !k.padded() || axis.size <= 8, hazard::registers,
                "a padded average pool is at most 8x8, and this has a side of ", axis.size);
     }
@@ -188,6 +191,9 @@ inline kernel read_kernel(const command& start, const register_file& registers, 
     if (k.what == code::elementwise && !k.is_unary()) read_second_operand(k, registers);
     expect(k.input.element_bytes < 4 || k.what == code::elementwise || k.is(pooling_mode::reduce_sum),
            hazard::registers, "only elementwise operations and REDUCE_SUM take 32-bit input");
+    const bool keeps_type = k.input.element_bytes == k.output.element_bytes && k.input.is_signed == k.output.is_signed;
+    expect(k.what != code::pool || k.rows.size * k.columns.size == 1 || keeps_type, hazard::registers,
+           "a pool with a window must keep its type, but its input and output differ");
     read_activation(k, registers);
     if (k.has_weights()) read_streams(k, registers, npu);
     return k;

@@ -17,7 +17,7 @@ namespace npuq::simulation {
 class execution {
   public:
     execution(const ethosu::hardware& npu, const job& work, weight_cache& weights)
-        : npu_(npu), memory_(work), weights_(weights), shram_(npu), running_(npu) {}
+        : npu_(npu), tolerates_races_(work.from_vela), memory_(work), weights_(weights), shram_(npu), running_(npu) {}
 
     void run(const command& c) {
         switch (c.what) {
@@ -38,7 +38,21 @@ class execution {
         }
     }
 
+    /// The first race that was tolerated since the last call.
+    std::optional<fault> take_race() { return std::exchange(race_, std::nullopt); }
+
   private:
+    /// A race is a hazard between commands that may overlap in time. The simulator runs them in program order, so it
+    /// can go on after one. It does for Vela's streams, since files with such races ship on boards.
+    void check_for_race(std::invocable auto check) {
+        try {
+            check();
+        } catch (const fault& race) {
+            if (!tolerates_races_) throw;
+            if (!race_) race_ = race;
+        }
+    }
+
     void run_kernel(const command& c) {
         expect(npu_.cores == 1 || registers_.is_set(code::parallel_mode), hazard::cores,
                "PARALLEL_MODE has not been set");
@@ -47,10 +61,11 @@ class execution {
         check_block_shape(k, npu_);
         shram_.check_layout(k, registers_);
         const int dependency = registers_.parameter(code::blockdep, {0, ethosu::largest_block_dependency});
-        if (previous_ && running_.kernel_running()) check_block_dependency(*previous_, k, dependency, npu_);
+        if (previous_ && running_.kernel_running())
+            check_for_race([&] { check_block_dependency(*previous_, k, dependency, npu_); });
         accesses touched = accesses_of(k, c.offset);
         check_self_overlap(k, touched.writes);
-        running_.start_kernel(std::move(touched));
+        check_for_race([&] { running_.start_kernel(std::move(touched)); });
         k.output.store(memory_, compute(k, output_stage{k, registers_, memory_, shram_.use(k)}));
         previous_ = k;
     }
@@ -87,13 +102,15 @@ class execution {
         accesses touched{c.offset, {}, {}};
         touched.reads.add(source);
         touched.writes.add(target);
-        running_.start_transfer(std::move(touched));
+        check_for_race([&] { running_.start_transfer(std::move(touched)); });
         const byte_view bytes = memory_.read(source);
         if (to_shram) shram_.load_table(target, bytes);
         else std::copy_n(bytes.data, bytes.size, memory_.write(target));
     }
 
     ethosu::hardware npu_;
+    bool tolerates_races_;
+    std::optional<fault> race_;
     memory memory_;
     weight_cache& weights_;
     register_file registers_;
@@ -121,20 +138,31 @@ class machine {
                 expect((c.what == code::stop) == (&c == &payload.commands.back()), hazard::registers,
                        "the last command, and no other, must be STOP");
                 state.run(c);
+                if (const std::optional<fault> race = state.take_race(); race && race_.empty())
+                    race_ = in_words(place, *race);
             }
             expect(!payload.commands.empty(), hazard::payload, "the payload has no commands");
             return {};
         } catch (const fault& problem) {
-            message_ = say(place, problem.words);
-            if (problem.kind != hazard::payload) message_ << " (H" << static_cast<int>(problem.kind) << ')';
-            return status::failure(message_.data());
+            message_ = in_words(place, problem);
+            return place.empty() ? status::not_started(message_.data()) : status::failure(message_.data());
         }
     }
 
+    /// The first hazard of the kinds H3 and H4 in any stream from Vela that has run. Empty if there was none. Such a
+    /// stream runs in program order and succeeds, but on a board its result may depend on timing.
+    std::string_view tolerated_hazard() const { return race_.view(); }
+
   private:
+    static text in_words(const text& place, const fault& problem) {
+        text words = say(place, problem.words);
+        if (problem.kind != hazard::payload) words << " (H" << static_cast<int>(problem.kind) << ')';
+        return words;
+    }
+
     ethosu::hardware npu_;
     weight_cache weights_;
-    text message_;
+    text message_, race_;
 };
 
 }  // namespace npuq::simulation

@@ -70,6 +70,10 @@ class reader {
         int state = 0;
     };
 
+    struct first_value {
+        int constant = 0, state = 0;
+    };
+
     /// Only the first fault of the file itself is reported.
     constexpr void fail(const auto&... parts) {
         if (found_.empty()) found_.add({"file", say(parts...)});
@@ -100,6 +104,16 @@ class reader {
         read_names(model);
         read_operators(main, tensors);
         for (const node& n : g_.nodes) shape_variable(n);
+        for (const node& n : g_.nodes)
+            for (const int t : n.outputs)
+                if (g_.tensors[t].planned_offset >= 0) g_.tensors[t].is_state = false;
+        for (node& n : g_.nodes) {
+            if (!n.is<op::precompiled>()) continue;
+            auto stream = n.attributes.as<op::precompiled>();
+            stream.from_npuq = written_by_npuq(model);
+            n.attributes = n.attributes.from(stream);
+        }
+        for (const first_value& first : first_values_) set_first_value(first);
     }
 
     constexpr scope read_tensors(const table& subgraph) {
@@ -171,9 +185,16 @@ class reader {
         if (!known && !unknown_.contains(code.id)) {
             unknown_.add(code.id);
             found_.add(
-                {"known_operator", say("operator ", n.index, " is ", code.name(), ", which npuq does not support")});
+                {"known_operator",
+                 say("operator ", n.index, " is ", code.name(), ", which npuq does not support"),
+                 {},
+                 -1,
+                 {},
+                 false,
+                 "replace the layer with operators that the manual lists, or add your own with npuq::with_operators"});
         }
-        if (!stored.problem.empty()) found_.add({"options", stored.problem, {}, n.index, n.name});
+        if (!stored.problem.empty())
+            found_.add({"options", stored.problem, {}, n.index, n.name, false, change_the_model});
         g_.nodes.add(std::move(n));
     }
 
@@ -212,14 +233,27 @@ class reader {
         if (found_.empty()) read_operators(subgraphs_[index], tensors);
         for (int i = first; i < g_.nodes.size() && found_.empty(); ++i) {
             const node& n = g_.nodes[i];
-            shape_variable(n);
             const call c{g_, n};
             if (!n.is<op::assign_variable>() || !c.has_input(0) || !c.has_input(1) || !c.input().is_constant ||
-                !op::assign_variable::infer(c).problem.empty())
+                !c.input(1).is_state)
                 return fail("the subgraph of CALL_ONCE may only assign constants to variables");
-            g_.tensors[n.inputs[1]].data = c.input().data;
+            first_values_.add({.constant = n.inputs[0], .state = n.inputs[1]});
         }
         g_.nodes.resize(first);
+    }
+
+    constexpr void set_first_value(const first_value& first) {
+        const tensor_info& value = g_.tensors[first.constant];
+        tensor_info& state = g_.tensors[first.state];
+        if (state.type == element_type::unknown) return;  // the model never uses the variable
+        if (value.type != state.type || value.elements() != state.elements())
+            return fail("the first value of a variable must be ", state, ", but it is ", value);
+        state.data = value.data;
+        const std::optional<scaling_change> change = change_between(value, state);
+        if (!change || !is_valid_scale(state.scale()) || !(value.scale() == 0 || is_valid_scale(value.scale()))) return;
+        list<i64> changed(value.elements());
+        for (int i = 0; i < changed.size(); ++i) changed[i] = (*change)(g_.integer(value, i));
+        state.data = g_.keep(changed, bytes_of(state.type));
     }
 
     /// The names that users know inputs and outputs by are in the signature, if there is one.
@@ -255,6 +289,7 @@ class reader {
     list<operator_code> codes_;
     list<u32> unknown_;
     list<variable> variables_;
+    list<first_value> first_values_;
     list<int> state_of_;  ///< for each tensor that is a handle
     bool initialized_ = false;
     int references_ = 0;

@@ -28,4 +28,10 @@ constexpr byte_view memory_plan(flatbuffer& file, const table& model) {
     return {};
 }
 
+inline constexpr std::string_view own_description = "Compiled by npuq";
+
+constexpr bool written_by_npuq(const table& model) {
+    return model.vector(schema::model::description).spells(own_description);
+}
+
 }  // namespace npuq::tflite

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/graph/tensor_info.hpp>
+#include <npuq/ops/operator.hpp>
 #include <npuq/tflite/flatbuffer.hpp>
 #include <npuq/tflite/schema.hpp>
 
@@ -27,7 +28,8 @@ constexpr text read_quantization(const table& entry, tensor_info& t) {
         if (symmetric && (p[0] | p[1] | p[2] | p[3] | p[4] | p[5] | p[6] | p[7]) == 0) continue;
         const i64 zero_point = byte_view{p, 8}.load<i64>(0);
         if (!range_of(t.type).contains(zero_point))
-            return say("has zero point ", zero_point, ", outside the range of ", name_of(t.type));
+            return say("must have a zero point in the range of ", name_of(t.type), ", but it has zero point ",
+                       zero_point);
         if (zero_point != t.zero_point()) t.quant.zero_points = zeros;
     }
     return {};
@@ -52,9 +54,12 @@ constexpr text read_tensor(const table& entry, byte_view data, tensor_info& t) {
     t.name = entry.vector(schema::tensor::name);
     const int type = entry.get<u8>(schema::tensor::type);
     t.type = schema::type_of(type);
-    if (t.type == element_type::unknown)
-        return say("has the type ", type < std::ssize(schema::type_names) ? say(schema::type_names[type]) : say(type),
-                   ", which is not supported: quantize the model to 8-bit weights");
+    if (t.type == element_type::unknown) {
+        const text name = type < std::ssize(schema::type_names) ? say(schema::type_names[type]) : say(type);
+        const bool is_float = name.view().starts_with("float") || name.view().starts_with("bfloat");
+        return say("must be ", all_types, ", but it has the type ", name,
+                   is_float ? ": quantize the whole model to integers" : ": convert the model without that type");
+    }
     if (entry.has(schema::tensor::sparsity)) return say("is stored as a sparse tensor, which is not supported");
     if (entry.get<u32>(schema::tensor::external_buffer) != 0)
         return say("is stored in another file, which is not supported");
