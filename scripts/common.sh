@@ -19,9 +19,17 @@ need() {
     "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# Installs Boost only if the compiler finds no Hana. Debian's packages for different versions of Boost conflict, and any
+# of them serves.
+need_hana() {
+    need g++
+    g++ -std=c++20 -E -x c++ - <<<'#include <boost/hana/version.hpp>' >/dev/null 2>&1 || need libboost-dev
+}
+
 # Sets up build/ with everything that tests and checks use, and puts its Python first on the path.
 development_build() {
-    need g++ meson ninja-build pkg-config libboost-dev libcli11-dev nlohmann-json3-dev doctest-dev clang-19 \
+    need_hana
+    need g++ meson ninja-build pkg-config libcli11-dev nlohmann-json3-dev doctest-dev clang-19 \
         libxtensor-dev cmake python3-venv gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm \
         g++-aarch64-linux-gnu qemu-user libflatbuffers-dev opencl-clhpp-headers ocl-icd-opencl-dev pocl-opencl-icd \
         git libclang-rt-19-dev
