@@ -17,17 +17,17 @@ concept has_program =
 template <class T>
 concept device_tensor = any_tensor<T> && (is_quantized(T::info().type) || T::info().type == element_type::float32);
 
-template <has_program auto Op, class Signature>
-class kernel;
+struct frozen_source {
+    front::frozen<char> characters;
+    int items;
+};
 
-/// An operator on tensors of these types: `kernel<op::quantize{}, Out(In)>`. Its source is written at compile time.
 template <has_program auto Op, device_tensor Output, device_tensor... Inputs>
-class kernel<Op, Output(Inputs...)> {
-    static constexpr front::frozen<violation> refusals = front::call_findings<cpu, Op, Output(Inputs...)>.found;
-    using verdict = typename front::verdict<refusals>::type;
+struct source_writer {
+    using check = front::stand_in_for<front::call_check<cpu, Op, Output(Inputs...)>>;
 
     static constexpr program write() {
-        if (refusals.size() > 0) return {};
+        if (front::violations_in<check>.size() > 0) return {};
         graph g;
         const node n = node::of(Op, {g.tensors.add(Inputs::info())...}, {sizeof...(Inputs)});
         g.tensors.add(Output::info());
@@ -35,20 +35,28 @@ class kernel<Op, Output(Inputs...)> {
         return conversion_program({g, n});
     }
 
-    struct written {
-        front::frozen<char> characters;
-        int items;
-    };
-
-    static constexpr written result = [] {
+    static constexpr frozen_source compute() {
         const program p = write();
-        return written{p.source, p.items};
-    }();
-    static_assert(result.characters.size() <= front::frozen<char>::capacity, "the kernel's source would exceed 1 MiB");
+        return {p.source, p.items};
+    }
+};
+
+template <has_program auto Op, class Signature>
+class kernel;
+
+/// An operator on tensors of these types: `kernel<op::quantize{}, Out(In)>`. Its source is written at compile time.
+template <has_program auto Op, device_tensor Output, device_tensor... Inputs>
+class kernel<Op, Output(Inputs...)> {
+    using writer = source_writer<Op, Output, Inputs...>;
+    using key = front::stand_in_for<writer>;
+    using verdict = typename front::verdict<front::violations_in<typename writer::check>>::type;
+
+    static_assert(front::computed<key>.characters.size() <= front::frozen<char>::capacity,
+                  "the kernel's source would exceed 1 MiB");
 
     static constexpr auto characters = [] {
-        std::array<char, static_cast<std::size_t>(result.characters.size())> exact{};
-        std::copy_n(result.characters.data(), exact.size(), exact.begin());
+        std::array<char, static_cast<std::size_t>(front::computed<key>.characters.size())> exact{};
+        std::copy_n(front::computed<key>.characters.data(), exact.size(), exact.begin());
         return exact;
     }();
 
@@ -72,7 +80,7 @@ class kernel<Op, Output(Inputs...)> {
     [[nodiscard]] cl_int operator()(const cl::CommandQueue& queue, const cl::Buffer& output,
                                     buffer_for<Inputs>... inputs) {
         constexpr std::size_t sizes[] = {Output::info().bytes(), Inputs::info().bytes()...};
-        constexpr std::size_t items = round_up(result.items, 256);
+        constexpr std::size_t items = round_up(front::computed<key>.items, 256);
         cl_int error = error_;
         for (cl_uint i = 0; const cl::Buffer* buffer : {&output, &inputs...}) {
             if (error != CL_SUCCESS) return error;

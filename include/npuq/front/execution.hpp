@@ -13,7 +13,7 @@
 namespace npuq::front {
 
 template <u32 Id, class... Kernels>
-auto kernel_with(const boost::hana::basic_tuple<Kernels...>& kernels) {
+constexpr auto kernel_with(const boost::hana::basic_tuple<Kernels...>& kernels) {
     constexpr std::size_t index = [] {
         std::size_t before = 0;
         static_cast<void>(((Id != id_of<Kernels> && ++before > 0) && ...));
@@ -36,40 +36,39 @@ template <simd::instruction_set Isa, int Variant, auto Kernel>
     return kernels::launch<Isa, Variant>(Kernel.with(levels), memory);
 }
 
-template <class Request, int Index>
-inline constexpr plan::step step_of = program<Request>.steps[Index];
-
 template <auto Value>
 inline constexpr auto constant_value = Value;
 
 template <class Request, int Index, class Regions>
 [[gnu::always_inline]] inline kernels::operands operands_of(const Regions& memory) {
-    constexpr auto places = step_of<Request, Index>.operands;
+    using key = stand_in_for<Request>;
+    constexpr auto places = step_of<key, Index>.operands;
     kernels::operands all;  // a kernel reads only its own
     [&]<int... I>(std::integer_sequence<int, I...>) {
         ((all.pointers[I] = memory.at(constant_value<places[I]>)), ...);
     }(std::make_integer_sequence<int, places.size()>{});
-    if constexpr (constexpr plan::stripe rows = step_of<Request, Index>.rows; rows.end > 0) all.rows = rows;
+    if constexpr (constexpr plan::stripe rows = step_of<key, Index>.rows; rows.end > 0) all.rows = rows;
     return all;
 }
 
 template <class Request, int Index, class Regions>
 [[gnu::flatten]] job job_at(const Regions& memory) {
-    constexpr auto call = step_of<Request, Index>.parameters.template as<plan::npu_call>();
+    constexpr auto call = step_of<stand_in_for<Request>, Index>.parameters.template as<plan::npu_call>();
     return job_of(call, operands_of<Request, Index>(memory), memory.new_constants);
 }
 
 template <class Request, int Index, class Regions, class Device>
 [[gnu::always_inline]] inline status run_step(const Regions& memory, const Device& npu) {
-    if constexpr (step_of<Request, Index>.calls_npu()) {
-        constexpr bool follows_state_write = step_of<Request, Index>.follows_state_write;
+    using key = stand_in_for<Request>;
+    if constexpr (step_of<key, Index>.calls_npu()) {
+        constexpr bool follows_state_write = step_of<key, Index>.follows_state_write;
         return result_of_job(npu.invoke(job_at<Request, Index>(memory)), follows_state_write);
     } else {
         const kernels::operands pointers = operands_of<Request, Index>(memory);
-        using kernel = decltype(kernel_with<step_of<Request, Index>.kernel>(typename Request::target::kernels{}));
+        using kernel = decltype(kernel_with<step_of<key, Index>.kernel>(typename Request::target::kernels{}));
         using isa = typename Request::target::isa;
-        constexpr int variant = step_of<Request, Index>.variant;
-        constexpr auto k = step_of<Request, Index>.parameters.template as<kernel>();
+        constexpr int variant = step_of<key, Index>.variant;
+        constexpr auto k = step_of<key, Index>.parameters.template as<kernel>();
         if constexpr (Request::settings.options.optimise == goal::size && requires { k.own_levels(); })
             return run_shared<isa, variant, k.with({})>(pointers, constant_value<k.own_levels()>);
         else return run_kernel<isa, variant, k>(pointers);
@@ -83,7 +82,7 @@ status run_steps(const Regions& memory, const Device& npu) {
     [&]<int... Index>(std::integer_sequence<int, Index...>) {
         // A list, since Clang limits the length of a fold.
         static_cast<void>(std::initializer_list<bool>{result && (result = run_step<Request, Index>(memory, npu))...});
-    }(std::make_integer_sequence<int, program<Request>.steps.size()>{});
+    }(std::make_integer_sequence<int, program<stand_in_for<Request>>.steps.size()>{});
     return result;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/front/stand_in.hpp>
 #include <npuq/front/tensor.hpp>
 #include <npuq/graph/violation.hpp>
 #include <npuq/ops/operator.hpp>
@@ -47,13 +48,19 @@ struct model_input {
     }
 };
 
-template <const auto& Tensor>
-struct model_constant {
-    static constexpr auto bytes = Tensor.copy_of_bytes();
+/// `Tensor` is the `name_for` a constexpr tensor, here and in `model_constant`.
+template <class Tensor>
+struct stored_bytes {
+    static constexpr auto compute() { return referent<Tensor>::get().copy_of_bytes(); }
+};
 
+template <class Tensor>
+struct model_constant {
     static constexpr int add_to(graph_builder& to) {
-        tensor_info t = Tensor.info();
-        t.is_constant = true, t.data.bytes = {bytes.data(), static_cast<int>(bytes.size())};
+        const auto& bytes = computed<stand_in_for<stored_bytes<Tensor>>>;
+        tensor_info t = referent<Tensor>::get().info();
+        t.is_constant = true;
+        t.data.bytes = {bytes.data(), static_cast<int>(bytes.size())};
         return to.g.tensors.add(t);
     }
 };
@@ -104,7 +111,11 @@ inline constexpr front::model_input<Tensor, Index> input;
 /// A constexpr tensor, such as weights.
 template <const auto& Tensor>
     requires any_tensor<std::remove_cvref_t<decltype(Tensor)>>
-inline constexpr front::model_constant<Tensor> constant;
+#ifdef __clang__
+[[gnu::nodebug]]  // Its debug information would keep the tensor in the object file.
+#endif
+inline constexpr front::model_constant<front::name_for<Tensor>>
+    constant;
 
 /// A tensor that keeps its value from run to run, and starts as real zeros. `Index` tells those of one type apart.
 template <any_tensor Tensor, int Index = 0>

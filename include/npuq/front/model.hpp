@@ -41,7 +41,7 @@ concept served_by = (std::same_as<Model, Models> || ...);
 /// A model's constants and command streams, for a section of your choice. The model that is given it holds no others.
 template <static_model Model>
 struct constants {
-    front::image_of<typename Model::request> image = front::image<typename Model::request>;
+    front::image_of<typename Model::request> image = front::separate_image<typename Model::request>();
 };
 
 /// The name of an input or an output, as a template argument.
@@ -53,46 +53,40 @@ struct port_name {
     constexpr std::string_view view() const { return {chars, Size - 1}; }
 };
 
-/// A model that the C++ compiler has checked and compiled. `Source` is the bytes of a .tflite file, or a `network`.
-template <const auto& Source, target Target, options Options = options{}>
-    requires model_source<decltype(Source)>
-class model {
+/// The class behind `model`, which passes the `name_for` its source.
+template <class Source, target Target, options Options>
+class basic_model {
   public:
     using request = front::request<Source, Target, Options>;
 
   private:
-    using verdict = typename front::verdict<front::refusals<request>>::type;
+    using key = front::stand_in_for<request>;
+    using verdict = typename front::verdict<front::refusals<key>>::type;
 
     /// After the one error, a refused model is an empty one, so that its users add no more.
-    static constexpr bool accepted = front::refusals<request>.size() == 0;
-    static constexpr const front::frozen_program& program = front::program<request>;
+    static constexpr bool accepted = front::refusals<key>.size() == 0;
 
-    static constexpr std::size_t given_inputs = Options.caller_inputs ? program.inputs.size() : 0;
-
-    template <bool Input, std::size_t Index>
-    static constexpr plan::port port =
-        accepted ? (Input ? program.inputs : program.outputs)[Index] : plan::port{{0}, {}};
-
-    template <bool Input, std::size_t Index>
-    static constexpr tensor_info port_tensor = port<Input, Index>.tensor;
+    static constexpr std::size_t given_inputs = Options.caller_inputs ? front::program<key>.inputs.size() : 0;
 
     /// GCC 16 cannot pass the reference through one more alias.
     template <std::size_t Index>
     struct owned_input {
-        using type = front::lifted<tensor, port_tensor<true, Index>>;
+        using type = front::lifted<tensor, front::port_tensor<key, true, Index>>;
     };
 
     template <bool Input, port_name Name>
-    static constexpr std::size_t index_of =
-        static_cast<std::size_t>(plan::find_port(Input ? program.inputs : program.outputs, Name.view()));
+    static constexpr std::size_t index_of = static_cast<std::size_t>(
+        plan::find_port(Input ? front::program<key>.inputs : front::program<key>.outputs, Name.view()));
 
   public:
-    static constexpr std::size_t input_count = program.inputs.size(), output_count = program.outputs.size();
-    static constexpr std::size_t cpu_operators = program.size.cpu_operators;
-    static constexpr std::size_t arena_bytes = accepted ? program.size.arena_bytes : 1,
-                                 state_bytes = program.size.state_bytes;
+    static constexpr std::size_t input_count = front::program<key>.inputs.size(),
+                                 output_count = front::program<key>.outputs.size();
+    static constexpr std::size_t cpu_operators = front::program<key>.size.cpu_operators;
+    static constexpr std::size_t arena_bytes = accepted ? front::program<key>.size.arena_bytes : 1,
+                                 state_bytes = front::program<key>.size.state_bytes;
     static constexpr std::size_t arena_alignment = front::region_alignment(request::settings);
-    static constexpr std::size_t sram_bytes = program.size.sram_bytes, flash_bytes = program.size.flash_bytes;
+    static constexpr std::size_t sram_bytes = front::program<key>.size.sram_bytes,
+                                 flash_bytes = front::program<key>.size.flash_bytes;
 
     /// The types of an input, for a buffer of the caller's.
     template <std::size_t Index>
@@ -101,28 +95,29 @@ class model {
     using input_view = decltype(std::declval<const input_tensor<Index>&>().view());
 
     template <class... Models>
-        requires served_by<model, Models...> && (!npu_target<Target>)
-    constexpr explicit model(arena<Models...>& memory) : model(memory, {}, front::image<request>) {}
+        requires served_by<basic_model, Models...> && (!npu_target<Target>)
+    constexpr explicit basic_model(arena<Models...>& memory) : basic_model(memory, {}, front::image<request>) {}
 
     template <class... Models, device Device>
-        requires served_by<model, Models...> && npu_target<Target>
-    constexpr model(arena<Models...>& memory, Device& npu)
-        : model(memory, front::device_ref{npu}, front::image<request>) {}
+        requires served_by<basic_model, Models...> && npu_target<Target>
+    constexpr basic_model(arena<Models...>& memory, Device& npu)
+        : basic_model(memory, front::device_ref{npu}, front::image<request>) {}
 
-    template <class... Models, std::same_as<model> Self>
-        requires served_by<model, Models...> && (!npu_target<Target>)
-    constexpr model(arena<Models...>& memory, const constants<Self>& placed) : model(memory, {}, placed.image) {}
+    template <class... Models, std::same_as<basic_model> Self>
+        requires served_by<basic_model, Models...> && (!npu_target<Target>)
+    constexpr basic_model(arena<Models...>& memory, const constants<Self>& placed)
+        : basic_model(memory, {}, placed.image) {}
 
-    template <class... Models, device Device, std::same_as<model> Self>
-        requires served_by<model, Models...> && npu_target<Target>
-    constexpr model(arena<Models...>& memory, Device& npu, const constants<Self>& placed)
-        : model(memory, front::device_ref{npu}, placed.image) {}
+    template <class... Models, device Device, std::same_as<basic_model> Self>
+        requires served_by<basic_model, Models...> && npu_target<Target>
+    constexpr basic_model(arena<Models...>& memory, Device& npu, const constants<Self>& placed)
+        : basic_model(memory, front::device_ref{npu}, placed.image) {}
 
     /// The model keeps the address of its constants.
-    template <std::same_as<model> Self>
-    model(auto& memory, const constants<Self>&&) = delete;
-    template <std::same_as<model> Self>
-    model(auto& memory, device auto& npu, const constants<Self>&&) = delete;
+    template <std::same_as<basic_model> Self>
+    basic_model(auto& memory, const constants<Self>&&) = delete;
+    template <std::same_as<basic_model> Self>
+    basic_model(auto& memory, device auto& npu, const constants<Self>&&) = delete;
 
     /// A run may overwrite its inputs, so fill them before each.
     template <std::size_t Index>
@@ -165,7 +160,7 @@ class model {
     /// Begins a run of a model that is all on the NPU, for a device that can start a job and return. Call `reset` if
     /// the job fails after it has started.
     template <any_tensor... Inputs>
-        requires(program.steps.size() == 1 && program.steps[0].calls_npu())
+        requires(front::program<key>.steps.size() == 1 && front::program<key>.steps[0].calls_npu())
     npuq::job job(const Inputs&... inputs) {
         return front::job_at<request, 0>(begin_run(inputs...));
     }
@@ -176,8 +171,8 @@ class model {
     /// The index of the operator whose commands hold an address, such as the position of a failed job. -1 for none.
     int operator_at(const std::byte* address) const {
         static constexpr auto marks = [] {
-            std::array<compiler::mark, static_cast<std::size_t>(program.marks.size())> exact{};
-            for (int i = 0; compiler::mark & m : exact) m = program.marks[i++];
+            std::array<compiler::mark, static_cast<std::size_t>(front::program<key>.marks.size())> exact{};
+            for (int i = 0; compiler::mark & m : exact) m = front::program<key>.marks[i++];
             return exact;
         }();
         return compiler::operator_at(marks, static_cast<std::intptr_t>(reinterpret_cast<std::uintptr_t>(address) -
@@ -194,14 +189,14 @@ class model {
     using device_type = std::conditional_t<npu_target<Target>, front::device_ref, front::no_device>;
 
     template <class... Models>
-    constexpr model(arena<Models...>& memory, device_type npu, const front::image_of<request>& image)
+    constexpr basic_model(arena<Models...>& memory, device_type npu, const front::image_of<request>& image)
         : image_(&image),
           arena_(memory.bytes),
-          state_(memory.bytes + arena<Models...>::template state_offset<model>),
+          state_(memory.bytes + arena<Models...>::template state_offset<basic_model>),
           npu_(npu) {}
 
     front::regions<given_inputs> regions() const {
-        constexpr int fast_start = program.size.fast_start;
+        constexpr int fast_start = front::program<key>.size.fast_start;
         return front::regions<given_inputs>::over(image_, arena_, fast_start, state_);
     }
 
@@ -216,23 +211,21 @@ class model {
             ((memory.starts[plan::region_count + Index] = const_cast<std::byte*>(inputs.bytes().data())), ...);
         }(std::index_sequence_for<Inputs...>{});
         memory.new_constants = !std::exchange(has_run_, true);
-        if (memory.new_constants) restore_state(std::make_integer_sequence<int, program.first_values.size()>{});
+        if (memory.new_constants)
+            restore_state(std::make_integer_sequence<int, front::program<key>.first_values.size()>{});
         return memory;
     }
 
     template <bool Input, std::size_t Index>
     auto view() const {
-        using type = front::lifted<tensor_view, port_tensor<Input, Index>>;
-        return type{
-            reinterpret_cast<typename type::pointer>(regions().at(front::constant_value<port<Input, Index>.at>))};
+        using type = front::lifted<tensor_view, front::port_tensor<key, Input, Index>>;
+        return type{reinterpret_cast<typename type::pointer>(
+            regions().at(front::constant_value<front::port_of<key, Input, Index>.at>))};
     }
-
-    template <int Index>
-    static constexpr plan::first_value first_value = program.first_values[Index];
 
     template <int... Index>
     void restore_state(std::integer_sequence<int, Index...> /*all*/) const {
-        (front::restore(regions(), first_value<Index>), ...);
+        (front::restore(regions(), front::constant_value<front::first_value_of<key, Index>>), ...);
     }
 
     const void* image_;
@@ -240,5 +233,10 @@ class model {
     [[no_unique_address]] device_type npu_;
     bool has_run_ = false;
 };
+
+/// A model that the C++ compiler has checked and compiled. `Source` is the bytes of a .tflite file, or a `network`.
+template <const auto& Source, target Target, options Options = options{}>
+    requires model_source<decltype(Source)>
+using model = basic_model<front::name_for<Source>, Target, Options>;
 
 }  // namespace npuq

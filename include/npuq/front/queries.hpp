@@ -49,26 +49,26 @@ struct findings {
     int cpu_operators = 0;
 };
 
-template <const findings& Found>
+template <class Check>
 constexpr auto to_report() {
-    report<static_cast<std::size_t>(Found.found.size())> result{{}, Found.cpu_operators};
-    for (int i = 0; violation & v : result.violations) v = Found.found[i++];
+    using key = stand_in_for<Check>;
+    report<static_cast<std::size_t>(computed<key>.found.size())> result{{}, computed<key>.cpu_operators};
+    for (int i = 0; violation & v : result.violations) v = computed<key>.found[i++];
     return result;
 }
 
 template <class Request>
-constexpr findings check_model() {
-    violations found;
-    graph g = Request::read(found);
-    int cpu_operators = 0;
-    const list<bool> on_npu =
-        compiler::check<typename Request::operators, typename Request::target>(g, Request::settings, found);
-    for (const bool npu : on_npu) cpu_operators += npu ? 0 : 1;
-    return {found, cpu_operators};
-}
-
-template <class Request>
-inline constexpr findings model_findings = check_model<Request>();
+struct model_check {
+    static constexpr findings compute() {
+        violations found;
+        graph g = Request::read(found);
+        int cpu_operators = 0;
+        const list<bool> on_npu =
+            compiler::check<typename Request::operators, typename Request::target>(g, Request::settings, found);
+        for (const bool npu : on_npu) cpu_operators += npu ? 0 : 1;
+        return {found, cpu_operators};
+    }
+};
 
 /// In a signature, `const T&` is a constant whose values are not given.
 template <class T>
@@ -114,28 +114,42 @@ constexpr violations check_signature(const an_operator auto& op, std::type_ident
 }
 
 template <target Target, auto Op, class Signature>
-inline constexpr findings call_findings{check_signature<Target>(Op, std::type_identity<Signature>{})};
+struct call_check {
+    static constexpr findings compute() { return {check_signature<Target>(Op, std::type_identity<Signature>{})}; }
+};
 
+struct inferred {
+    frozen<violation> found;
+    tensor_info tensor;
+};
+
+/// Finds the type of a value of a typed network.
 template <layer_value Value, target Target>
-struct solved {
+struct inference {
     static constexpr network<Value> source{Value{}};
-    using request = front::request<source, Target, options{}>;
+    using request = front::request<name_for<source>, Target, options{}>;
 
-    struct outcome {
-        frozen<violation> found;
-        tensor_info tensor;
-    };
-
-    static constexpr outcome result = [] {
+    static constexpr inferred compute() {
         violations found;
         graph g = request::read(found);
         if (found.empty()) found = validate<typename request::operators>(g);
-        return outcome{found, found.empty() ? g.tensors[g.outputs[0]] : tensor_info{}};
-    }();
+        return {found, found.empty() ? g.tensors[g.outputs[0]] : tensor_info{}};
+    }
+};
 
-    static constexpr frozen<violation> found = result.found;
-    static constexpr tensor_info info = result.tensor;
-    using verdict = typename front::verdict<found>::type;
+// A template argument cannot refer to a member, so these are variables of their own.
+
+template <stand_in Key>
+inline constexpr frozen<violation> violations_in = computed<Key>.found;
+
+template <stand_in Key>
+inline constexpr tensor_info tensor_in = computed<Key>.tensor;
+
+template <layer_value Value, target Target>
+struct solved {
+    using key = stand_in_for<inference<Value, Target>>;
+    using verdict = typename front::verdict<violations_in<key>>::type;
+    using type = lifted<tensor, tensor_in<key>>;
 };
 
 }  // namespace front
@@ -151,15 +165,16 @@ inline constexpr bool supported = front::check_signature<Target>(Op, std::type_i
 
 /// The report of every rule that stands against `supported`.
 template <target Target, an_operator auto Op, class Signature>
-inline constexpr auto broken_rules = front::to_report<front::call_findings<Target, Op, Signature>>();
+inline constexpr auto broken_rules = front::to_report<front::call_check<Target, Op, Signature>>();
 
 /// The report of what would make `model` refuse a source, short of its memory limits.
 template <const auto& Source, target Target, options Options = options{}>
     requires model_source<decltype(Source)>
-inline constexpr auto check = front::to_report<front::model_findings<front::request<Source, Target, Options>>>();
+inline constexpr auto check =
+    front::to_report<front::model_check<front::request<front::name_for<Source>, Target, Options>>>();
 
 /// The tensor type of a value of a typed network. `Target` matters only for the operators that it knows.
 template <layer_value auto Value, target Target = cpu>
-using type_of = front::lifted<tensor, front::solved<std::remove_const_t<decltype(Value)>, Target>::info>;
+using type_of = typename front::solved<std::remove_const_t<decltype(Value)>, Target>::type;
 
 }  // namespace npuq

@@ -30,7 +30,7 @@ template <auto Op, class Output, class... Operands>
 inline constexpr one_layer<Op, Output, Operands...> one_layer_source;
 
 template <class T>
-auto operand_type(const T& operand) {
+constexpr auto operand_type(const T& operand) {
     if constexpr (any_tensor<T>) return std::type_identity<decltype(described(operand))>{};
     else return std::type_identity<T>{};
 }
@@ -49,12 +49,13 @@ concept writable_tensor =
 template <an_operator auto Op, target Target = cpu, writable_tensor Output, kernel_operand... Operands>
     requires(!npu_target<Target>)
 status compute(Output&& output, const Operands&... operands) {
-    using request = front::request<front::one_layer_source<Op, decltype(front::described(output)),
-                                                           typename decltype(front::operand_type(operands))::type...>,
-                                   Target, options{}, true>;
-    using verdict [[maybe_unused]] = typename front::verdict<front::refusals<request>>::type;
+    using source = front::name_for<front::one_layer_source<Op, decltype(front::described(output)),
+                                                           typename decltype(front::operand_type(operands))::type...>>;
+    using request = front::request<source, Target, options{}, true>;
+    using key = front::stand_in_for<request>;
+    using verdict [[maybe_unused]] = typename front::verdict<front::refusals<key>>::type;
     alignas(front::region_alignment(request::settings))
-        std::byte scratch[static_cast<std::size_t>(front::program<request>.size.arena_bytes) + 1];
+        std::byte scratch[static_cast<std::size_t>(front::program<key>.size.arena_bytes) + 1];
     auto memory = front::regions<sizeof...(Operands) + 1>::over(&front::image<request>, scratch, 0, scratch);
     std::byte** next = memory.starts + plan::region_count;
     const auto pass = [&]<class T>(const T& operand) {

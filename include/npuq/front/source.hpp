@@ -2,6 +2,7 @@
 
 #include <npuq/compiler/first_stage.hpp>
 #include <npuq/front/layers.hpp>
+#include <npuq/front/stand_in.hpp>
 #include <npuq/front/target.hpp>
 #include <npuq/tflite/reader.hpp>
 
@@ -61,15 +62,17 @@ constexpr list<u32> operators_in(const Source& source) {
     }
 }
 
-template <const auto& Source>
-inline constexpr auto used_operators = [] {
-    const list<u32> ids = operators_in(Source);
-    small_list<u32, 256> distinct;
-    for (const u32 id : ids)
-        if (!distinct.contains(id)) distinct.add(id);
-    if (distinct.contains(id_of<op::fully_connected>)) distinct.add(id_of<op::batch_matmul>);  // what it may become
-    return distinct;
-}();
+template <class Source>
+struct used_operators {
+    static constexpr auto compute() {
+        const list<u32> ids = operators_in(referent<Source>::get());
+        small_list<u32, 256> distinct;
+        for (const u32 id : ids)
+            if (!distinct.contains(id)) distinct.add(id);
+        if (distinct.contains(id_of<op::fully_connected>)) distinct.add(id_of<op::batch_matmul>);  // what it may become
+        return distinct;
+    }
+};
 
 template <class... Ops>
 struct operator_list {
@@ -81,21 +84,27 @@ struct operator_list {
     }
 };
 
-template <const auto& Source, class... Ops>
+template <class Source, class... Ops>
 constexpr auto used_among(const boost::hana::basic_tuple<Ops...>& /*known*/) {
+    using used = stand_in_for<used_operators<Source>>;
     return (operator_list<>{} + ... +
-            std::conditional_t<used_operators<Source>.contains(id_of<Ops>), operator_list<Ops>, operator_list<>>{});
+            std::conditional_t<computed<used>.contains(id_of<Ops>), operator_list<Ops>, operator_list<>>{});
 }
 
+/// The part of a request that has external linkage whatever the source and the target have.
+template <int Npu, simd::unit Unit, options Options, bool CallerBuffers>
+struct request_settings {
+    static constexpr compiler::settings settings{Npu, Unit, Options, CallerBuffers};
+};
+
 /// All that determines a static model. The compiler is instantiated only for the operators that the model uses.
-template <const auto& Source, npuq::target Target, options Options, bool CallerBuffers = false>
-struct request {
+/// `Source` is the `name_for` a file or a network.
+template <class Source, npuq::target Target, options Options, bool CallerBuffers = false>
+struct request : request_settings<Target::npu, Target::isa::description, Options, CallerBuffers> {
     using target = Target;
     using operators = typename decltype(used_among<Source>(typename Target::operators{}))::tuple;
 
-    static constexpr compiler::settings settings{Target::npu, Target::isa::description, Options, CallerBuffers};
-
-    static constexpr graph read(violations& found) { return graph_of<operators>(Source, found); }
+    static constexpr graph read(violations& found) { return graph_of<operators>(referent<Source>::get(), found); }
 };
 
 }  // namespace front

@@ -2,25 +2,27 @@
 
 #include <npuq/front/frozen.hpp>
 #include <npuq/front/source.hpp>
+#include <npuq/front/stand_in.hpp>
 
 #include <cstddef>
 
 #include <utility>
 
-// The compiler's stages, each in constant evaluations of its own. Only the image is ever used at run time, so neither
-// the model's file nor anything else here reaches the object file.
+// The compiler's stages, each in constant evaluations of its own. Only the image is ever used at run time. All else is
+// a template of `Key`, the stand-in for a request, so that it cannot reach the object file.
 namespace npuq::front {
 
-template <class Request>
+template <stand_in Key>
 constexpr frozen_lowered lower_statically() {
+    using request = original<Key>;
     violations found;
-    graph g = Request::read(found);
-    return frozen_lowered::from(compiler::check_and_lower<typename Request::operators, typename Request::target>(
-        std::move(g), std::move(found), Request::settings));
+    graph g = request::read(found);
+    return frozen_lowered::from(compiler::check_and_lower<typename request::operators, typename request::target>(
+        std::move(g), std::move(found), request::settings));
 }
 
-template <class Request>
-inline constexpr frozen_lowered lowered = lower_statically<Request>();
+template <stand_in Key>
+inline constexpr frozen_lowered lowered = lower_statically<Key>();
 
 constexpr plan::bit_string render(const frozen_lowered& model, int index) {
     plan::bit_string bits;
@@ -28,28 +30,42 @@ constexpr plan::bit_string render(const frozen_lowered& model, int index) {
     return bits;
 }
 
-template <class Request, int Index>
-inline constexpr plan::bit_string piece = render(lowered<Request>, Index);
+template <stand_in Key, int Index>
+inline constexpr plan::bit_string piece = render(lowered<Key>, Index);
 
-template <class Request, int... Index>
+template <stand_in Key, int... Index>
 constexpr list<plan::rendered> rendered_pieces(std::integer_sequence<int, Index...> /*all*/) {
     list<plan::rendered> all;
-    for (const plan::bit_string* bits : std::initializer_list<const plan::bit_string*>{&piece<Request, Index>...})
-        all.add({lowered<Request>.pieces[all.size()].buffer, bits->words, bits->count, bits->pending, bits->filled});
+    for (const plan::bit_string* bits : std::initializer_list<const plan::bit_string*>{&piece<Key, Index>...})
+        all.add({lowered<Key>.pieces[all.size()].buffer, bits->words, bits->count, bits->pending, bits->filled});
     return all;
 }
 
-template <class Request>
+template <stand_in Key>
 constexpr list<plan::rendered> rendered_pieces() {
-    return rendered_pieces<Request>(std::make_integer_sequence<int, lowered<Request>.pieces.size()>{});
+    return rendered_pieces<Key>(std::make_integer_sequence<int, lowered<Key>.pieces.size()>{});
 }
 
-template <class Request>
+template <stand_in Key>
 inline constexpr frozen_program program =
-    frozen_program::from(compiler::link(lowered<Request>.thaw(), rendered_pieces<Request>(), Request::settings));
+    frozen_program::from(compiler::link(lowered<Key>.thaw(), rendered_pieces<Key>(), original<Key>::settings));
 
-template <class Request>
-inline constexpr frozen<violation> refusals = program<Request>.refusals;
+template <stand_in Key>
+inline constexpr frozen<violation> refusals = program<Key>.refusals;
+
+template <stand_in Key, int Index>
+inline constexpr plan::step step_of = program<Key>.steps[Index];
+
+template <stand_in Key, int Index>
+inline constexpr plan::first_value first_value_of = program<Key>.first_values[Index];
+
+/// After the one error, a refused model has empty ports, so that its users add no more.
+template <stand_in Key, bool Input, std::size_t Index>
+inline constexpr plan::port port_of =
+    refusals<Key>.size() == 0 ? (Input ? program<Key>.inputs : program<Key>.outputs)[Index] : plan::port{{0}, {}};
+
+template <stand_in Key, bool Input, std::size_t Index>
+inline constexpr tensor_info port_tensor = port_of<Key, Input, Index>.tensor;
 
 /// Regions own whole cache lines, and whole vectors of the CPU.
 constexpr std::size_t region_alignment(const compiler::settings& target) {
@@ -59,19 +75,26 @@ constexpr std::size_t region_alignment(const compiler::settings& target) {
 /// The constants and command streams of a model.
 template <class Request>
 struct alignas(region_alignment(Request::settings)) image_of {
-    u64 words[static_cast<unsigned>(greatest(program<Request>.size.flash_bytes / 8, 1))]{};
+    u64 words[static_cast<unsigned>(greatest(program<stand_in_for<Request>>.size.flash_bytes / 8, 1))]{};
 };
 
 template <class Request>
 constexpr image_of<Request> make_image() {
+    using key = stand_in_for<Request>;
     image_of<Request> image;
-    if (refusals<Request>.size() > 0) return image;
-    compiler::write_image(program<Request>.buffers.thaw(), rendered_pieces<Request>(), program<Request>.commands.data(),
-                          program<Request>.commands.size(), image.words);
+    if (refusals<key>.size() > 0) return image;
+    compiler::write_image(program<key>.buffers.thaw(), rendered_pieces<key>(), program<key>.commands.data(),
+                          program<key>.commands.size(), image.words);
     return image;
 }
 
 template <class Request>
 inline constexpr image_of<Request> image = make_image<Request>();
+
+/// The same bytes for a variable of the user's. Copying `image` would leave that in the object file too.
+template <class Request>
+consteval image_of<Request> separate_image() {
+    return make_image<Request>();
+}
 
 }  // namespace npuq::front
