@@ -19,9 +19,9 @@ struct byte_view {
     constexpr byte_view slice(int offset, int length) const { return {data + offset, length}; }
 
     template <number T>
-    constexpr T load(int offset) const {
+    NPUQ_PER_ISA constexpr T load(int offset) const {
         const u8* p = data + offset;
-        if constexpr (std::same_as<T, float>) return std::bit_cast<float>(load<u32>(offset));
+        if constexpr (std::same_as<T, float>) return __builtin_bit_cast(float, load<u32>(offset));
         else if constexpr (sizeof(T) == 1) return static_cast<T>(p[0]);
         else if constexpr (sizeof(T) == 2) return static_cast<T>(p[0] | p[1] << 8);
         else if constexpr (sizeof(T) == 4) return static_cast<T>(p[0] | p[1] << 8 | p[2] << 16 | p[3] << 24);
@@ -30,7 +30,7 @@ struct byte_view {
 
     /// Element `index` of an array of T.
     template <number T>
-    constexpr T element(int index) const {
+    NPUQ_PER_ISA constexpr T element(int index) const {
         return load<T>(index * static_cast<int>(sizeof(T)));
     }
 

@@ -16,9 +16,9 @@ concept word_struct = std::is_trivially_copyable_v<T> && (std::is_empty_v<T> || 
 struct flag {
     int value = 0;
 
-    constexpr flag() = default;
-    constexpr flag(bool set) : value(set ? 1 : 0) {}
-    constexpr operator bool() const { return value != 0; }
+    NPUQ_PER_ISA constexpr flag() = default;
+    NPUQ_PER_ISA constexpr flag(bool set) : value(set ? 1 : 0) {}
+    NPUQ_PER_ISA constexpr operator bool() const { return value != 0; }
 };
 
 /// Any word_struct of up to `Words` words, without its type. The holder knows which type to ask for.
@@ -33,9 +33,9 @@ struct erased {
     }
 
     template <word_struct T>
-    constexpr T as() const {
+    NPUQ_PER_ISA constexpr T as() const {
         if constexpr (std::is_empty_v<T>) return {};
-        else return std::bit_cast<padded<T>>(*this).value;
+        else return bits_as<padded<T>>(*this).value;
     }
 
     friend constexpr bool operator==(const erased&, const erased&) = default;

@@ -5,6 +5,8 @@
 #include "npuq needs C++20: compile with -std=c++20"
 #endif
 
+#include <npuq/base/per_isa.hpp>
+
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
@@ -27,37 +29,53 @@ concept number = std::integral<T> || std::floating_point<T>;
 // `int` and `std::int32_t` are different types on arm-none-eabi.
 
 template <number T>
-constexpr T least(T a, std::type_identity_t<T> b) {
+NPUQ_PER_ISA constexpr T least(T a, std::type_identity_t<T> b) {
     return b < a ? b : a;
 }
 
 template <number T>
-constexpr T greatest(T a, std::type_identity_t<T> b) {
+NPUQ_PER_ISA constexpr T greatest(T a, std::type_identity_t<T> b) {
     return a < b ? b : a;
 }
 
 template <number T>
-constexpr T clamp(T value, std::type_identity_t<T> low, std::type_identity_t<T> high) {
+NPUQ_PER_ISA constexpr T clamp(T value, std::type_identity_t<T> low, std::type_identity_t<T> high) {
     return value < low ? low : high < value ? high : value;
 }
 
 template <number T>
-constexpr T magnitude(T value) {
+NPUQ_PER_ISA constexpr T magnitude(T value) {
     return value < 0 ? -value : value;
 }
 
 template <std::integral T>
-constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
+NPUQ_PER_ISA constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
     return (value + divisor - 1) / divisor;
 }
 
 template <std::integral T>
-constexpr T round_up(T value, std::type_identity_t<T> step) {
+NPUQ_PER_ISA constexpr T round_up(T value, std::type_identity_t<T> step) {
     return (value + step - 1) / step * step;
 }
 
 /// The number of bits that `value` needs: 0 for 0, 1 for 1, 8 for 255.
-constexpr int bits_in(u64 value) { return value == 0 ? 0 : 64 - __builtin_clzll(value); }
+NPUQ_PER_ISA constexpr int bits_in(u64 value) { return value == 0 ? 0 : 64 - __builtin_clzll(value); }
+
+/// std::bit_cast for running models. Source files with different flags would share the copies of that.
+template <class To, class From>
+NPUQ_PER_ISA constexpr To bits_as(const From& value) {
+    return __builtin_bit_cast(To, value);
+}
+
+/// std::gcd for running models, of numbers that are not negative.
+NPUQ_PER_ISA constexpr int common_divisor(int a, int b) {
+    while (b != 0) {
+        const int rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
 
 /// The values from `low` to `high`, both included.
 struct interval {
@@ -68,6 +86,6 @@ struct interval {
     friend constexpr bool operator==(interval, interval) = default;
 };
 
-constexpr std::size_t to_size(int count) { return static_cast<std::size_t>(count); }
+NPUQ_PER_ISA constexpr std::size_t to_size(int count) { return static_cast<std::size_t>(count); }
 
 }  // namespace npuq

@@ -16,12 +16,12 @@ struct small_list {
     }
 
     static constexpr int capacity() { return Capacity; }
-    constexpr int size() const { return count; }
+    NPUQ_PER_ISA constexpr int size() const { return count; }
     constexpr bool empty() const { return count == 0; }
-    constexpr T& operator[](int i) { return items[i]; }
-    constexpr const T& operator[](int i) const { return items[i]; }
-    constexpr T& back() { return items[count - 1]; }
-    constexpr const T& back() const { return items[count - 1]; }
+    NPUQ_PER_ISA constexpr T& operator[](int i) { return items[i]; }
+    NPUQ_PER_ISA constexpr const T& operator[](int i) const { return items[i]; }
+    NPUQ_PER_ISA constexpr T& back() { return items[count - 1]; }
+    NPUQ_PER_ISA constexpr const T& back() const { return items[count - 1]; }
     constexpr T* begin() { return items; }
     constexpr T* end() { return items + count; }
     constexpr const T* begin() const { return items; }

@@ -22,7 +22,7 @@ struct mark {
 };
 
 /// The operator whose commands hold a byte of the image, or -1.
-constexpr int operator_at(const auto& marks, i64 offset) {
+NPUQ_PER_ISA constexpr int operator_at(const auto& marks, i64 offset) {
     for (const mark& m : marks)
         if (offset >= 0 && offset < m.end) return m.node;
     return -1;

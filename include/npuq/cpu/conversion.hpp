@@ -66,8 +66,8 @@ struct quantizer {
     static constexpr std::string_view name = "quantize";
 
     static constexpr columns parameters(const call& /*c*/, scaling /*from*/, scaling to) {
-        return {std::bit_cast<i32>(to.scale), to.zero_point, std::bit_cast<i32>(real::to_float(1.0 / to.scale)),
-                std::bit_cast<i32>(middle) + to.zero_point * one + one / 2 + 1};
+        return {bits_as<i32>(to.scale), to.zero_point, bits_as<i32>(real::to_float(1.0 / to.scale)),
+                bits_as<i32>(middle) + to.zero_point * one + one / 2 + 1};
     }
 
     template <simd::instruction_set Isa>
@@ -79,7 +79,7 @@ struct quantizer {
                 // Not-a-number becomes a whole number, and so is divided.
                 const words<Isa> fixed = as<i32>(lesser(real * reciprocal + offset, floats<Isa>{} + 65536));
                 if (!Isa::lacks(fixed, splat<Isa>(one - 4))) [[likely]]
-                    return Isa::store(out, (fixed >> 13) - (std::bit_cast<i32>(middle) >> 13), count);
+                    return Isa::store(out, (fixed >> 13) - (bits_as<i32>(middle) >> 13), count);
             }
             Isa::store(out, rounded<Isa>(as<i32>(quotient(real, as<float>(column(0))))) + column(1), count);
         };
@@ -92,9 +92,8 @@ struct quantizer {
     /// Adding the float just below a half, and then truncating, rounds halves away. Not-a-number becomes 0.
     template <simd::instruction_set Isa>
     static words<Isa> rounded(words<Isa> bits) {
-        const words<Isa> size = bits & 0x7fffffff, bounded = size > 0x7f800000
-                                                                 ? words<Isa>{}
-                                                                 : lesser(size, splat<Isa>(std::bit_cast<i32>(1e6F)));
+        const words<Isa> size = bits & 0x7fffffff,
+                         bounded = size > 0x7f800000 ? words<Isa>{} : lesser(size, splat<Isa>(bits_as<i32>(1e6F)));
         const auto whole = __builtin_convertvector(as<float>(bounded) + 0.49999997F, words<Isa>);
         return bits < 0 ? -whole : whole;
     }
@@ -105,7 +104,7 @@ struct dequantizer {
     static constexpr std::string_view name = "dequantize";
 
     static constexpr columns parameters(const call& /*c*/, scaling from, scaling /*to*/) {
-        return {std::bit_cast<i32>(from.scale), from.zero_point};
+        return {bits_as<i32>(from.scale), from.zero_point};
     }
 
     template <simd::instruction_set Isa>
@@ -157,7 +156,9 @@ constexpr bool convert_along_axis(const call& c, const lowering& to, int variant
     const int inner = axis.per_axis() ? in.shape.product(axis.axis + 1, in.shape.rank()) : total,
               period = indices * inner;
     const bool spreads = axis.per_axis() && inner < 2 * lanes && (inner % lanes != 0) && period <= 2048;
-    const int count = !spreads ? indices : period < 8 * lanes ? least(std::lcm(period, lanes), total) : period;
+    const int count = !spreads             ? indices
+                      : period < 8 * lanes ? least(period / common_divisor(period, lanes) * lanes, total)
+                                           : period;
     list<columns> all;
     bool plain = true;
     for (int i = 0; i < indices; ++i) {

@@ -3,8 +3,6 @@
 #include <npuq/cpu/requantize.hpp>
 #include <npuq/ops/window.hpp>
 
-#include <numeric>
-
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
@@ -54,7 +52,7 @@ struct convolution_form {
         };
         if (depthwise) {
             const int steps = divide_up(x.taps, per_lane), step = per_lane * x.dilation, vector = 4 * lanes;
-            const int pitch = x.dilation > 1 ? 1 : steps == 1 ? x.stride : std::gcd(x.stride, step);
+            const int pitch = x.dilation > 1 ? 1 : steps == 1 ? x.stride : common_divisor(x.stride, step);
             const i64 last = i64{x.output - 1} * x.stride + i64{steps - 1} * step;
             return {1,
                     steps,

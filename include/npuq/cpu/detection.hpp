@@ -7,7 +7,7 @@
 
 #include <limits>
 
-namespace npuq::kernels {
+namespace npuq::inline NPUQ_ISA_NAME::kernels {
 
 /// Suppression takes the best remaining candidate again and again, so nothing is sorted, and only the boxes of
 /// candidates are decoded. Of equal scores the lower index wins, as in TFLite.
@@ -155,4 +155,4 @@ constexpr void lower(const op::detection_postprocess& op, const call& c, const l
     to.plan.add_step(k, places);
 }
 
-}  // namespace npuq::kernels
+}  // namespace npuq::inline NPUQ_ISA_NAME::kernels

@@ -6,19 +6,27 @@
 
 #include <cstddef>
 
-namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
-/// The memory of one step, in the order that its kernel documents.
-struct operands {
+namespace npuq {
+
+/// The memory of one step, in the order that its kernel documents. The names in `kernels` depend on the compiler's
+/// flags, and this one must not, since a step may be run by a source file that has other flags.
+struct kernel_operands {
     std::byte* pointers[plan::step::most_operands];
     plan::stripe rows;  ///< for a kernel that takes stripes
 
     template <class T>
-    T* get(int index) const {
+    NPUQ_PER_ISA T* get(int index) const {
         return reinterpret_cast<T*>(pointers[index]);
     }
 };
+
+}  // namespace npuq
+
+namespace npuq::kernels {
+
+using operands = kernel_operands;
 
 /// A kernel is its own parameter struct: a constant in a static model, and a variable in a model loaded at run time.
 /// What must be known when it is compiled, such as a tile shape or an element type, is its variant.
@@ -49,6 +57,6 @@ status launch(const Kernel& k, const operands& memory) {
     else return k.template run<Isa, Variant>(memory);
 }
 
-NPUQ_INLINE_END
-
 }  // namespace npuq::kernels
+
+NPUQ_INLINE_END

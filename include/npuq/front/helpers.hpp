@@ -3,14 +3,16 @@
 #include <npuq/front/single_kernel.hpp>
 #include <npuq/graph/box.hpp>
 
-#include <algorithm>
+#include <array>
+#include <span>
 
 // What goes before and after a model. None of it uses the heap.
 namespace npuq {
 namespace front {
 
 template <class Real, class Self, class Element, int... Extents>
-tensor_view<Real, Extents...> reals_like(const tensor_base<Self, Element, Extents...>& /*shaped*/, Real* values) {
+NPUQ_PER_ISA tensor_view<Real, Extents...> reals_like(const tensor_base<Self, Element, Extents...>& /*shaped*/,
+                                                      Real* values) {
     return tensor_view<Real, Extents...>{values};
 }
 
@@ -22,12 +24,12 @@ concept quantized_tensor =
 
 /// Fills a tensor, such as a model's input, from as many real values. It runs the vector kernel of QUANTIZE.
 template <quantized_tensor Tensor>
-void quantize_into(Tensor&& into, std::span<const float, std::remove_cvref_t<Tensor>::size> reals) {
+NPUQ_PER_ISA void quantize_into(Tensor&& into, std::span<const float, std::remove_cvref_t<Tensor>::size> reals) {
     static_cast<void>(compute<op::quantize{}>(into, front::reals_like(into, reals.data())));
 }
 
 template <quantized_tensor Tensor>
-void dequantize_into(std::span<float, Tensor::size> reals, const Tensor& from) {
+NPUQ_PER_ISA void dequantize_into(std::span<float, Tensor::size> reals, const Tensor& from) {
     static_cast<void>(compute<op::dequantize{}>(front::reals_like(from, reals.data()), from));
 }
 
@@ -39,8 +41,8 @@ struct ranked {
 /// The `Count` largest elements, largest first. Of equal ones the earlier comes first.
 template <std::size_t Count, any_tensor Tensor>
     requires(Count > 0 && Count <= Tensor::size)
-constexpr std::array<ranked, Count> top_k(const Tensor& values) {
-    std::array<ranked, Count> best;
+NPUQ_PER_ISA constexpr std::array<ranked, Count> top_k(const Tensor& values) {
+    std::array<ranked, Count> best{};
     for (std::size_t i = 0; i < Tensor::size; ++i) {
         ranked next{i, static_cast<float>(values.raw()[i])};
         if constexpr (quantized_tensor<Tensor>) next.value = Tensor::scaling_at(i).dequantize(values.raw()[i]);
@@ -60,17 +62,26 @@ struct detection {
 
 /// Drops each candidate that overlaps a better one of its label by more than `most_overlap`, as intersection over
 /// union. Returns those that remain, best first, at the start of `candidates`.
-constexpr std::span<detection> suppress(std::span<detection> candidates, float most_overlap) {
-    auto kept = candidates.begin();
-    for (auto end = candidates.end(); kept != end; ++kept) {
-        const auto best =
-            std::max_element(kept, end, [](const detection& a, const detection& b) { return a.score < b.score; });
-        std::rotate(kept, best, best + 1);
-        end = std::remove_if(kept + 1, end, [&](const detection& other) {
-            return other.label == kept->label && other.box.overlap(kept->box) > most_overlap;
-        });
+NPUQ_PER_ISA constexpr std::span<detection> suppress(std::span<detection> candidates, float most_overlap) {
+    // These loops stand for standard algorithms, whose copies source files with different flags would share.
+    detection* const all = candidates.data();
+    std::size_t remaining = candidates.size();
+    for (std::size_t kept = 0; kept < remaining; ++kept) {
+        std::size_t best = kept;
+        for (std::size_t i = kept + 1; i < remaining; ++i)
+            if (all[best].score < all[i].score) best = i;
+        const detection winner = all[best];
+        for (std::size_t i = best; i > kept; --i) all[i] = all[i - 1];
+        all[kept] = winner;
+
+        std::size_t end = kept + 1;
+        for (std::size_t i = kept + 1; i < remaining; ++i) {
+            const bool covered = all[i].label == winner.label && all[i].box.overlap(winner.box) > most_overlap;
+            if (!covered) all[end++] = all[i];
+        }
+        remaining = end;
     }
-    return {candidates.begin(), kept};
+    return {all, remaining};
 }
 
 }  // namespace npuq

@@ -43,7 +43,7 @@ struct quantized {
 
     Storage raw;
 
-    friend constexpr auto operator<=>(quantized, quantized) = default;
+    NPUQ_PER_ISA friend constexpr auto operator<=>(quantized, quantized) = default;
 };
 
 template <float Scale, int ZeroPoint = 0>
@@ -123,18 +123,18 @@ struct element_traits<Element> {
 
 /// The nearest value, with halves away from zero, or else the end of the range.
 template <quantized_number Q>
-constexpr Q quantize(float real) {
+NPUQ_PER_ISA constexpr Q quantize(float real) {
     return {static_cast<typename Q::storage>(Q::parameters.first.quantize(real, element_type_of<typename Q::storage>))};
 }
 
 template <quantized_number Q>
-constexpr float dequantize(Q value) {
+NPUQ_PER_ISA constexpr float dequantize(Q value) {
     return Q::parameters.first.dequantize(value.raw);
 }
 
 /// The same value with another scaling, rounded as QUANTIZE rounds it.
 template <quantized_number To, quantized_number From>
-constexpr To requantize(From value) {
+NPUQ_PER_ISA constexpr To requantize(From value) {
     constexpr multiplier factor = to_multiplier(double{From::scale} / To::scale);
     constexpr interval range = range_of(element_type_of<typename To::storage>);
     return {static_cast<typename To::storage>(

@@ -15,20 +15,20 @@ struct regions {
     bool new_constants = true;
 
     /// Nothing writes to the constants.
-    static regions over(const void* image, std::byte* arena, int fast_start, std::byte* state) {
+    NPUQ_PER_ISA static regions over(const void* image, std::byte* arena, int fast_start, std::byte* state) {
         return {{static_cast<std::byte*>(const_cast<void*>(image)), arena, arena + fast_start, state}};
     }
 
-    std::byte* at(place place) const { return starts[place.buffer] + place.offset; }
+    NPUQ_PER_ISA std::byte* at(place place) const { return starts[place.buffer] + place.offset; }
 };
 
-void restore(auto&& memory, const plan::first_value& first) {
+NPUQ_PER_ISA void restore(auto&& memory, const plan::first_value& first) {
     if (first.constant.exists()) __builtin_memcpy(memory.at(first.at), memory.at(first.constant), to_size(first.bytes));
     else __builtin_memset(memory.at(first.at), first.filler, to_size(first.bytes));
 }
 
-[[gnu::always_inline]] inline job job_of(const plan::npu_call& call, const kernels::operands& memory,
-                                         bool new_constants) {
+NPUQ_PER_ISA [[gnu::always_inline]] inline job job_of(const plan::npu_call& call, const kernels::operands& memory,
+                                                      bool new_constants) {
     const auto region = [&](int i) {
         return std::span{i <= plan::region_count || call.bytes[i] > 0 ? memory.pointers[i] : nullptr,
                          to_size(call.bytes[i])};
@@ -38,7 +38,7 @@ void restore(auto&& memory, const plan::first_value& first) {
 }
 
 /// A job that never started leaves the state as it was, unless an earlier step has already changed a part of it.
-constexpr status result_of_job(status of_device, bool follows_state_write) {
+NPUQ_PER_ISA constexpr status result_of_job(status of_device, bool follows_state_write) {
     return follows_state_write && !of_device.started() ? status::failure(of_device.message()) : of_device;
 }
 
@@ -47,10 +47,10 @@ class device_ref {
   public:
     template <device Device>
         requires(!std::same_as<Device, device_ref>)
-    constexpr explicit device_ref(Device& npu)
+    NPUQ_PER_ISA constexpr explicit device_ref(Device& npu)
         : npu_(&npu), invoke_([](void* self, const job& work) { return static_cast<Device*>(self)->invoke(work); }) {}
 
-    status invoke(const job& work) const { return invoke_(npu_, work); }
+    NPUQ_PER_ISA status invoke(const job& work) const { return invoke_(npu_, work); }
 
   private:
     void* npu_;

@@ -36,28 +36,28 @@ struct tensor_base {
     }
 
     /// Of the element at a row-major position.
-    static constexpr scaling scaling_at(std::size_t position) {
+    NPUQ_PER_ISA static constexpr scaling scaling_at(std::size_t position) {
         if (!parameters.per_axis()) return parameters.first;
         return parameters[static_cast<int>(position) / shape.product(shape.axis(parameters.axis) + 1, shape.rank()) %
                           parameters.count];
     }
 
     /// The stored numbers, in row-major order.
-    constexpr auto raw() { return span_over(static_cast<Self&>(*this).data()); }
-    constexpr auto raw() const { return span_over(static_cast<const Self&>(*this).data()); }
+    NPUQ_PER_ISA constexpr auto raw() { return span_over(static_cast<Self&>(*this).data()); }
+    NPUQ_PER_ISA constexpr auto raw() const { return span_over(static_cast<const Self&>(*this).data()); }
 
-    auto bytes() { return bytes_over(raw()); }
-    auto bytes() const { return bytes_over(raw()); }
+    NPUQ_PER_ISA auto bytes() { return bytes_over(raw()); }
+    NPUQ_PER_ISA auto bytes() const { return bytes_over(raw()); }
 
     /// The element at a row-major position.
-    constexpr Element operator[](std::size_t position) const
+    NPUQ_PER_ISA constexpr Element operator[](std::size_t position) const
         requires plain_element<Element> || quantized_number<Element>
     {
         return Element{raw()[position]};
     }
 
     /// Only an element of the tensor's own scaling is accepted.
-    constexpr void set(std::size_t position, Element value)
+    NPUQ_PER_ISA constexpr void set(std::size_t position, Element value)
         requires plain_element<Element> || quantized_number<Element>
     {
         if constexpr (plain_element<Element>) raw()[position] = value;
@@ -66,12 +66,12 @@ struct tensor_base {
 
   private:
     template <class T>
-    static constexpr std::span<T, size> span_over(T* data) {
+    NPUQ_PER_ISA static constexpr std::span<T, size> span_over(T* data) {
         return std::span<T, size>{data, size};
     }
 
     template <class T>
-    static auto bytes_over(std::span<T, size> values) {
+    NPUQ_PER_ISA static auto bytes_over(std::span<T, size> values) {
         if constexpr (std::is_const_v<T>) return std::as_bytes(values);
         else return std::as_writable_bytes(values);
     }
@@ -86,8 +86,8 @@ class tensor_view : public tensor_base<tensor_view<Element, Extents...>, std::re
   public:
     using pointer = std::conditional_t<std::is_const_v<Element>, const stored*, stored*>;
 
-    constexpr explicit tensor_view(pointer data) : data_(data) {}
-    constexpr pointer data() const { return data_; }
+    NPUQ_PER_ISA constexpr explicit tensor_view(pointer data) : data_(data) {}
+    NPUQ_PER_ISA constexpr pointer data() const { return data_; }
 
   private:
     pointer data_;
@@ -100,24 +100,29 @@ class tensor : public tensor_base<tensor<Element, Extents...>, Element, Extents.
     using stored = typename base::storage;
 
   public:
-    constexpr tensor() = default;
+    NPUQ_PER_ISA constexpr tensor() = default;
 
     /// From all of its stored numbers, in row-major order.
     template <std::size_t Count>
         requires(Count == base::size)
-    constexpr tensor(const stored (&numbers)[Count]) : values_(std::bit_cast<decltype(values_)>(numbers)) {}
+    NPUQ_PER_ISA constexpr tensor(const stored (&numbers)[Count]) : values_(bits_as<decltype(values_)>(numbers)) {}
 
-    constexpr stored* data() { return values_.data(); }
-    constexpr const stored* data() const { return values_.data(); }
-    constexpr tensor_view<Element, Extents...> view() { return tensor_view<Element, Extents...>{data()}; }
-    constexpr tensor_view<const Element, Extents...> view() const {
+    NPUQ_PER_ISA constexpr stored* data() { return values_.data(); }
+    NPUQ_PER_ISA constexpr const stored* data() const { return values_.data(); }
+    NPUQ_PER_ISA constexpr tensor_view<Element, Extents...> view() { return tensor_view<Element, Extents...>{data()}; }
+    NPUQ_PER_ISA constexpr tensor_view<const Element, Extents...> view() const {
         return tensor_view<const Element, Extents...>{data()};
     }
 
     /// Works in constant evaluation, unlike `bytes`.
-    constexpr auto copy_of_bytes() const { return std::bit_cast<std::array<u8, sizeof(values_)>>(values_); }
+    NPUQ_PER_ISA constexpr auto copy_of_bytes() const { return bits_as<std::array<u8, sizeof(values_)>>(values_); }
 
-    friend constexpr bool operator==(const tensor& a, const tensor& b) { return a.values_ == b.values_; }
+    NPUQ_PER_ISA friend constexpr bool operator==(const tensor& a, const tensor& b) {
+        const stored *first = a.data(), *second = b.data();
+        for (std::size_t i = 0; i < base::size; ++i)
+            if (first[i] != second[i]) return false;
+        return true;
+    }
 
   private:
     std::array<stored, base::size> values_{};
@@ -135,7 +140,8 @@ concept same_scaling = any_tensor<A> && any_tensor<B> && scale_equally(A::info()
 
 /// Applies `convert(position)` to make each stored number of a tensor of the same shape.
 template <element To, class Self, class From, int... Extents>
-constexpr tensor<To, Extents...> converted(const tensor_base<Self, From, Extents...>& /*like*/, auto convert) {
+NPUQ_PER_ISA constexpr tensor<To, Extents...> converted(const tensor_base<Self, From, Extents...>& /*like*/,
+                                                        auto convert) {
     tensor<To, Extents...> result;
     for (std::size_t i = 0; i < result.size; ++i)
         result.data()[i] = static_cast<typename element_traits<To>::storage>(convert(i, result.scaling_at(i)));
@@ -143,25 +149,25 @@ constexpr tensor<To, Extents...> converted(const tensor_base<Self, From, Extents
 }
 
 template <quantized_element Q, class Self, int... Extents>
-constexpr tensor<Q, Extents...> quantize(const tensor_base<Self, float, Extents...>& reals) {
+NPUQ_PER_ISA constexpr tensor<Q, Extents...> quantize(const tensor_base<Self, float, Extents...>& reals) {
     return converted<Q>(
         reals, [&](std::size_t i, scaling to) { return to.quantize(reals[i], element_type_of<typename Q::storage>); });
 }
 
 template <class Self, quantized_element Q, int... Extents>
-constexpr tensor<float, Extents...> dequantize(const tensor_base<Self, Q, Extents...>& values) {
+NPUQ_PER_ISA constexpr tensor<float, Extents...> dequantize(const tensor_base<Self, Q, Extents...>& values) {
     return converted<float>(values,
                             [&](std::size_t i, scaling) { return values.scaling_at(i).dequantize(values.raw()[i]); });
 }
 
 template <quantized_number To, class Self, quantized_number From, int... Extents>
-constexpr tensor<To, Extents...> requantize(const tensor_base<Self, From, Extents...>& values) {
+NPUQ_PER_ISA constexpr tensor<To, Extents...> requantize(const tensor_base<Self, From, Extents...>& values) {
     return converted<To>(values, [&](std::size_t i, scaling) { return requantize<To>(values[i]).raw; });
 }
 
 /// For each index along an axis, the scale at which its largest magnitude becomes 127: how weights are quantized.
 template <int Axis, class Self, int... Extents>
-constexpr auto weight_scales(const tensor_base<Self, float, Extents...>& reals) {
+NPUQ_PER_ISA constexpr auto weight_scales(const tensor_base<Self, float, Extents...>& reals) {
     constexpr shape extents{Extents...};
     constexpr auto count = static_cast<std::size_t>(extents[extents.axis(Axis)]),
                    inner = static_cast<std::size_t>(extents.product(extents.axis(Axis) + 1, extents.rank()));

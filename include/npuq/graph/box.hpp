@@ -8,10 +8,10 @@ namespace npuq {
 struct box {
     float top, left, bottom, right;
 
-    constexpr float area() const { return (bottom - top) * (right - left); }
+    NPUQ_PER_ISA constexpr float area() const { return (bottom - top) * (right - left); }
 
     /// The intersection over the union.
-    constexpr float overlap(const box& other) const {
+    NPUQ_PER_ISA constexpr float overlap(const box& other) const {
         if (area() <= 0 || other.area() <= 0) return 0;
         const float shared = real::unfused(greatest(least(bottom, other.bottom) - greatest(top, other.top), 0) *
                                            greatest(least(right, other.right) - greatest(left, other.left), 0));

@@ -54,12 +54,14 @@ struct nest {
     };
 
     /// Calls `visit(offsets)` for each step of the outer `loops` loops.
-    constexpr void for_each_outer(int loops, auto visit) const { for_first(extents.product(0, loops), loops, visit); }
+    NPUQ_PER_ISA constexpr void for_each_outer(int loops, auto visit) const {
+        for_first(extents.product(0, loops), loops, visit);
+    }
 
     /// The same for the first `count` steps.
-    constexpr void for_first(int count, int loops, auto visit) const {
+    NPUQ_PER_ISA constexpr void for_first(int count, int loops, auto visit) const {
         int index[shape::capacity()]{};
-        offsets at;
+        offsets at{};
         for (int left = count; left > 0; --left) {
             visit(at);
             for (int axis = loops - 1; axis >= 0; --axis) {

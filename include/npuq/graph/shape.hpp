@@ -20,16 +20,16 @@ inline constexpr int arena_bytes = 1 << 30;
 struct shape : small_list<int, 8> {
     using small_list::small_list;
 
-    constexpr int rank() const { return count; }
+    NPUQ_PER_ISA constexpr int rank() const { return count; }
 
     /// The product of the extents from `first` up to `end`. It saturates beyond every limit.
-    constexpr int product(int first, int end) const {
+    NPUQ_PER_ISA constexpr int product(int first, int end) const {
         i64 total = 1;
         for (int i = first; i < end; ++i) total = clamp(total * items[i], -limits::file_bytes, limits::file_bytes);
         return static_cast<int>(total);
     }
 
-    constexpr int elements() const { return product(0, count); }
+    NPUQ_PER_ISA constexpr int elements() const { return product(0, count); }
 
     /// The extent of the axis `back` places from the end, the last being 1. Missing axes have extent 1.
     constexpr int from_end(int back) const { return back <= count ? items[count - back] : 1; }
@@ -64,7 +64,7 @@ struct shape : small_list<int, 8> {
     constexpr bool has_axis(int axis) const { return axis >= -count && axis < count; }
 
     /// Negative axes count from the end.
-    constexpr int axis(int index) const { return index < 0 ? index + count : index; }
+    NPUQ_PER_ISA constexpr int axis(int index) const { return index < 0 ? index + count : index; }
 
     template <int N>
     friend constexpr basic_text<N>& operator<<(basic_text<N>& words, const shape& extents) {

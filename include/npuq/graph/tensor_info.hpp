@@ -34,9 +34,9 @@ struct quantization {
     static constexpr quantization per_tensor(scaling only) { return {1, only, 0, {}, {}}; }
 
     constexpr bool known() const { return count > 0; }
-    constexpr bool per_axis() const { return count > 1; }
+    NPUQ_PER_ISA constexpr bool per_axis() const { return count > 1; }
 
-    constexpr scaling operator[](int index) const {
+    NPUQ_PER_ISA constexpr scaling operator[](int index) const {
         if (count <= 1) return first;
         return {scales.bytes.element<float>(index),
                 zero_points.size == 0 ? first.zero_point : zero_points.load<i32>(8 * index)};

@@ -17,11 +17,11 @@ struct window_axis {
     int before = 0;  ///< padding
 
     /// The inputs that one window spans, and that `outputs` adjacent windows span.
-    constexpr int reach() const { return (taps - 1) * dilation + 1; }
-    constexpr int span(int outputs) const { return (outputs - 1) * stride + reach(); }
+    NPUQ_PER_ISA constexpr int reach() const { return (taps - 1) * dilation + 1; }
+    NPUQ_PER_ISA constexpr int span(int outputs) const { return (outputs - 1) * stride + reach(); }
 
-    constexpr int after() const { return greatest(span(output) - before - input, 0); }
-    constexpr bool padded() const { return before > 0 || after() > 0; }
+    NPUQ_PER_ISA constexpr int after() const { return greatest(span(output) - before - input, 0); }
+    NPUQ_PER_ISA constexpr bool padded() const { return before > 0 || after() > 0; }
 
     /// Steps that are never taken become 1, so that no limit applies to them.
     static constexpr window_axis sliding(int input, int taps, int stride, int dilation, padding mode) {

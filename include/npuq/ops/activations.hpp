@@ -27,7 +27,7 @@ struct squashing {
     flag tanh{};
     multiplier factor;
 
-    constexpr i64 argument(int x) const { return rescale_once(x, factor); }
+    NPUQ_PER_ISA constexpr i64 argument(int x) const { return rescale_once(x, factor); }
 
     static constexpr squashing of(bool tanh, float scale) {
         const real::near_power_of_two power{scale};
@@ -71,12 +71,12 @@ struct function {
 
     constexpr bool has_slopes() const { return kind <= curve::neg; }
     constexpr bool squashes() const { return kind == curve::logistic || kind == curve::tanh; }
-    constexpr activation clamp_after() const {
+    NPUQ_PER_ISA constexpr activation clamp_after() const {
         return kind <= curve::relu_0_to_1 ? static_cast<activation>(static_cast<int>(kind) + 1) : activation::none;
     }
 
     /// In float, step by step as TFLite has it.
-    constexpr float operator()(float x) const {
+    NPUQ_PER_ISA constexpr float operator()(float x) const {
         using real::to_float;
         switch (kind) {
         case curve::leaky_relu: return x > 0 ? x : x * alpha;

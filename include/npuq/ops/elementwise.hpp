@@ -64,7 +64,7 @@ enum class arithmetic : int { add, sub, mul, div, floor_div, floor_mod, maximum,
 /// On numbers without quantization. An integer result that overflows saturates, as it does on the NPU, and dividing an
 /// integer by zero gives zero.
 template <std::signed_integral T>
-constexpr T calculate(arithmetic what, T a, T b) {
+NPUQ_PER_ISA constexpr T calculate(arithmetic what, T a, T b) {
     constexpr T lowest = std::numeric_limits<T>::min(), highest = std::numeric_limits<T>::max();
     T result = 0;
     switch (what) {
@@ -89,7 +89,7 @@ constexpr T calculate(arithmetic what, T a, T b) {
     return what == arithmetic::floor_div && rounded_up ? a / b - 1 : a / b;
 }
 
-constexpr float calculate(arithmetic what, float a, float b) {
+NPUQ_PER_ISA constexpr float calculate(arithmetic what, float a, float b) {
     switch (what) {
     case arithmetic::add: return a + b;
     case arithmetic::sub: return a - b;
@@ -106,7 +106,7 @@ constexpr float calculate(arithmetic what, float a, float b) {
 }
 
 template <number T>
-constexpr T activate(activation fused, T x) {
+NPUQ_PER_ISA constexpr T activate(activation fused, T x) {
     if (fused == activation::none) return x;
     x = greatest(x, static_cast<T>(fused == activation::relu_n1_to_1 ? -1 : 0));
     return fused == activation::relu ? x : least(x, static_cast<T>(fused == activation::relu6 ? 6 : 1));

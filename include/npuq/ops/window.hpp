@@ -45,7 +45,7 @@ struct window {
     }
 
     constexpr bool padded() const { return rows.padded() || columns.padded(); }
-    constexpr int taps() const { return rows.taps * columns.taps; }
+    NPUQ_PER_ISA constexpr int taps() const { return rows.taps * columns.taps; }
 };
 
 /// The type relation that convolutions and pools share.

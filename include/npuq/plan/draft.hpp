@@ -56,7 +56,7 @@ struct stripe {
     int first, end;
     int rings[3];
 
-    constexpr int in_ring(int image, int row) const { return row % rings[image]; }
+    NPUQ_PER_ISA constexpr int in_ring(int image, int row) const { return row % rings[image]; }
 };
 
 /// One call of a CPU kernel, or of the NPU.

@@ -15,7 +15,7 @@ constexpr std::string_view name_of(element_type type) {
     return names[static_cast<int>(type)];
 }
 
-constexpr int bytes_of(element_type type) {
+NPUQ_PER_ISA constexpr int bytes_of(element_type type) {
     switch (type) {
     case element_type::int16: return 2;
     case element_type::int32:
@@ -26,7 +26,7 @@ constexpr int bytes_of(element_type type) {
 }
 
 /// The values of an integer or Boolean type.
-constexpr interval range_of(element_type type) {
+NPUQ_PER_ISA constexpr interval range_of(element_type type) {
     if (type == element_type::uint8) return {0, 255};
     if (type == element_type::boolean) return {0, 1};
     const auto high = static_cast<i64>(~u64{0} >> (65 - 8 * bytes_of(type)));
@@ -52,7 +52,7 @@ using storage_of = std::conditional_t<
                                               std::conditional_t<Type == element_type::float32, float, u8>>>>>;
 
 /// Calls `use` with a value of that C++ type.
-constexpr decltype(auto) with_storage(element_type type, auto&& use) {
+NPUQ_PER_ISA constexpr decltype(auto) with_storage(element_type type, auto&& use) {
     switch (type) {
     case element_type::int8: return use(i8{});
     case element_type::int16: return use(i16{});

@@ -4,7 +4,7 @@
 
 // The fixed-point exponential and reciprocal whose last bits decide TFLite's 8-bit softmax. Qm means a 32-bit number
 // with m integer bits and 31 - m fraction bits.
-namespace npuq::fixed_point {
+namespace npuq::inline NPUQ_ISA_NAME::fixed_point {
 
 /// exp(x) in Q0, for x <= 0 in Q5.
 constexpr i32 exp_of_negative(i32 x) {
@@ -54,4 +54,4 @@ constexpr multiplier inverse_root(i32 x) {
     return {high_multiply(root, root_of_half) << greatest(31 - shift, 0), greatest(shift, 31)};
 }
 
-}  // namespace npuq::fixed_point
+}  // namespace npuq::inline NPUQ_ISA_NAME::fixed_point

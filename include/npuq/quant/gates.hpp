@@ -4,7 +4,7 @@
 
 // The 16-bit sigmoid and tanh of TFLite's integer LSTM, which differ in their last bits from those of its LOGISTIC and
 // TANH. Qm means a 16-bit number with m integer bits and 15 - m fraction bits.
-namespace npuq::gates {
+namespace npuq::inline NPUQ_ISA_NAME::gates {
 
 constexpr int saturate(i64 value) { return static_cast<int>(clamp(value, -32768, 32767)); }
 constexpr int multiply(int a, int b) { return saturate((i64{a} * b + (1 << 14)) >> 15); }
@@ -45,4 +45,4 @@ constexpr int tanh(int x, int bits) {
     return x > 0 ? size : -size;
 }
 
-}  // namespace npuq::gates
+}  // namespace npuq::inline NPUQ_ISA_NAME::gates

@@ -2,8 +2,6 @@
 
 #include <npuq/base/integer.hpp>
 
-#include <bit>
-
 namespace npuq {
 
 /// The real factor `value / 2^shift`.
@@ -11,12 +9,12 @@ struct multiplier {
     i32 value = 1 << 30;
     int shift = 30;
 
-    friend constexpr bool operator==(multiplier, multiplier) = default;
+    NPUQ_PER_ISA friend constexpr bool operator==(multiplier, multiplier) = default;
 };
 
 /// The nearest multiplier with 31 significant bits. As in TFLite, factors below 2^-32 become zero.
-constexpr multiplier to_multiplier(double factor) {
-    const auto bits = std::bit_cast<u64>(factor);
+NPUQ_PER_ISA constexpr multiplier to_multiplier(double factor) {
+    const auto bits = bits_as<u64>(factor);
     u64 value = ((bits << 12 >> 12 | u64{1} << 52) + (1 << 21)) >> 22;
     int shift = 1053 - static_cast<int>(bits >> 52 & 0x7ff);
     if (value >> 31 != 0) value >>= 1, --shift;
@@ -40,26 +38,28 @@ constexpr multiplier shorten(multiplier m) {
 }
 
 /// `x / 2^shift`, with halves rounded up.
-constexpr i64 shift_half_up(i64 x, int shift) { return (x + (i64{1} << shift >> 1)) >> shift; }
+NPUQ_PER_ISA constexpr i64 shift_half_up(i64 x, int shift) { return (x + (i64{1} << shift >> 1)) >> shift; }
 
 /// `x / 2^shift`, with halves rounded away from zero.
-constexpr i64 shift_half_away(i64 x, int shift) { return x < 0 ? -shift_half_up(-x, shift) : shift_half_up(x, shift); }
+NPUQ_PER_ISA constexpr i64 shift_half_away(i64 x, int shift) {
+    return x < 0 ? -shift_half_up(-x, shift) : shift_half_up(x, shift);
+}
 
 /// `a * b / 2^31`, with halves rounded up.
-constexpr i32 high_multiply(i32 a, i32 b) {
+NPUQ_PER_ISA constexpr i32 high_multiply(i32 a, i32 b) {
     return static_cast<i32>(least((i64{a} * b + (1 << 30)) >> 31, 0x7fffffff));
 }
 
 /// `x * m`, rounded as TFLite's reference kernels and the NPU round it: first half up after 31 bits, then half away
 /// from zero. Every vector path equals this. `x` may have up to 47 bits.
-constexpr i64 rescale(i64 x, multiplier m) {
+NPUQ_PER_ISA constexpr i64 rescale(i64 x, multiplier m) {
     if (m.shift < 16) return shift_half_up(clamp(x, -(i64{1} << 31), i64{1} << 31) * m.value, m.shift);
     const i64 upper = (x >> 15) * m.value + ((x & 0x7fff) * m.value >> 15);  // the product less its low 15 bits
     return m.shift <= 31 ? shift_half_up(upper, m.shift - 15) : shift_half_away(shift_half_up(upper, 16), m.shift - 31);
 }
 
 /// `x * m`, rounded once with halves up. The product must fit in 63 bits.
-constexpr i64 rescale_once(i64 x, multiplier m) {
+NPUQ_PER_ISA constexpr i64 rescale_once(i64 x, multiplier m) {
     return m.shift == 0 ? clamp(x, -(i64{1} << 31), i64{1} << 31) * m.value : shift_half_up(x * m.value, m.shift);
 }
 

@@ -2,22 +2,21 @@
 
 #include <npuq/base/integer.hpp>
 
-#include <bit>
 #include <limits>
 #include <numbers>
 #include <type_traits>
 
 // Functions of real numbers for tables. The standard ones are not constexpr, and differ between libraries in their last
 // bits. These are good to about 1e-15, so that rounding them to float gives the nearest float.
-namespace npuq::real {
+namespace npuq::inline NPUQ_ISA_NAME::real {
 
 // By their bits, since Clang warns of their names under -ffast-math.
-inline constexpr double infinity = std::bit_cast<double>(u64{0x7ff} << 52);
-inline constexpr double not_a_number = std::bit_cast<double>(u64{0xfff} << 51);
+inline constexpr double infinity = bits_as<double>(u64{0x7ff} << 52);
+inline constexpr double not_a_number = bits_as<double>(u64{0xfff} << 51);
 
 /// For exponents from -1022 to 1023.
-constexpr double power_of_two(int exponent) { return std::bit_cast<double>(static_cast<u64>(exponent + 1023) << 52); }
-constexpr int exponent_of(double x) { return static_cast<int>(std::bit_cast<u64>(x) >> 52 & 0x7ff) - 1023; }
+constexpr double power_of_two(int exponent) { return bits_as<double>(static_cast<u64>(exponent + 1023) << 52); }
+constexpr int exponent_of(double x) { return static_cast<int>(bits_as<u64>(x) >> 52 & 0x7ff) - 1023; }
 
 /// exp(x) - 1, for x from -1/2 to 1/2.
 constexpr double small_exp_less_one(double x) {
@@ -94,4 +93,4 @@ struct near_power_of_two {
     }
 };
 
-}  // namespace npuq::real
+}  // namespace npuq::inline NPUQ_ISA_NAME::real

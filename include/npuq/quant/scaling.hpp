@@ -3,20 +3,19 @@
 #include <npuq/base/integer.hpp>
 #include <npuq/quant/element_type.hpp>
 
-#include <bit>
 #include <concepts>
 
 namespace npuq {
 
 /// Tested by its bits, so that -ffinite-math-only cannot remove the test.
-constexpr bool is_valid_scale(float scale) { return std::bit_cast<u32>(scale) - 1 < 0x7f7fffff; }
+NPUQ_PER_ISA constexpr bool is_valid_scale(float scale) { return bits_as<u32>(scale) - 1 < 0x7f7fffff; }
 
-constexpr bool is_nan(float value) { return (std::bit_cast<u32>(value) & 0x7fffffff) > 0x7f800000; }
+NPUQ_PER_ISA constexpr bool is_nan(float value) { return (bits_as<u32>(value) & 0x7fffffff) > 0x7f800000; }
 
 /// The nearest integer, with halves away from zero. It saturates at 2^31 - 128, the last float that an int32 holds.
 /// Not-a-number becomes 0.
 template <std::floating_point T>
-constexpr i32 round_half_away(T value) {
+NPUQ_PER_ISA constexpr i32 round_half_away(T value) {
     value = clamp(value, -0x7fffff80, 0x7fffff80);
     if (is_nan(static_cast<float>(value))) return 0;
     const auto whole = static_cast<i32>(value);
@@ -27,7 +26,7 @@ constexpr i32 round_half_away(T value) {
 /// `a / b`, for floats or vectors of them. -ffast-math would multiply by a reciprocal, and only a double one gives the
 /// same float.
 template <class Floats>
-constexpr Floats quotient(Floats a, Floats b) {
+NPUQ_PER_ISA constexpr Floats quotient(Floats a, Floats b) {
 #if defined(__FAST_MATH__) || defined(__RECIPROCAL_MATH__)
     if constexpr (!std::floating_point<Floats>) {
         for (unsigned i = 0; i < sizeof a / sizeof(float); ++i) a[i] = quotient<float>(a[i], b[i]);
@@ -48,12 +47,14 @@ struct scaling {
     int zero_point = 0;
 
     /// Not-a-number becomes the zero point.
-    constexpr int quantize(float real, element_type type) const {
+    NPUQ_PER_ISA constexpr int quantize(float real, element_type type) const {
         const interval range = range_of(type);
         return static_cast<int>(clamp(i64{zero_point} + round_half_away(quotient(real, scale)), range.low, range.high));
     }
 
-    constexpr float dequantize(i64 quantized) const { return scale * static_cast<float>(quantized - zero_point); }
+    NPUQ_PER_ISA constexpr float dequantize(i64 quantized) const {
+        return scale * static_cast<float>(quantized - zero_point);
+    }
 
     friend constexpr bool operator==(scaling, scaling) = default;
 };
@@ -68,7 +69,7 @@ constexpr scaling covering_scaling(float low, float high, element_type type) {
 }
 
 /// The scaling with zero in the middle of its range, and `largest` at the top.
-constexpr scaling symmetric_scaling(float largest, element_type type) {
+NPUQ_PER_ISA constexpr scaling symmetric_scaling(float largest, element_type type) {
     const int middle = type == element_type::uint8 ? 128 : 0;
     const float scale = largest / static_cast<float>(range_of(type).high - middle);
     return {is_valid_scale(scale) ? scale : 1, middle};

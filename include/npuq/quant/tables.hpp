@@ -39,7 +39,7 @@ constexpr list<int> interpolated_table(Real first, Real last, Real gain, auto fu
     return table;
 }
 
-constexpr int interpolate(const i16* table, int value) {
+NPUQ_PER_ISA constexpr int interpolate(const i16* table, int value) {
     const i16* entry = table + 2 * (256 + (value >> 7));
     return clamp(entry[0] + ((entry[1] * (value & 127) + 64) >> 7), -32768, 32767);
 }
@@ -60,7 +60,7 @@ constexpr list<int> sigmoid_table() {
 
 /// The 16-bit sigmoid or tanh of `x / 12288`, in Q0.15. tanh(x) is 2 sigmoid(2x) - 1.
 template <std::integral Entry>
-constexpr int squash(const Entry* sigmoid, bool tanh, i64 x) {
+NPUQ_PER_ISA constexpr int squash(const Entry* sigmoid, bool tanh, i64 x) {
     const int bits = tanh ? 8 : 9, index = static_cast<int>(least(magnitude(x) >> bits, 255));
     const i64 curve = index == 255 ? (tanh ? 0xffff << 8 : 0x7fff << 10)
                                    : (sigmoid[index] << bits) +

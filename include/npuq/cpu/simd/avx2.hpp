@@ -8,7 +8,7 @@ namespace npuq::simd {
 
 /// With or without AVX-VNNI, the 256-bit dot products.
 template <bool Vnni>
-struct avx2 {
+struct NPUQ_PER_ISA avx2 {
     static constexpr unit description{
         .lanes = 8, .registers = Vnni ? 16 : 14, .unsigned_inputs = Vnni, .symmetric_weights = !Vnni};
 

@@ -7,7 +7,7 @@ namespace npuq::simd {
 /// AVX-512 with VNNI, and with or without the byte permutations and double shifts of VBMI and VBMI2. The masked
 /// intrinsics stand in for plain ones, on which GCC 12 warns of uninitialised values.
 template <bool Vbmi>
-struct avx512 {
+struct NPUQ_PER_ISA avx512 {
     static constexpr unit description{.lanes = 16, .registers = 32, .unsigned_inputs = true};
 
     using words = __v16si;

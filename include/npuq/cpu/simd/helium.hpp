@@ -10,7 +10,7 @@ namespace npuq::simd {
 ///
 /// There are eight registers, and both compilers reorder a tile until it spills, which nearly doubles its
 /// instructions. So the steps of the inner loops are volatile, and stay in the order of the source.
-struct helium {
+struct NPUQ_PER_ISA helium {
     static constexpr unit description{.lanes = 4, .registers = 8, .sums_across = true};
 
     using words [[gnu::vector_size(16)]] = i32;

@@ -30,8 +30,7 @@
 
 namespace npuq::simd {
 
-/// The best instruction set that the compiler's flags allow. It is a template argument of every kernel, so source
-/// files built with different flags share no kernel.
+/// The best instruction set that the compiler's flags allow.
 using native = NPUQ_NATIVE_SIMD;
 
 }  // namespace npuq::simd

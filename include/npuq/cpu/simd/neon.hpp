@@ -8,7 +8,7 @@ namespace npuq::simd {
 
 /// The vectors of AArch64, with or without the dot product extension.
 template <bool Dot>
-struct neon {
+struct NPUQ_PER_ISA neon {
     static constexpr unit description{.lanes = 4, .registers = 32, .byte_dots = Dot};
 
     using words [[gnu::vector_size(16)]] = i32;

@@ -8,7 +8,7 @@
 namespace npuq::simd {
 
 /// For any processor, in the generic vectors of GCC and Clang.
-struct portable {
+struct NPUQ_PER_ISA portable {
     static constexpr unit description{.lanes = 4, .registers = 8};
 
     using words [[gnu::vector_size(16)]] = i32;

@@ -13,7 +13,7 @@ struct unit {
     bool symmetric_weights = false;  ///< `dot_bytes` is exact only for weights from -127 to 127
     bool sums_across = false;        ///< its best dot product sums a whole vector into one number
 
-    constexpr int bytes() const { return 4 * lanes; }
+    NPUQ_PER_ISA constexpr int bytes() const { return 4 * lanes; }
 };
 
 /// The primitives that kernels are written over. `words` is a vector of 32-bit lanes with C++'s operators. None
