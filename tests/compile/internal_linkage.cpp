@@ -42,6 +42,7 @@ constexpr npuq::constants<from_file> placed;
 
 }  // namespace
 
+// NOLINTBEGIN(misc-use-internal-linkage): nothing calls these, and the object must hold them.
 int run_file(board& device) {
     static npuq::arena<from_file> arena;
     from_file model{arena, device, placed};
@@ -57,3 +58,4 @@ bool run_layers() {
 bool run_operator(npuq::tensor<element, 1, 1>& output, const row& input) {
     return static_cast<bool>(npuq::compute<npuq::op::fully_connected{}>(output, input, npuq::constant<weights>));
 }
+// NOLINTEND(misc-use-internal-linkage)

@@ -39,6 +39,7 @@ bool run_kernels(const boost::hana::basic_tuple<Kernels...>* /*all*/, const void
 
 }  // namespace
 
+// NOLINTBEGIN(misc-use-internal-linkage): nothing calls these, and the object must hold them.
 bool use_kernels(const void* kernel, const npuq::kernels::operands& memory) {
     return run_kernels(static_cast<const npuq::kernels::builtin*>(nullptr), kernel, memory);
 }
@@ -67,3 +68,4 @@ bool use_helpers(const reals& input, std::span<npuq::detection> candidates) {
     return npuq::requantize<npuq::qint16<0.5F>>(numbers)[0] < npuq::requantize<npuq::qint16<0.5F>>(copied[1]) &&
            npuq::dequantize(npuq::quantize<channels>(input)) == input && npuq::suppress(candidates, 0.5F).empty();
 }
+// NOLINTEND(misc-use-internal-linkage)

@@ -71,7 +71,8 @@
 
 #endif
 
-/// Puts the flags in the symbol of a function, or in those of all templates of a struct. It changes no code.
+/// Puts the flags in the symbol of a function, and changes no code. On a type it would also rename the variables of
+/// that type, which linker scripts may mention, so types go in the inline namespace instead.
 #define NPUQ_PER_ISA [[gnu::abi_tag(NPUQ_STRING(NPUQ_ISA_NAME))]]
 
 // A later `namespace npuq::kernels` reopens this one. Clang leaves the flags out of its symbols then, so a kernel

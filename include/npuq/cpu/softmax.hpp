@@ -53,7 +53,7 @@ struct softmax {
         u64 sum = 0;
 #pragma GCC unroll 4
         for (int i = 0; i < depth; ++i) sum += (exponential[in[i]] + (1 << (sum_bits - 1))) >> sum_bits;
-        const int headroom = 32 - bits_in(sum), shift = least(sum_bits + 31 - out_bits - headroom, 32);
+        const int headroom = __builtin_clzll(sum) - 32, shift = least(sum_bits + 31 - out_bits - headroom, 32);
         const auto inverse = static_cast<u32>(
             least(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom + 32) >> 33))}, 0x7fffffff));
         // Nothing is negative, so both roundings of each share are one.

@@ -60,7 +60,9 @@ struct model_constant {
         const auto& bytes = computed<stand_in_for<stored_bytes<Tensor>>>;
         tensor_info t = referent<Tensor>::get().info();
         t.is_constant = true;
-        t.data.bytes = {bytes.data(), static_cast<int>(bytes.size())};
+        // `summarize` builds the graph at run time, where intermediate results must not be read.
+        t.data.bytes = std::is_constant_evaluated() ? byte_view{bytes.data(), static_cast<int>(bytes.size())}
+                                                    : view_of(referent<Tensor>::get().bytes());
         return to.g.tensors.add(t);
     }
 };
@@ -111,11 +113,7 @@ inline constexpr front::model_input<Tensor, Index> input;
 /// A constexpr tensor, such as weights.
 template <const auto& Tensor>
     requires any_tensor<std::remove_cvref_t<decltype(Tensor)>>
-#ifdef __clang__
-[[gnu::nodebug]]  // Its debug information would keep the tensor in the object file.
-#endif
-inline constexpr front::model_constant<front::name_for<Tensor>>
-    constant;
+NPUQ_NO_DEBUG_ADDRESS inline constexpr front::model_constant<front::name_for<Tensor>> constant;
 
 /// A tensor that keeps its value from run to run, and starts as real zeros. `Index` tells those of one type apart.
 template <any_tensor Tensor, int Index = 0>

@@ -76,6 +76,13 @@ struct reference_to;
 template <const auto& Object>
 using name_for = reference_to<std::remove_cvref_t<decltype(Object)>, Object>;
 
+/// For a variable template that must take the object itself.
+#ifdef __clang__
+#define NPUQ_NO_DEBUG_ADDRESS [[gnu::nodebug]]
+#else
+#define NPUQ_NO_DEBUG_ADDRESS
+#endif
+
 /// The object that has such a name, as `get()`.
 template <class Name>
 struct referent;

@@ -34,7 +34,9 @@ NPUQ_PER_ISA constexpr interval range_of(element_type type) {
 }
 
 /// The nearest value that an integer type holds.
-constexpr i64 saturate(i64 value, element_type type) { return clamp(value, range_of(type).low, range_of(type).high); }
+NPUQ_PER_ISA constexpr i64 saturate(i64 value, element_type type) {
+    return clamp(value, range_of(type).low, range_of(type).high);
+}
 
 /// Whether activations of this type carry a scale and a zero point.
 constexpr bool is_quantized(element_type type) {

@@ -4,11 +4,11 @@
 
 #include <immintrin.h>
 
-namespace npuq::simd {
+namespace npuq::simd::inline NPUQ_ISA_NAME {
 
 /// With or without AVX-VNNI, the 256-bit dot products.
 template <bool Vnni>
-struct NPUQ_PER_ISA avx2 {
+struct avx2 {
     static constexpr unit description{
         .lanes = 8, .registers = Vnni ? 16 : 14, .unsigned_inputs = Vnni, .symmetric_weights = !Vnni};
 
@@ -98,4 +98,4 @@ struct NPUQ_PER_ISA avx2 {
     static words lanes(__m256i v) { return reinterpret_cast<words>(v); }
 };
 
-}  // namespace npuq::simd
+}  // namespace npuq::simd::inline NPUQ_ISA_NAME

@@ -2,12 +2,12 @@
 
 #include <npuq/cpu/simd/avx2.hpp>
 
-namespace npuq::simd {
+namespace npuq::simd::inline NPUQ_ISA_NAME {
 
 /// AVX-512 with VNNI, and with or without the byte permutations and double shifts of VBMI and VBMI2. The masked
 /// intrinsics stand in for plain ones, on which GCC 12 warns of uninitialised values.
 template <bool Vbmi>
-struct NPUQ_PER_ISA avx512 {
+struct avx512 {
     static constexpr unit description{.lanes = 16, .registers = 32, .unsigned_inputs = true};
 
     using words = __v16si;
@@ -135,4 +135,4 @@ struct NPUQ_PER_ISA avx512 {
     static words lanes(__m512i v) { return reinterpret_cast<words>(v); }
 };
 
-}  // namespace npuq::simd
+}  // namespace npuq::simd::inline NPUQ_ISA_NAME

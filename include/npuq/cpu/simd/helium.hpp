@@ -4,13 +4,13 @@
 
 #include <arm_mve.h>
 
-namespace npuq::simd {
+namespace npuq::simd::inline NPUQ_ISA_NAME {
 
 /// The vectors of Cortex-M55 and M85. Only their integer instructions are needed.
 ///
 /// There are eight registers, and both compilers reorder a tile until it spills, which nearly doubles its
 /// instructions. So the steps of the inner loops are volatile, and stay in the order of the source.
-struct NPUQ_PER_ISA helium {
+struct helium {
     static constexpr unit description{.lanes = 4, .registers = 8, .sums_across = true};
 
     using words [[gnu::vector_size(16)]] = i32;
@@ -147,4 +147,4 @@ struct NPUQ_PER_ISA helium {
     static int32x4_t s32(words w) { return reinterpret_cast<int32x4_t>(w); }
 };
 
-}  // namespace npuq::simd
+}  // namespace npuq::simd::inline NPUQ_ISA_NAME

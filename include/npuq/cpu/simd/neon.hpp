@@ -4,11 +4,11 @@
 
 #include <arm_neon.h>
 
-namespace npuq::simd {
+namespace npuq::simd::inline NPUQ_ISA_NAME {
 
 /// The vectors of AArch64, with or without the dot product extension.
 template <bool Dot>
-struct NPUQ_PER_ISA neon {
+struct neon {
     static constexpr unit description{.lanes = 4, .registers = 32, .byte_dots = Dot};
 
     using words [[gnu::vector_size(16)]] = i32;
@@ -72,4 +72,4 @@ struct NPUQ_PER_ISA neon {
     };
 };
 
-}  // namespace npuq::simd
+}  // namespace npuq::simd::inline NPUQ_ISA_NAME

@@ -5,10 +5,10 @@
 
 #include <limits>
 
-namespace npuq::simd {
+namespace npuq::simd::inline NPUQ_ISA_NAME {
 
 /// For any processor, in the generic vectors of GCC and Clang.
-struct NPUQ_PER_ISA portable {
+struct portable {
     static constexpr unit description{.lanes = 4, .registers = 8};
 
     using words [[gnu::vector_size(16)]] = i32;
@@ -76,4 +76,4 @@ struct NPUQ_PER_ISA portable {
     }
 };
 
-}  // namespace npuq::simd
+}  // namespace npuq::simd::inline NPUQ_ISA_NAME
