@@ -10,7 +10,9 @@ project(
 cpp = meson.get_compiler('cpp')
 
 # Clang's default is too low for all but the smallest models. GCC's serves for a few megabytes of weights.
-limits = cpp.get_id() == 'clang' ? ['-fconstexpr-steps=1000000000'] : ['-fconstexpr-ops-limit=4000000000']
+# The second flag for GCC keeps a model's file out of the object at -O0, wherever the array is declared.
+gcc_flags = ['-fconstexpr-ops-limit=4000000000', '-ftoplevel-reorder']
+usage_flags = cpp.get_id() == 'clang' ? ['-fconstexpr-steps=1000000000'] : gcc_flags
 
 # Hana is headers alone, so the build machine's copy serves a cross build too. A cross compiler must not see the rest of
 # /usr/include, so it gets a folder that holds nothing else.
@@ -22,7 +24,7 @@ else
   hana = dependency('boost', include_type: 'system')
 endif
 
-npuq_dep = declare_dependency(include_directories: 'include', compile_args: limits, dependencies: hana)
+npuq_dep = declare_dependency(include_directories: 'include', compile_args: usage_flags, dependencies: hana)
 meson.override_dependency('npuq', npuq_dep)
 
 # npuq_embed.process('kws.tflite') gives a source kws.inc, which holds the file as a string literal. For another name,

@@ -19,6 +19,7 @@ function(npuq_complete library)
   target_compile_features(${library} INTERFACE cxx_std_20)
   target_compile_options(${library} INTERFACE
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fconstexpr-ops-limit=4000000000>
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-ftoplevel-reorder>
     $<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang,ARMClang>:-fconstexpr-steps=1000000000>)
 endfunction()
 

@@ -12,6 +12,8 @@
 #include <xtensor/xnpy.hpp>
 #endif
 
+#include <map>
+
 // The files of inputs and outputs: one of raw bytes for all of them, or one for each, raw or NumPy's.
 namespace run {
 

@@ -74,8 +74,7 @@ def test_an_unoptimised_object_does_not_need_the_file(tmp_path, compiler):
         static npuq::arena<net> arena;
         bool run() { return static_cast<bool>(net{arena}.run()); }
     """)
-    flags = ["-O0", "-g", embed(DIGITS, tmp_path), *(["-ftoplevel-reorder"] if compiler == "g++" else [])]
-    target = build(compiler, tmp_path, tmp_path / "unit.cpp", *flags)
+    target = build(compiler, tmp_path, tmp_path / "unit.cpp", "-O0", "-g", embed(DIGITS, tmp_path))
     subprocess.run(["strip", "--strip-debug", target], check=True)
     assert b"TFL3" not in target.read_bytes()
 

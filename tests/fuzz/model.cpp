@@ -28,14 +28,6 @@ bool is_small(graph g) {
            std::ranges::all_of(g.tensors, [](const tensor_info& t) { return t.elements() < 1 << 14; });
 }
 
-/// The targets differ when int32 arithmetic overflows.
-bool may_overflow(const graph& g) {
-    return std::ranges::any_of(g.nodes, [&](const node& n) {
-        return (n.is<op::add>() || n.is<op::sub>() || n.is<op::mul>()) && !n.inputs.empty() &&
-               n.inputs[0] != node::absent && g.tensors[n.inputs[0]].type == element_type::int32;
-    });
-}
-
 void require(bool holds, const char* what) {
     if (!holds) std::fputs(what, stderr), std::abort();
 }
@@ -62,7 +54,7 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     const test::outcome on_cpu = test::run_with(test::portable, g, compiler::settings::no_npu, chosen, {}, inputs);
     require(on_npu.refusals.empty() == on_cpu.refusals.empty(), "only one target refuses the model");
     require(on_npu.failure == on_cpu.failure, on_npu.failure.c_str());
-    require(!on_cpu.failure.empty() || may_overflow(g) || on_npu.outputs == on_cpu.outputs, "the targets differ");
+    require(!on_cpu.failure.empty() || on_npu.outputs == on_cpu.outputs, "the targets differ");
     if ((data[0] & 0x40) != 0) to_vela_file(file, npu, chosen);
     return 0;
 }

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <npuq/base/integer.hpp>
+#include <npuq/base/per_isa.hpp>
 
 #include <cstddef>
 #include <span>
 
-namespace npuq {
+namespace npuq::inline NPUQ_ISA_NAME {
 
 /// The size of a line in the data cache of a Cortex-M55 or M85. Maintenance works on whole lines only.
 inline constexpr std::size_t cache_line_bytes = 32;
@@ -53,4 +54,4 @@ using native_cache = no_cache;
 
 #endif
 
-}  // namespace npuq
+}  // namespace npuq::inline NPUQ_ISA_NAME

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/base/integer.hpp>
+#include <npuq/base/per_isa.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -43,12 +44,12 @@ struct job {
 
     static constexpr int most_regions = 8;
 
-    constexpr std::span<const std::byte> region(int index) const {
+    NPUQ_PER_ISA constexpr std::span<const std::byte> region(int index) const {
         const std::span<const std::byte> own[] = {constants, arena, fast_memory, state};
         return index < 4 ? own[index] : inputs[index - 4];
     }
 
-    constexpr int region_count() const {
+    NPUQ_PER_ISA constexpr int region_count() const {
         int count = 4;
         while (count < most_regions && !inputs[count - 4].empty()) ++count;
         return count;

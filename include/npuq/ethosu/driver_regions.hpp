@@ -19,7 +19,7 @@ struct region_table {
     /// Lists the regions, and cleans all that the NPU will read. It comes before any refusal, because a model calls its
     /// constants new only once.
     template <data_cache Cache>
-    status prepare(const job& work) {
+    NPUQ_PER_ISA status prepare(const job& work) {
         constexpr std::uintptr_t npu_alignment = 16;
         if (work.new_constants) Cache::clean(work.payload);
         auto all_addresses = reinterpret_cast<std::uintptr_t>(work.payload.data());
@@ -39,7 +39,7 @@ struct region_table {
 
     /// Leaves only the arena and the state, which own their lines and are all that the CPU reads back. The addresses
     /// change too, since a hook may round an empty range out to a line. So the NPU must have started.
-    void keep_only_results() {
+    NPUQ_PER_ISA void keep_only_results() {
         for (int i = 0; i < count; ++i) {
             if (i == arena_region || i == state_region) continue;
             bases[i] = bases[arena_region];
@@ -48,12 +48,12 @@ struct region_table {
     }
 
     template <data_cache Cache>
-    void invalidate_results() const {
+    NPUQ_PER_ISA void invalidate_results() const {
         Cache::invalidate(region(arena_region));
         Cache::invalidate(region(state_region));
     }
 
-    std::span<const std::byte> region(int index) const {
+    NPUQ_PER_ISA std::span<const std::byte> region(int index) const {
         const auto address = static_cast<std::uintptr_t>(bases[index]);
         return {reinterpret_cast<const std::byte*>(address), sizes[index]};  // NOLINT(*-int-to-ptr)
     }
