@@ -25,7 +25,7 @@ std::pair<double, double> best_times(int repeats, auto first, auto second) {
         return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count() / repeats;
     };
     std::pair best{1e9, 1e9};
-    for (int round = 0; round < 12; ++round) best = {least(best.first, time(first)), least(best.second, time(second))};
+    for (int round = 0; round < 12; ++round) best = {min(best.first, time(first)), min(best.second, time(second))};
     return best;
 }
 

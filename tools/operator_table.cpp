@@ -29,8 +29,8 @@ void print(const rule_table& table) {
 }
 
 text count_of(interval range) {
-    if (range.high >= many) return say(range.low, " or more");
-    return range.low == range.high ? say(range.low) : say(range.low, " to ", range.high);
+    if (range.high >= many) return format(range.low, " or more");
+    return range.low == range.high ? format(range.low) : format(range.low, " to ", range.high);
 }
 
 template <class Op>
@@ -56,8 +56,8 @@ An inexact form is used only under `allow_inexact`; see [numerics](numerics.md).
     rule_table validity, support;
     boost::hana::for_each(builtin_operators{}, [&]<class Op>(Op) {
         if (std::same_as<Op, op::precompiled>) return;
-        std::cout << say("| ", Op::name, " | `", cpp_name(Op::name), "` | ", count_of(Op::takes.inputs), " | ",
-                         count_of(Op::takes.outputs), " | ", Op::takes.types, " | ", npu_form<Op>(), " |\n")
+        std::cout << format("| ", Op::name, " | `", cpp_name(Op::name), "` | ", count_of(Op::takes.inputs), " | ",
+                            count_of(Op::takes.outputs), " | ", Op::takes.types, " | ", npu_form<Op>(), " |\n")
                          .data();
         note(validity, to_list(validity_rules<Op>()), Op::name);
         if constexpr (ethosu::has_support_rules<Op>) note(support, to_list(compiler::npu_rules<Op>()), Op::name);

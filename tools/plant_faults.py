@@ -43,7 +43,7 @@ FAULTS = {
     ],
     "ethosu/pooling.hpp": [("limit.contains(taps)", "true")],
     "ethosu/convolution.hpp": [("total > limit.high", "total > 2 * limit.high")],
-    "ethosu/dependencies.hpp": [
+    "ethosu/u55/dependencies.hpp": [
         ("bytes.low <= other.bytes.high", "bytes.low + 16 <= other.bytes.high"),
         ("reads(other.output)", "false"),
         ("other.reads(output)", "false"),
@@ -54,7 +54,7 @@ FAULTS = {
         ("at.height * next.rows.stride + tall", "at.height * next.rows.stride + tall - 2"),
         ("npu.tables_share_banks()", "false"),
     ],
-    "plan/arena.hpp": [
+    "schedule/allocation.hpp": [
         ("other->live.first > last", "other->live.first >= last"),
         ("live[i].live.last < next.live.first", "live[i].live.last <= next.live.first"),
         ("high - low < next.bytes", "high - low + 16 < next.bytes"),

@@ -18,9 +18,9 @@
 namespace run {
 
 using bytes = std::vector<std::byte>;
-using ports = npuq::list<npuq::plan::port>;
+using ports = npuq::list<npuq::plan::io_tensor>;
 
-inline std::size_t size_of(const npuq::plan::port& p) { return static_cast<std::size_t>(p.tensor.bytes()); }
+inline std::size_t size_of(const npuq::plan::io_tensor& p) { return static_cast<std::size_t>(p.tensor.bytes()); }
 
 /// Calls `use` with a value of NumPy's type for a tensor.
 decltype(auto) with_dtype(const npuq::tensor_info& t, auto use) {
@@ -75,11 +75,11 @@ inline bytes read_array(const fs::path& path, const npuq::tensor_info& t) {
                            std::ranges::equal(each_run, std::span{file.m_shape}.last(each_run.size()),
                                               [](int a, std::size_t b) { return std::cmp_equal(a, b); });
     if (!has_shape || (dtype != name_of(t.type) && !narrows)) {
-        npuq::text found = npuq::say(dtype, '[');
+        npuq::text found = npuq::format(dtype, '[');
         for (const char* separator = ""; const std::size_t extent : file.m_shape)
             found << std::exchange(separator, ", ") << extent;
         throw refusal{path.string() +
-                      npuq::say(" must hold ", name_of(t.type), t.shape, ", but it holds ", found, ']').data()};
+                      npuq::format(" must hold ", name_of(t.type), t.shape, ", but it holds ", found, ']').data()};
     }
     if (narrows) return values_of<float, double>(file);
     return with_dtype(t, [&]<class T>(T) { return values_of<T, T>(file); });
@@ -93,12 +93,12 @@ struct input_data {
     input_data(const std::vector<fs::path>& files, const ports& all) : each(static_cast<std::size_t>(all.size())) {
         expect_files(files, all, "--input");
         for (std::size_t file = 0; file < files.size(); ++file) {
-            const std::span<const npuq::plan::port> own =
+            const std::span<const npuq::plan::io_tensor> own =
                 files.size() == 1 ? std::span{all.begin(), all.end()} : std::span{all.begin() + file, 1};
             const bytes data = files[file].extension() == ".npy" ? read_array(files[file], own[0].tensor)
                                                                  : read_file(files[file], std::size_t{1} << 32);
             std::size_t run_bytes = 0;
-            for (const npuq::plan::port& p : own) run_bytes += size_of(p);
+            for (const npuq::plan::io_tensor& p : own) run_bytes += size_of(p);
             if (run_bytes == 0 ? !data.empty() : data.empty() || data.size() % run_bytes != 0)
                 throw refusal{files[file].string() + " has " + std::to_string(data.size()) +
                               " bytes, and each run takes " + std::to_string(run_bytes)};
@@ -106,7 +106,7 @@ struct input_data {
             if (std::exchange(runs, data.size() / run_bytes) != data.size() / run_bytes && file > 0)
                 throw refusal{files[file].string() + " has another count of runs than " + files[0].string()};
             for (auto next = data.begin(); next != data.end();)
-                for (std::size_t i = file; const npuq::plan::port& p : own)
+                for (std::size_t i = file; const npuq::plan::io_tensor& p : own)
                     each[i].insert(each[i].end(), next, next + p.tensor.bytes()), next += p.tensor.bytes(), ++i;
         }
     }

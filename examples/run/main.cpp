@@ -12,7 +12,7 @@ namespace run {
 
 void expect_none(const npuq::violations& found) {
     const auto option = [](std::string_view what, const auto& /*operators*/) {
-        return npuq::say("pass --allow-", what);
+        return npuq::format("pass --allow-", what);
     };
     if (!found.empty()) throw refusal{npuq::describe(found, "\n  ", option).data()};
 }

@@ -2,7 +2,7 @@
 
 #include "files.hpp"
 
-#include <npuq/ethosu/hardware.hpp>
+#include <npuq/backends/ethosu/hardware.hpp>
 #include <npuq/plan/options.hpp>
 
 #include <boost/algorithm/string.hpp>

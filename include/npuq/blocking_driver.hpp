@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ethosu/driver_regions.hpp>
+#include <npuq/backends/ethosu/driver_regions.hpp>
 
 #include <ethosu_driver.h>
 

@@ -41,8 +41,8 @@ class comparison {
                     for (int i = 0, size = sizeof(T); i < found.elements; ++i) {
                         if (a.slice(i * size, size) == b.slice(i * size, size)) continue;
                         ++found.differing;
-                        found.largest = greatest(found.largest, std::abs(static_cast<double>(a.element<T>(i)) -
-                                                                         static_cast<double>(b.element<T>(i))));
+                        found.largest = max(found.largest, std::abs(static_cast<double>(a.element<T>(i)) -
+                                                                    static_cast<double>(b.element<T>(i))));
                     }
                 });
                 if (found.differing > 0) return found;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <npuq/ethosu/driver_faults.hpp>
-#include <npuq/ethosu/driver_regions.hpp>
+#include <npuq/backends/ethosu/driver_faults.hpp>
+#include <npuq/backends/ethosu/driver_regions.hpp>
 #include <npuq/front/target.hpp>
 
 #include <ethosu_driver.h>

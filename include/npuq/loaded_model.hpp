@@ -1,9 +1,9 @@
 #pragma once
 
+#include <npuq/backends/ethosu/u55/registers.hpp>
 #include <npuq/base/device.hpp>
-#include <npuq/ethosu/registers.hpp>
 #include <npuq/front/target.hpp>
-#include <npuq/tflite/sections.hpp>
+#include <npuq/readers/tflite/sections.hpp>
 
 #include <utility>
 
@@ -101,7 +101,7 @@ class loaded_model {
                              zeros.size > 0 ? static_cast<int>(zeros.load<i32>(0)) : 0};
             for (int i = 0; i < extents.size / 4 && !file.damaged; ++i) {
                 file.damaged = i >= limits::rank || extents.element<i32>(i) < 0;
-                found.shape.add(greatest(extents.element<i32>(i), 0));
+                found.shape.add(max(extents.element<i32>(i), 0));
             }
             const i64 start = index >= 0 && index < plan.size / 4 ? plan.element<i32>(index) : -1;
             return {start, start + i64{found.shape.elements()} * bytes_of(found.type)};
@@ -134,7 +134,7 @@ class loaded_model {
         bool planned = true;
         const auto take = [&](int tensor) {
             const interval extent = parts.extent_of(tensor);
-            planned = planned && extent.low >= 0, end = greatest(end, extent.high);
+            planned = planned && extent.low >= 0, end = max(end, extent.high);
             return extent;
         };
         const interval working = take(operands.element<i32>(2));

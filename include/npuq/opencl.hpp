@@ -1,7 +1,7 @@
 #pragma once
 
+#include <npuq/backends/opencl/source.hpp>
 #include <npuq/front/queries.hpp>
-#include <npuq/opencl/source.hpp>
 
 #include <CL/opencl.hpp>
 

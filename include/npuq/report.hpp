@@ -41,14 +41,14 @@ inline std::string escaped(std::string_view words) {
 inline void draw_arena(std::ostream& out, const summary& s) {
     constexpr double left = 70, width = 920, height = 340;
     i64 top = 1;
-    for (const summary::block& b : s.arena) top = greatest(top, b.offset + b.bytes);
-    const double across = width / static_cast<double>(greatest(s.timeline.size(), 1)),
+    for (const summary::block& b : s.arena) top = max(top, b.offset + b.bytes);
+    const double across = width / static_cast<double>(max(s.timeline.size(), 1)),
                  up = height / static_cast<double>(top);
     out << R"(<svg viewBox="0 -12 1000 392" role="img" aria-label="The arena over time">)";
     for (int hue = 0; const summary::block& b : s.arena)
         out << "<rect x='" << left + b.first * across << "' y='"
             << height - static_cast<double>(b.offset + b.bytes) * up << "' width='" << (b.last - b.first + 1) * across
-            << "' height='" << greatest(static_cast<double>(b.bytes) * up, 1) << "' fill='hsl(" << (hue += 67) % 360
+            << "' height='" << max(static_cast<double>(b.bytes) * up, 1) << "' fill='hsl(" << (hue += 67) % 360
             << ",55%,60%)'><title>" << escaped(b.name) << ": " << b.bytes << " bytes at " << b.offset
             << "</title></rect>";
     for (int i = 0; i <= 4; ++i)
@@ -131,7 +131,7 @@ text { fill: currentColor; font-size: 12px }
     out << "<h2>Layers</h2><div class=wide><table><tr><th class=number>layer<th>type<th>output<th>runs<th class=number "
            "colspan=2>estimated NPU cycles<th class=number>bytes of constants<th>why";
     i64 longest = 1;
-    for (const summary::layer& l : s.layers) longest = greatest(longest, l.estimated_cycles);
+    for (const summary::layer& l : s.layers) longest = max(longest, l.estimated_cycles);
     for (const summary::layer& l : s.layers)
         out << "\n<tr class=" << l.place << "><td class=number>" << l.index << "<td>" << escaped(l.type)
             << "<td class=name title=\"" << escaped(l.output) << "\">" << escaped(l.output) << "<td>" << l.place

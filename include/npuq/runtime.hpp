@@ -27,7 +27,7 @@ class runtime_model {
 
     const host::compilation& compilation() const { return compiled_; }
     const compiler::program& program() const { return compiled_.program; }
-    const compiler::figures& size() const { return program().size; }
+    const compiler::statistics& size() const { return program().size; }
     std::span<const std::byte> image() const { return compiled_.image.bytes(); }
 
     int input_count() const { return program().inputs.size(); }
@@ -41,7 +41,7 @@ class runtime_model {
 
     /// Gives the model's state its first values again.
     void reset() {
-        for (const plan::first_value& first : program().first_values) front::restore(*this, first);
+        for (const plan::initial_state& first : program().first_values) front::restore(*this, first);
     }
 
     /// A failure resets the state, unless the NPU never started.
@@ -71,7 +71,7 @@ class runtime_model {
     }
 
     /// The address of a place of its program.
-    std::byte* at(place where) {
+    std::byte* at(address where) {
         if (where.buffer >= plan::region_count)
             return inputs_[where.buffer - plan::region_count].bytes().data() + where.offset;
         return front::regions<>::over(image().data(), arena_.bytes().data(), size().fast_start, state_.bytes().data())
@@ -96,10 +96,10 @@ class runtime_model {
         return compiler::check_and_lower<typename Cpu::operators, Cpu>(std::move(g), std::move(found), target);
     }
 
-    std::span<std::byte> bytes_of(const plan::port& p) { return {at(p.at), to_size(p.tensor.bytes())}; }
+    std::span<std::byte> bytes_of(const plan::io_tensor& p) { return {at(p.at), to_size(p.tensor.bytes())}; }
 
-    std::span<std::byte> bytes_of(const list<plan::port>& ports, std::string_view name) {
-        const int index = plan::find_port(ports, name);
+    std::span<std::byte> bytes_of(const list<plan::io_tensor>& ports, std::string_view name) {
+        const int index = plan::find_by_name(ports, name);
         return index < ports.size() ? bytes_of(ports[index]) : std::span<std::byte>{};
     }
 

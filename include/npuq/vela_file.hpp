@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/host/compilation.hpp>
-#include <npuq/host/file_writer.hpp>
+#include <npuq/vela/file_writer.hpp>
 
 #include <map>
 #include <set>
@@ -55,13 +55,13 @@ class vela_form {
         const std::span<const std::byte> payload = compiled_.payload_of(s);
         if (shared_.empty()) {
             // An interpreter takes an empty tensor for one without data, so each has a size.
-            std::vector<std::byte> constants(to_size(greatest(call.bytes[1], 16)));
+            std::vector<std::byte> constants(to_size(max(call.bytes[1], 16)));
             std::ranges::copy(compiled_.image.bytes().first(to_size(call.bytes[1])), constants.begin());
             const int fast = call.bytes[1 + ethosu::fast_region];
             shared_ = {out_.add_bytes("read_only", static_cast<int>(constants.size()),
                                       out_.add_buffer(view_of(constants)), -1),
                        out_.add_bytes("scratch", call.bytes[1 + ethosu::arena_region], 0, 0),
-                       out_.add_bytes("scratch_fast", greatest(fast, 16), 0, fast == 0 ? 0 : program_.size.fast_start)};
+                       out_.add_bytes("scratch_fast", max(fast, 16), 0, fast == 0 ? 0 : program_.size.fast_start)};
         }
         piece p{-1, {out_.add_bytes("command_stream", call.bytes[0], out_.add_buffer(view_of(payload)), -1)}};
         p.inputs.insert(p.inputs.end(), shared_.begin(), shared_.end());
@@ -79,8 +79,8 @@ class vela_form {
     /// The step's operands are the node's inputs that are not constant, and then its outputs.
     piece cpu_piece(const plan::step& s, int& next) {
         const node& n = g_.nodes[next++];
-        std::map<int, place> places;
-        const place* operand = s.operands.begin();
+        std::map<int, address> places;
+        const address* operand = s.operands.begin();
         for (const list<int>* side : {&n.inputs, &n.outputs})
             for (const int t : *side)
                 if (t != node::absent && !g_.tensors[t].is_constant) places[t] = *operand++;
@@ -98,7 +98,7 @@ class vela_form {
     }
 
     /// A tensor that a stream has made becomes one of its outputs, once something else needs it.
-    int tensor_at(int t, place at) {
+    int tensor_at(int t, address at) {
         const auto [known, is_new] = written_.try_emplace({t, at.offset});
         if (!is_new) return known->second;
         const tensor_info& info = g_.tensors[t];
@@ -144,7 +144,7 @@ inline vela_file to_vela_file(std::span<const std::byte> file, int npu, const op
     violations found;
     graph g = host::read(file, found);
     const auto refuse = [&](bool breaks, std::string_view requirement) {
-        if (breaks && found.empty()) found.add({"vela_form", say("a file in Vela's form ", requirement)});
+        if (breaks && found.empty()) found.add({"vela_form", format("a file in Vela's form ", requirement)});
     };
     refuse(!target.has_npu(), "must have an NPU target, but the target is the CPU");
     refuse(op::is_from_vela(g), "must be made from the original model, but this one is compiled already");

@@ -81,18 +81,17 @@ inline std::vector<scaling> calibrate_per_axis(const xt::xarray<float>& samples,
     if (along >= samples.dimension()) throw std::invalid_argument{"the samples have no such axis"};
     if (samples.size() == 0 || !is_quantized(type))
         throw std::invalid_argument{"calibration needs samples, and int8, uint8 or int16"};
-    const std::size_t count = samples.shape()[along],
-                      step = greatest(static_cast<std::size_t>(samples.strides()[along]), 1);
+    const std::size_t count = samples.shape()[along], step = max(static_cast<std::size_t>(samples.strides()[along]), 1);
     std::vector<float> low(count), high(count);
     for (std::size_t position = 0; const float value : samples) {
-        if (value != 0 && !is_valid_scale(magnitude(value))) throw std::invalid_argument{"a sample is not finite"};
+        if (value != 0 && !is_valid_scale(abs(value))) throw std::invalid_argument{"a sample is not finite"};
         const std::size_t index = position++ / step % count;
-        low[index] = least(low[index], value), high[index] = greatest(high[index], value);
+        low[index] = min(low[index], value), high[index] = max(high[index], value);
     }
     std::vector<scaling> result(count);
     for (std::size_t i = 0; i < count; ++i)
         result[i] = kind == symmetry::symmetric || type == element_type::int16
-                        ? symmetric_scaling(greatest(-low[i], high[i]), type)
+                        ? symmetric_scaling(max(-low[i], high[i]), type)
                         : covering_scaling(low[i], high[i], type);
     return result;
 }

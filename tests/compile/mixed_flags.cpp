@@ -33,7 +33,7 @@ template <class... Kernels>
 bool run_kernels(const boost::hana::basic_tuple<Kernels...>* /*all*/, const void* kernel,
                  const npuq::kernels::operands& memory) {
     return (run_variants<npuq::simd::native, Kernels>(
-                kernel, memory, std::make_integer_sequence<int, npuq::least(Kernels::variants, most_variants)>{}) &&
+                kernel, memory, std::make_integer_sequence<int, npuq::min(Kernels::variants, most_variants)>{}) &&
             ...);
 }
 

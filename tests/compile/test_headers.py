@@ -13,19 +13,20 @@ HEADERS = sorted(path.relative_to(LIBRARY).as_posix() for path in LIBRARY.rglob(
 BELOW = {
     "base": [],
     "quant": ["base"],
-    "graph": ["quant"],
-    "ops": ["graph"],
-    "plan": ["graph"],
-    "tflite": ["ops"],
-    "opencl": ["ops"],
-    "cpu": ["ops", "plan"],
-    "ethosu": ["ops", "plan"],
+    "ir": ["quant"],
+    "ops": ["ir"],
+    "readers": ["ops"],
+    "passes": ["ops"],
+    "plan": ["ops"],
+    "schedule": ["plan"],
+    "backends": ["schedule"],
+    "compiler": ["backends", "passes"],
+    "vela": ["compiler", "readers"],
     "simulator": ["quant"],
-    "compiler": ["cpu", "ethosu"],
-    "front": ["compiler", "tflite"],
+    "front": ["vela"],
     "host": ["front", "simulator"],
 }
-SHARED_WITH_THE_SIMULATOR = {"ethosu/hardware.hpp", "ethosu/registers.hpp"}
+SHARED_WITH_THE_SIMULATOR = {"backends/ethosu/hardware.hpp", "backends/ethosu/u55/registers.hpp"}
 
 
 def included_by(header):
@@ -53,8 +54,8 @@ def test_every_header_compiles_alone(tmp_path, part):
     for header in HEADERS[part::4]:
         (tmp_path / "one.cpp").write_text(f"#include <npuq/{header}>\n")
         command = {
-            "cpu/simd/helium.hpp": cortex_m55.compiler("g++", tmp_path) if "helium" in header else [],
-            "cpu/simd/neon.hpp": ["aarch64-linux-gnu-g++"],
+            "backends/cpu/simd/helium.hpp": cortex_m55.compiler("g++", tmp_path) if "helium" in header else [],
+            "backends/cpu/simd/neon.hpp": ["aarch64-linux-gnu-g++"],
         }.get(
             header, ["g++", "-march=icelake-client" if "avx" in header else "-w", "-DCL_HPP_TARGET_OPENCL_VERSION=300"]
         )

@@ -19,7 +19,7 @@ bool is_small(graph g) {
     for (const node& n : g.nodes)
         for (const int out : n.outputs) {
             i64 each = n.is<op::max_pool_2d>() || n.is<op::average_pool_2d>()
-                           ? n.attributes.as<op::max_pool_2d>().geometry({g, n}).taps()
+                           ? n.attributes.as<op::max_pool_2d>().geometry({g, n}).kernel_area()
                            : 1;
             for (const int in : n.inputs) each += in == node::absent ? 0 : g.tensors[in].elements() / 64;
             work += each * g.tensors[out].elements();
@@ -45,7 +45,7 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     const options chosen{.optimise = (data[0] & 0x80) != 0 ? goal::size : goal::speed, .allow_cpu = every_operator};
     test::bytes inputs;
     for (const int t : g.inputs)
-        for (int i = 0; i < least(g.tensors[t].elements(), 1 << 14) * bytes_of(g.tensors[t].type); ++i)
+        for (int i = 0; i < min(g.tensors[t].elements(), 1 << 14) * bytes_of(g.tensors[t].type); ++i)
             inputs.push_back(file[static_cast<std::size_t>(i) * 7 % file.size()]);
     simulation::machine machine{ethosu::configurations[npu]};
     const test::outcome on_npu =

@@ -1,6 +1,6 @@
 // Custom options, which are FlexBuffers, and the loader that firmware uses.
 #include <npuq/loaded_model.hpp>
-#include <npuq/tflite/flexbuffer.hpp>
+#include <npuq/readers/tflite/flexbuffer.hpp>
 
 #include <algorithm>
 #include <vector>
@@ -25,14 +25,14 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     const std::span bytes = std::as_bytes(std::span{data, size});
     text words;
     tflite::for_each_entry(view_of(bytes),
-                           [&](byte_view key, bool /*is_number*/, double value) { words = say(key, value); });
+                           [&](byte_view key, bool /*is_number*/, double value) { words = format(key, value); });
 
     alignas(32) static std::byte arena[1 << 13];
     loaded_model<ethos_u55<128>> net;
     toucher npu;
     if (!net.load(bytes, arena)) return 0;
-    for (int i = -1; i <= least(net.input_count(), 16); ++i) std::ranges::fill(net.input(i).bytes, std::byte{});
+    for (int i = -1; i <= min(net.input_count(), 16); ++i) std::ranges::fill(net.input(i).bytes, std::byte{});
     static_cast<void>(net.run(npu));
-    for (int i = -1; i <= least(net.output_count(), 16); ++i) std::ranges::fill(net.output(i).bytes, std::byte{});
+    for (int i = -1; i <= min(net.output_count(), 16); ++i) std::ranges::fill(net.output(i).bytes, std::byte{});
     return 0;
 }

@@ -11,7 +11,7 @@ using namespace npuq;
 extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     if (size < 3) return 0;
     const std::span all = std::as_bytes(std::span{data + 3, size - 3});
-    const auto split = all.begin() + least(std::ssize(all), data[1] | data[2] << 8);
+    const auto split = all.begin() + min(std::ssize(all), data[1] | data[2] << 8);
     const std::vector<std::byte> payload(all.begin(), split), constants(split, all.end());
     std::vector<std::byte> arena(1 << 13, std::byte{7}), state(256);
     const ethosu::hardware& npu = ethosu::configurations[data[0] % 6];

@@ -8,7 +8,7 @@ using namespace npuq;
 extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     list<i16> weights;
     try {
-        weights = simulation::weight_decoder::decode({data, static_cast<int>(size)}, plan::piece_weights);
+        weights = simulation::weight_decoder::decode({data, static_cast<int>(size)}, plan::chunk_weights);
     } catch (const simulation::fault&) {
         return 0;
     }

@@ -15,28 +15,28 @@ void run_at_the_edge(const host::kernel_set& set, const graph& g, const options&
     compiler::lowered model = compiler::check_and_lower<cpu::operators, cpu>(g, {}, {cpu::npu, set.unit, chosen});
     const host::rendering constants{model};
     list<plan::buffer>& buffers = model.draft.buffers;
-    std::vector<u64> image(static_cast<std::size_t>(plan::place_constants(buffers, constants.pieces(), 8)) / 8);
-    plan::join_constants(buffers, constants.pieces(), image.data());
+    std::vector<u64> image(static_cast<std::size_t>(plan::place_constants(buffers, constants.chunks(), 8)) / 8);
+    plan::join_constants(buffers, constants.chunks(), image.data());
     std::vector<test::bytes> contents;
     for (const plan::buffer& b : buffers) {
         test::bytes& own = contents.emplace_back(b.bytes);
         if (b.where == plan::region::constants)
             std::copy_n(reinterpret_cast<const std::byte*>(image.data()) + b.offset, b.bytes, own.begin());
     }
-    const auto content = [&](place at) -> test::bytes& { return contents[to_size(at.buffer)]; };
-    for (auto next = inputs.begin(); const plan::port& p : model.draft.inputs)
+    const auto content = [&](address at) -> test::bytes& { return contents[to_size(at.buffer)]; };
+    for (auto next = inputs.begin(); const plan::io_tensor& p : model.draft.inputs)
         std::copy_n(std::exchange(next, next + p.tensor.bytes()), p.tensor.bytes(),
                     content(p.at).begin() + p.at.offset);
 
     const std::span<std::byte> room = test::memory_before_a_fault();
     for (const plan::step& s : model.draft.steps)
-        for (const place moved : s.operands) {
+        for (const address moved : s.operands) {
             test::bytes& own = content(moved);
             if (own.size() > room.size()) continue;
             const std::span<std::byte> last = room.last(own.size());
             std::ranges::copy(own, last.begin());
             kernels::operands memory{{}, s.rows};
-            for (int i = 0; const place at : s.operands)
+            for (int i = 0; const address at : s.operands)
                 memory.pointers[i++] = (at.buffer == moved.buffer ? last.data() : content(at).data()) + at.offset;
             static_cast<void>(set.run(s, memory));
             std::ranges::copy(last, own.begin());

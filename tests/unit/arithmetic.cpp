@@ -39,7 +39,7 @@ TEST_CASE("rescaling is exact for 47-bit sums") {
     for (int i = 0; i < 20000; ++i) {
         const i64 x = static_cast<i64>(generator()) >> (17 + i % 40);
         const multiplier m{static_cast<i32>(generator() >> 34 | 1 << 30), 16 + i % 47};
-        const int first = least(m.shift, 31);
+        const int first = min(m.shift, 31);
         const auto high = static_cast<i64>((wide{x} * m.value + (wide{1} << (first - 1))) >> first);
         REQUIRE(rescale(x, m) == shift_half_away(high, m.shift - first));
     }
@@ -66,10 +66,11 @@ TEST_CASE("the fixed-point exponential and reciprocal are close to the real ones
 }
 
 TEST_CASE("numbers and names become words") {
-    CHECK(say(0.05F, ' ', -3, ' ', 1.0, ' ', 1e-9, ' ', 123456.7, ' ', 2.5e7).view() == "0.05 -3 1 1e-9 123457 2.5e7");
-    CHECK(say(std::numeric_limits<float>::infinity(), ' ', std::numeric_limits<i64>::min()).view() ==
+    CHECK(format(0.05F, ' ', -3, ' ', 1.0, ' ', 1e-9, ' ', 123456.7, ' ', 2.5e7).view() ==
+          "0.05 -3 1 1e-9 123457 2.5e7");
+    CHECK(format(std::numeric_limits<float>::infinity(), ' ', std::numeric_limits<i64>::min()).view() ==
           "infinity -9223372036854775808");
     const u8 name[] = "a\x1b[2J\n";
-    CHECK(say(byte_view{name, 6}, shape{1, 2}).view() == "a?[2J?[1, 2]");
-    CHECK(say(std::string(400, 'x')).view().ends_with("x..."));
+    CHECK(format(byte_view{name, 6}, shape{1, 2}).view() == "a?[2J?[1, 2]");
+    CHECK(format(std::string(400, 'x')).view().ends_with("x..."));
 }

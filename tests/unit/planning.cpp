@@ -63,7 +63,7 @@ TEST_CASE("every goal and memory mode gives the same outputs") {
         for (const memory_mode memory : {memory_mode::shared_sram, memory_mode::sram_only, memory_mode::dedicated_sram})
             CHECK(run_everywhere(n, {}, {.optimise = optimise, .memory = memory}) == wanted);
     CHECK(run(n, u55_128, {.optimise = goal::size}).size.sram_bytes < run(n, u55_128).size.sram_bytes);
-    const compiler::figures dedicated = run(n, u55_128, {.memory = memory_mode::dedicated_sram}).size;
+    const compiler::statistics dedicated = run(n, u55_128, {.memory = memory_mode::dedicated_sram}).size;
     CHECK(dedicated.sram_bytes == dedicated.arena_bytes - dedicated.fast_start);
 }
 

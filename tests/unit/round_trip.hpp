@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ethosu/weight_compressor.hpp>
+#include <npuq/backends/ethosu/weight_compressor.hpp>
 #include <npuq/simulator/weight_decoder.hpp>
 
 #include <memory>

@@ -44,7 +44,7 @@ bytes net::some_inputs(int runs) const {
 }
 
 outcome run(const net& model, int npu, const options& chosen, const bytes& inputs) {
-    simulation::machine machine{ethosu::configurations[greatest(npu, 0)]};
+    simulation::machine machine{ethosu::configurations[max(npu, 0)]};
     return run_with(portable, model.g, npu, chosen, {[&](const job& work) { return machine.invoke(work); }}, inputs);
 }
 

@@ -26,7 +26,7 @@ constexpr tensor<float, 2, 4> real_weights{{1.27F, 0, -0.5F, 0.1F, 0, 2.54F, 1, 
 constexpr auto weights = quantize<qint8_per_axis<0, weight_scales<0>(real_weights)>>(real_weights);
 constexpr tensor<i32, 2> bias{{100, -50}};
 static_assert(std::ranges::equal(weights.raw(), std::array{127, 0, -50, 10, 0, 127, 50, -50}));
-static_assert(magnitude(dequantize(weights)[6] - 1) < 1e-6F);
+static_assert(abs(dequantize(weights)[6] - 1) < 1e-6F);
 
 using Weights = decltype(weights);
 static_assert(op::add::takes.inputs.low == 2 && op::conv_2d::takes.types.contains(element_type::int16));

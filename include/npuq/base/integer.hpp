@@ -29,12 +29,12 @@ concept number = std::integral<T> || std::floating_point<T>;
 // `int` and `std::int32_t` are different types on arm-none-eabi.
 
 template <number T>
-NPUQ_PER_ISA constexpr T least(T a, std::type_identity_t<T> b) {
+NPUQ_PER_ISA constexpr T min(T a, std::type_identity_t<T> b) {
     return b < a ? b : a;
 }
 
 template <number T>
-NPUQ_PER_ISA constexpr T greatest(T a, std::type_identity_t<T> b) {
+NPUQ_PER_ISA constexpr T max(T a, std::type_identity_t<T> b) {
     return a < b ? b : a;
 }
 
@@ -44,7 +44,7 @@ NPUQ_PER_ISA constexpr T clamp(T value, std::type_identity_t<T> low, std::type_i
 }
 
 template <number T>
-NPUQ_PER_ISA constexpr T magnitude(T value) {
+NPUQ_PER_ISA constexpr T abs(T value) {
     return value < 0 ? -value : value;
 }
 

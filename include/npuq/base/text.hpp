@@ -39,7 +39,7 @@ struct basic_text {
     /// A name from a model: cut to a readable length, with anything but printable ASCII as a question mark.
     constexpr basic_text& operator<<(byte_view name) {
         constexpr int longest = 48;
-        for (int i = 0; i < least(name.size, longest); ++i)
+        for (int i = 0; i < min(name.size, longest); ++i)
             *this << (name.data[i] >= ' ' && name.data[i] <= '~' ? static_cast<char>(name.data[i]) : '?');
         return name.size > longest ? *this << "..." : *this;
     }
@@ -58,7 +58,7 @@ struct basic_text {
         const auto bits = std::bit_cast<u64>(static_cast<double>(real));
         if (bits >> 63 != 0) *this << '-';
         if ((bits >> 52 & 0x7ff) == 0x7ff) return *this << (bits << 12 == 0 ? "infinity" : "NaN");
-        double value = magnitude(static_cast<double>(real));
+        double value = abs(static_cast<double>(real));
         if (value == 0) return *this << '0';
         int exponent = 0;
         for (; value >= 9.999995; ++exponent) value /= 10;
@@ -84,11 +84,11 @@ struct basic_text {
 
 using text = basic_text<320>;
 
-/// The parts, one after another.
-constexpr text say(const auto&... parts) {
+/// Writes the parts one after another. It is an object, so that a call with a std::string_view cannot find std::format.
+inline constexpr auto format = [](const auto&... parts) {
     text words;
     static_cast<void>((words << ... << parts));
     return words;
-}
+};
 
 }  // namespace npuq

@@ -81,7 +81,7 @@ class channel_pruner {
                     used = data[at] != zero;
             needed[channel] = used, live += used ? 1 : 0;
         }
-        const int size = round_up(greatest(live, 1), granule);
+        const int size = round_up(max(live, 1), granule);
         const tensor_info& maker = g_.tensors[g_.nodes[producers_[chain.back()]].inputs[1]];
         const i64 copies = (i64{count} * row + maker.elements()) / depth * size + 32 * size * chain.size();
         if (size > depth - depth / 8 || copied_ + copies > most_copied) return;
@@ -95,17 +95,17 @@ class channel_pruner {
     /// Of bytes as [rows, any, columns, width], those with the given indices. An empty list stands for all.
     constexpr blob select(const blob& from, const list<int>& rows, int all_rows, const list<int>& columns,
                           int all_columns, int width) {
-        const int row = from.size() / all_rows, run = all_columns * width, piece = columns.empty() ? run : width;
-        const int count = rows.empty() ? all_rows : rows.size(), pieces = greatest(columns.size(), 1),
+        const int row = from.size() / all_rows, run = all_columns * width, chunk = columns.empty() ? run : width;
+        const int count = rows.empty() ? all_rows : rows.size(), chunks = max(columns.size(), 1),
                   start = g_.pool.size();
-        g_.pool.resize(start + count * (row / run) * pieces * piece);
+        g_.pool.resize(start + count * (row / run) * chunks * chunk);
         u8* out = g_.pool.begin() + start;
         const int* const column = columns.begin();
         for (int i = 0; i < count; ++i)
             for (const u8* in = g_.bytes(from).data + (rows.empty() ? i : rows[i]) * row, *end = in + row; in != end;
                  in += run)
-                for (int j = 0, some = columns.size(); j < pieces; ++j)
-                    for (const u8 *p = some > 0 ? in + column[j] * width : in, *last = p + piece; p != last;)
+                for (int j = 0, some = columns.size(); j < chunks; ++j)
+                    for (const u8 *p = some > 0 ? in + column[j] * width : in, *last = p + chunk; p != last;)
                         *out++ = *p++;
         return {{nullptr, g_.pool.size() - start}, start};
     }

@@ -14,12 +14,13 @@ constexpr list<bool> check(graph& g, const settings& target, violations& found) 
     for (const memory_timing& memory : {target.options.timings.sram, target.options.timings.external})
         if (!(memory.bytes_per_cycle >= 0.001F) || !interval{1, 4096}.contains(memory.burst_bytes) ||
             !interval{0, 100000}.contains(memory.latency))
-            found.add({"timings", say("the timings of each memory must give at least 0.001 bytes in a cycle, in bursts "
-                                      "of 1 to 4096, after 0 "
-                                      "to 100000 cycles")});
+            found.add(
+                {"timings", format("the timings of each memory must give at least 0.001 bytes in a cycle, in bursts "
+                                   "of 1 to 4096, after 0 "
+                                   "to 100000 cycles")});
     if (target.has_npu() && target.options.caller_inputs && g.inputs.size() > job::most_regions - plan::region_count)
-        found.add({"caller_inputs", say("with caller_inputs, an NPU model must have at most 4 inputs"),
-                   say("it has ", g.inputs.size(), ": leave the option out")});
+        found.add({"caller_inputs", format("with caller_inputs, an NPU model must have at most 4 inputs"),
+                   format("it has ", g.inputs.size(), ": leave the option out")});
     if (found.empty()) found = validate<Operators>(g);
     if (!found.empty()) return {};
     violations ignored;

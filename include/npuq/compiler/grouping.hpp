@@ -1,9 +1,9 @@
 #pragma once
 
+#include <npuq/backends/ethosu/cascade.hpp>
+#include <npuq/backends/ethosu/prefetch.hpp>
+#include <npuq/backends/ethosu/u55/blocks.hpp>
 #include <npuq/compiler/slots.hpp>
-#include <npuq/ethosu/blocks.hpp>
-#include <npuq/ethosu/cascade.hpp>
-#include <npuq/ethosu/prefetch.hpp>
 
 // Chooses which operations run as cascades.
 namespace npuq::compiler {
@@ -77,8 +77,7 @@ class grouper {
     constexpr i64 least_bytes() const {
         list<i64> before(s_.slots.size() + 1, none);
         before[0] = 0;
-        for (const group& g : candidates_)
-            before[g.last + 1] = least(before[g.last + 1], greatest(before[g.first], g.bytes));
+        for (const group& g : candidates_) before[g.last + 1] = min(before[g.last + 1], max(before[g.first], g.bytes));
         return before.back();
     }
 
@@ -143,8 +142,8 @@ class grouper {
         if (!s_.on_npu(time)) {
             // Each stripe stages the rows around it again, and its call takes some code.
             const plan::row_access& access = s_.step_at(time).striping;
-            const i64 cycles =
-                height * access.row_cycles + i64{stripes} * (4000 + (access.rows.reach() - 1) * access.row_bytes[0]);
+            const i64 cycles = height * access.row_cycles +
+                               i64{stripes} * (4000 + (access.rows.dilated_size() - 1) * access.row_bytes[0]);
             return costs_[time][costs_[time].add({step, cycles, cycles})];
         }
         ethosu::operation op = step == 0 ? s_.at(time) : middle_stripe(s_.at(time), step);
@@ -157,7 +156,7 @@ class grouper {
         const i64 direct = cycles(from.direct);
         const i64 copied =
             from.bytes == 0 ? direct : cycles(from.copied) + system_.cycles_for(from.bytes, ethosu::external_port) / 2;
-        return costs_[time][costs_[time].add({step, direct, least(direct, copied), copied < direct ? from.bytes : 0})];
+        return costs_[time][costs_[time].add({step, direct, min(direct, copied), copied < direct ? from.bytes : 0})];
     }
 
     const sequence& s_;

@@ -30,22 +30,22 @@ constexpr bool can_overwrite(const sequence& s, int first, int in, const list<in
 constexpr void work_in_place(sequence& s) {
     list<int> merged_into(s.draft.buffers.size());
     for (int i = 0; i < merged_into.size(); ++i) merged_into[i] = i;
-    const auto rename = [&](place& at) {
+    const auto rename = [&](address& at) {
         if (at.exists()) at.buffer = merged_into[at.buffer];
     };
     const auto merge = [&](int out, int in) {
-        merged_into[out] = in, s.live[in].last = greatest(s.live[in].last, s.live[out].last);
+        merged_into[out] = in, s.live[in].last = max(s.live[in].last, s.live[out].last);
     };
     for (int time = 1; time + 1 < s.slots.size(); ++time) {
         if (!s.on_npu(time)) {
-            for (place& at : s.draft.steps[s.slots[time].step].operands) rename(at);
+            for (address& at : s.draft.steps[s.slots[time].step].operands) rename(at);
             const int in = s.overwritten_at(time);
             // The stripes of a window would read rows that earlier stripes have overwritten.
             if (in < 0 || s.step_at(time).overwrites.lead > 0 || s.step_at(time).striping.rows.span(2) > 2 ||
                 s.bytes_in(in) != s.bytes_in(s.output_at(time)))
                 continue;
             merge(s.output_at(time), in);
-            for (place& at : s.draft.steps[s.slots[time].step].operands) rename(at);
+            for (address& at : s.draft.steps[s.slots[time].step].operands) rename(at);
             continue;
         }
         ethosu::operation& op = s.at(time);
@@ -62,7 +62,7 @@ constexpr void work_in_place(sequence& s) {
             in = op.second.at.buffer;
         if (in >= 0) merge(out, in), rename(op.output.at);
     }
-    for (plan::port& p : s.draft.outputs) rename(p.at);
+    for (plan::io_tensor& p : s.draft.outputs) rename(p.at);
 }
 
 }  // namespace npuq::compiler

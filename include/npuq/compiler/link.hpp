@@ -1,13 +1,13 @@
 #pragma once
 
+#include <npuq/backends/ethosu/u55/emitter.hpp>
 #include <npuq/compiler/schedule.hpp>
-#include <npuq/ethosu/emitter.hpp>
 #include <npuq/plan/image.hpp>
 
 namespace npuq::compiler {
 
 /// What a model needs.
-struct figures {
+struct statistics {
     int arena_bytes = 0;  ///< the working memory that the user provides, fast memory included
     int fast_start = 0;   ///< where the fast memory starts in it
     int state_bytes = 0;  ///< apart from the arena, since models that share one keep their own
@@ -32,31 +32,31 @@ NPUQ_PER_ISA constexpr int operator_at(const auto& marks, i64 offset) {
 struct program {
     violations refusals{};
     list<plan::step> steps{};
-    list<plan::port> inputs{}, outputs{};
-    list<plan::first_value> first_values{};
+    list<plan::io_tensor> inputs{}, outputs{};
+    list<plan::initial_state> first_values{};
     list<plan::buffer> buffers{};
     list<u32> commands{};
-    figures size{};
+    statistics size{};
     list<mark> marks{};
     list<plan::allocation> arena{};  ///< copies of weights have no buffer
     list<int> timeline{};            ///< the operator at each time of those
 };
 
 /// Writes a program's flash_bytes: the constants, and then the payloads.
-constexpr void write_image(const list<plan::buffer>& buffers, const list<plan::rendered>& pieces, const u32* commands,
-                           int count, u64* out) {
-    out = plan::join_constants(buffers, pieces, out);
+constexpr void write_image(const list<plan::buffer>& buffers, const list<plan::encoded_chunk>& chunks,
+                           const u32* commands, int count, u64* out) {
+    out = plan::join_constants(buffers, chunks, out);
     for (int i = 0; i < count; i += 2) *out++ = commands[i] | u64{commands[i + 1]} << 32;
 }
 
 /// Schedules a lowered model whose constants are rendered, places it in memory, and writes its command streams.
 class linker {
   public:
-    constexpr linker(lowered model, const list<plan::rendered>& pieces, const settings& target)
+    constexpr linker(lowered model, const list<plan::encoded_chunk>& chunks, const settings& target)
         : target_(target),
           system_(target.system()),
           cpu_operators_(model.cpu_operators),
-          constant_bytes_(plan::place_constants(model.draft.buffers, pieces, target.alignment())),
+          constant_bytes_(plan::place_constants(model.draft.buffers, chunks, target.alignment())),
           schedule_({std::move(model.draft), std::move(model.operations)}, target),
           draft_(schedule_.model().draft) {
         for (plan::buffer& b : draft_.buffers)
@@ -73,16 +73,17 @@ class linker {
         sizes_[0] = schedule_.chosen().bytes;
         if (sizes_[0] + state_bytes_ > limits::arena_bytes || constant_bytes_ > limits::file_bytes)
             out_.refusals.add(
-                {"size", say("the model needs ", sizes_[0] + state_bytes_, " bytes of arena and ", constant_bytes_,
-                             " of constants, above the limit of ", limits::arena_bytes)});
+                {"size", format("the model needs ", sizes_[0] + state_bytes_, " bytes of arena and ", constant_bytes_,
+                                " of constants, above the limit of ", limits::arena_bytes)});
         else if (sizes_[0] > room) refuse_sram();
         else {
             make_streams(schedule_.ceiling_for_copies(room));
             emit();
         }
         if (out_.size.flash_bytes > chosen.flash_limit)
-            out_.refusals.add({"flash_limit", say("the model must fit in ", chosen.flash_limit, " bytes of flash"),
-                               say("it needs ", out_.size.flash_bytes, ": raise the limit, or use a smaller model")});
+            out_.refusals.add(
+                {"flash_limit", format("the model must fit in ", chosen.flash_limit, " bytes of flash"),
+                 format("it needs ", out_.size.flash_bytes, ": raise the limit, or use a smaller model")});
         return std::move(out_);
     }
 
@@ -105,7 +106,7 @@ class linker {
         }
         if (!std::is_constant_evaluated()) record(dedicated() ? schedule_.chosen().allocations : placed);
         for (const plan::allocation& a : placed)
-            sizes_[dedicated() ? 1 : 0] = greatest(sizes_[dedicated() ? 1 : 0], a.offset + a.bytes);
+            sizes_[dedicated() ? 1 : 0] = max(sizes_[dedicated() ? 1 : 0], a.offset + a.bytes);
     }
 
     /// For reports. The times of a cascade all count as its first, so they are spread out again.
@@ -123,20 +124,20 @@ class linker {
     constexpr void refuse_sram() {
         const list<plan::allocation>& all = schedule_.chosen().allocations;
         const int time = plan::peak_of(all).time;
-        text seen = say("the smallest limit that works is ", sram_bytes(), "; the peak is at operator ",
-                        schedule_.model().node_at(time));
+        text seen = format("the smallest limit that works is ", sram_bytes(), "; the peak is at operator ",
+                           schedule_.model().node_at(time));
         const char* separator = ", with ";
         for (const plan::allocation& a : all) {
             if (!a.live.meets({time, time})) continue;
             const byte_view name = draft_.buffers[a.buffer].name;
-            seen << std::exchange(separator, ", ") << (name.size > 0 ? say(name) : say("an unnamed buffer")) << " ("
-                 << a.bytes << ')';
+            seen << std::exchange(separator, ", ") << (name.size > 0 ? format(name) : format("an unnamed buffer"))
+                 << " (" << a.bytes << ')';
         }
         out_.refusals.add(
-            {"sram_limit", say("the model must fit in ", target_.options.sram_limit, " bytes of SRAM"), seen});
+            {"sram_limit", format("the model must fit in ", target_.options.sram_limit, " bytes of SRAM"), seen});
     }
 
-    constexpr place resolve(place at) const {
+    constexpr address resolve(address at) const {
         const plan::buffer& b = out_.buffers[at.buffer];
         return {static_cast<int>(b.where), b.offset + at.offset};
     }
@@ -150,7 +151,7 @@ class linker {
             plan::step& s = out_.steps[i];
             s.follows_state_write = state_written;
             state_written = state_written || s.writes_state;
-            for (place& at : s.operands) at = resolve(at);
+            for (address& at : s.operands) at = resolve(at);
             if (!s.is_own_stream()) continue;
             s.operands = {{ethosu::constant_region, constants + 4 * out_.commands.size()},
                           {ethosu::constant_region},
@@ -168,16 +169,16 @@ class linker {
             }
             const int bytes = stream.finish();
             if (bytes > ethosu::largest_stream_bytes)
-                out_.refusals.add({"size", say("a command stream has ", bytes, " bytes, above the NPU's 16 MiB")});
+                out_.refusals.add({"size", format("a command stream has ", bytes, " bytes, above the NPU's 16 MiB")});
             plan::npu_call call{{bytes, constants, arena, fast, state}};
             for (int input = 0; target_.options.caller_inputs && input < draft_.inputs.size(); ++input)
                 call.bytes[s.operands.size()] = draft_.inputs[input].tensor.bytes(),
                 s.operands.add({plan::region_count + input});
             s.parameters = erased<64>::from(call);
         }
-        for (const plan::port& p : draft_.inputs) out_.inputs.add({resolve(p.at), p.tensor});
-        for (const plan::port& p : draft_.outputs) out_.outputs.add({resolve(p.at), p.tensor});
-        for (plan::first_value first : draft_.first_values) {
+        for (const plan::io_tensor& p : draft_.inputs) out_.inputs.add({resolve(p.at), p.tensor});
+        for (const plan::io_tensor& p : draft_.outputs) out_.outputs.add({resolve(p.at), p.tensor});
+        for (plan::initial_state first : draft_.first_values) {
             first.at = resolve(first.at);
             if (first.constant.exists()) first.constant = resolve(first.constant);
             out_.first_values.add(first);
@@ -199,9 +200,9 @@ class linker {
     program out_;
 };
 
-constexpr program link(lowered model, const list<plan::rendered>& pieces, const settings& target) {
+constexpr program link(lowered model, const list<plan::encoded_chunk>& chunks, const settings& target) {
     if (!model.refusals.empty()) return {std::move(model.refusals)};
-    return linker{std::move(model), pieces, target}.run();
+    return linker{std::move(model), chunks, target}.run();
 }
 
 }  // namespace npuq::compiler

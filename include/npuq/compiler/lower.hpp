@@ -107,7 +107,7 @@ class lowerer {
     }
 
     constexpr void call_interpreter(const node& n) {
-        small_list<place, plan::step::most_operands> places;
+        small_list<address, plan::step::most_operands> places;
         for (const list<int>* side : {&n.inputs, &n.outputs})
             for (const int t : *side)
                 if (t != node::absent && !g_.tensors[t].is_constant) places.add(plan_.operand_of(t).at);
@@ -139,7 +139,7 @@ class lowerer {
     }
 
     /// Calls `use(lowering)` for one processor. Adjacent work on the NPU shares one stream.
-    constexpr void on(bool npu, plan::site site, auto use) {
+    constexpr void on(bool npu, plan::lowering_context site, auto use) {
         if (!npu)
             return use(kernels::lowering{std::move(site), target_.cpu, target_.saves_memory(),
                                          target_.saves_memory() && !target_.has_npu()});
@@ -169,7 +169,7 @@ class lowerer {
     /// would depend on the order in which a compiler evaluates those.
     constexpr list<operand> operands_of(const list<int>& tensors, int count) {
         list<operand> all;
-        for (int i = 0; i < least(count, tensors.size()); ++i)
+        for (int i = 0; i < min(count, tensors.size()); ++i)
             all.add(tensors[i] == node::absent ? operand{} : plan_.operand_of(tensors[i]));
         return all;
     }
@@ -187,7 +187,7 @@ class lowerer {
                 !std::same_as<Op, op::batch_matmul>)
                 copy_out(c.n.inputs[i], npu);
         }
-        plan::site site{plan_, operands_of(c.n.inputs, data_inputs), operands_of(c.n.outputs, many)};
+        plan::lowering_context site{plan_, operands_of(c.n.inputs, data_inputs), operands_of(c.n.outputs, many)};
         if constexpr (std::same_as<Op, op::mul> || requires { op.as_function(); })
             if (tables_[current_].merged)
                 return on(npu, std::move(site),
@@ -229,10 +229,10 @@ class lowerer {
         });
     }
 
-    constexpr void call_precompiled(const op::precompiled& op, const call& c, const plan::site& site) {
+    constexpr void call_precompiled(const op::precompiled& op, const call& c, const plan::lowering_context& site) {
         for (int i = 2; i < c.input_count(); ++i)
             if (c.input(i).is_constant) move_into_vela_arena(c.n.inputs[i]);
-        const place arena = plan_.within_vela_arena(op.arena_offset, op.arena_bytes);
+        const address arena = plan_.within_vela_arena(op.arena_offset, op.arena_bytes);
         const int fast_bytes = ethosu::payload::uses_fast_memory(g_.bytes(c.input(0).data)) ? op.fast_bytes : 0;
         plan_.add_step(
             plan::npu_call{{c.input(0).bytes(), c.input(1).bytes(), op.arena_bytes, fast_bytes}, !op.from_npuq},
@@ -243,20 +243,20 @@ class lowerer {
     constexpr void drop_unused_constants() {
         plan::draft& d = plan_.result;
         list<bool> used(d.buffers.size());
-        const auto use = [&](place at) {
+        const auto use = [&](address at) {
             if (at.exists()) used[at.buffer] = true;
         };
         for (const plan::step& s : d.steps)
-            for (const place at : s.operands) use(at);
-        for (const plan::first_value& first : d.first_values) use(first.constant);
+            for (const address at : s.operands) use(at);
+        for (const plan::initial_state& first : d.first_values) use(first.constant);
         for (const ethosu::operation& op : result_.operations) {
             use(op.input.at), use(op.second.at), use(op.table);
             for (int i = 0; i < 2 * op.weights.cores; ++i) use({op.weights.first + i});
         }
         int kept = 0;
-        for (const plan::piece& p : d.pieces)
-            if (used[p.buffer]) d.pieces[kept++] = p;
-        d.pieces.resize(kept);
+        for (const plan::chunk& p : d.chunks)
+            if (used[p.buffer]) d.chunks[kept++] = p;
+        d.chunks.resize(kept);
     }
 
     graph& g_;

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <npuq/cpu/all.hpp>
-#include <npuq/ethosu/all.hpp>
+#include <npuq/backends/cpu/all.hpp>
+#include <npuq/backends/ethosu/all.hpp>
 
 // Operators that come down to the same few operations on both processors: `convolve`, `combine`, `multiply`,
 // `calculate`, `look_up`, `apply`, `copy` and `fill`. Each is written once here, and finds those by its processor.
 namespace npuq::compiler {
 
 template <class T>
-concept processor = std::derived_from<T, plan::site>;
+concept processor = std::derived_from<T, plan::lowering_context>;
 
 template <class T>
 concept the_cpu = std::same_as<T, kernels::lowering>;
@@ -29,25 +29,25 @@ constexpr void lower(const op::transpose_conv& op, const call& c, const processo
     using phase = op::transpose_conv::phase;
     const weighted_sum whole = op.as_sum(c);
     const shape& in = c.input().shape;
-    for (int row = 0; row < least(op.stride.height, op.size.height); ++row)
-        for (int column = 0; column < least(op.stride.width, op.size.width); ++column) {
+    for (int row = 0; row < min(op.stride.height, op.size.height); ++row)
+        for (int column = 0; column < min(op.stride.width, op.size.width); ++column) {
             phase y = phase::of(row, in[1], op.size.height, whole.weights.height, op.stride.height, op.padding);
             phase x = phase::of(column, in[2], op.size.width, whole.weights.width, op.stride.width, op.padding);
             weighted_sum sum = whole;
             filter& f = sum.weights;
-            if (y.axis.taps < 1 || x.axis.taps < 1) {
+            if (y.axis.kernel_size < 1 || x.axis.kernel_size < 1) {
                 // Only the bias reaches these outputs: one tap, of zeros.
-                y = {{least(in[1], y.axis.output), y.axis.output}, 0},
-                x = {{least(in[2], x.axis.output), x.axis.output}, 0};
+                y = {{min(in[1], y.axis.output), y.axis.output}, 0},
+                x = {{min(in[2], x.axis.output), x.axis.output}, 0};
                 sum.weight_bytes = to.plan.g.keep(list<int>(f.depth, f.zero_point), 1), f.channel_step = 0;
             }
             f.offset = y.last_tap * f.row_step + x.last_tap * f.column_step;
-            f.height = y.axis.taps, f.row_step *= -op.stride.height, f.width = x.axis.taps,
+            f.height = y.axis.kernel_size, f.row_step *= -op.stride.height, f.width = x.axis.kernel_size,
             f.column_step *= -op.stride.width;
             // A window that starts inside the input has no padding before, and a later first input.
             operand image = to.input();
             for (const auto& [axis, along] : {std::pair{1, &y.axis}, std::pair{2, &x.axis}}) {
-                const int skipped = greatest(-along->before, 0);
+                const int skipped = max(-along->before, 0);
                 along->input -= skipped, along->before += skipped;
                 image = image.slice(axis, skipped, along->input);
             }
@@ -118,12 +118,12 @@ constexpr void requantize(const processor auto& to, const scaling_change& change
 /// round the other to that scale first. True if it is done so.
 constexpr bool add_by_shifting(const processor auto& to, arithmetic what, const call& c, clamp_range range) {
     const real::near_power_of_two a{c.input(0).scale()}, b{c.input(1).scale()}, out{c.output().scale()};
-    if (!a.holds || !b.holds || !out.holds || greatest(a.exponent, b.exponent) != out.exponent) return false;
+    if (!a.holds || !b.holds || !out.holds || max(a.exponent, b.exponent) != out.exponent) return false;
     operand terms[] = {to.input(0), to.input(1)};
     if (a.exponent != b.exponent) {
         operand& finer = terms[a.exponent < b.exponent ? 0 : 1];
         const operand rounded = to.plan.temporary(finer.type, finer.shape);
-        const auto ratio = static_cast<float>(real::power_of_two(-magnitude(a.exponent - b.exponent)));
+        const auto ratio = static_cast<float>(real::power_of_two(-abs(a.exponent - b.exponent)));
         requantize(to, {element_type::int16, {.scale = ratio}, {.scale = 1}}, finer, rounded);
         finer = rounded;
     }

@@ -1,18 +1,18 @@
 #pragma once
 
-#include <npuq/compiler/interpreter.hpp>
+#include <npuq/backends/ethosu/all.hpp>
 #include <npuq/compiler/settings.hpp>
-#include <npuq/ethosu/all.hpp>
 #include <npuq/ops/all.hpp>
 #include <npuq/ops/validate.hpp>
+#include <npuq/vela/interpreter.hpp>
 
 namespace npuq::compiler {
 
 inline constexpr rule runs_on_npu{"runs_on_npu", "the NPU must be able to run it",
-                                  [](const call&, interval) { return say("the NPU has no form of this operator"); }};
+                                  [](const call&, interval) { return format("the NPU has no form of this operator"); }};
 
 inline constexpr rule exact_on_npu{"exact_on_npu", "its result must be exact", [](const call&, interval) {
-    return say("the NPU's form of it can differ in the last bits");
+    return format("the NPU's form of it can differ in the last bits");
 }};
 
 /// What an operator must meet, beyond being valid, to run on the NPU. The NPU moves data of any type.
@@ -58,10 +58,10 @@ constexpr void take_turns(graph& g, list<bool>& on_npu) {
     for (int i = 0; i < g.nodes.size(); ++i) {
         int turn = 0;
         for (const int t : g.nodes[i].inputs)
-            if (t != node::absent) turn = greatest(turn, turn_of[t]);
+            if (t != node::absent) turn = max(turn, turn_of[t]);
         if ((turn % 2 == 1) != on_npu[i]) ++turn;
         for (const int t : g.nodes[i].outputs) turn_of[t] = turn;
-        turns.resize(greatest(turns.size(), turn + 1));
+        turns.resize(max(turns.size(), turn + 1));
         turns[turn].add(std::move(g.nodes[i]));
     }
     for (int turn = 0, i = 0; turn < turns.size(); ++turn)
@@ -78,8 +78,8 @@ constexpr list<bool> partition(graph& g, const settings& target, violations& fou
     for (int i = 0; i < g.nodes.size(); ++i) {
         const node& n = g.nodes[i];
         if (!target.has_npu() && n.is<op::precompiled>())
-            found.add({"needs_npu", say("a stream from Vela must run on an NPU"), say("the target is the CPU"), n.index,
-                       n.name});
+            found.add({"needs_npu", format("a stream from Vela must run on an NPU"), format("the target is the CPU"),
+                       n.index, n.name});
         violations broken;
         visit(Operators{}, n,
               [&]<class Op>(Op) { on_npu[i] = check_support<Rules, Op>({g, n}, target, broken) && target.has_npu(); });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ethosu/common_rules.hpp>
+#include <npuq/backends/ethosu/common_rules.hpp>
 #include <npuq/ops/all.hpp>
 #include <npuq/plan/ordering.hpp>
 
@@ -39,8 +39,8 @@ constexpr void fold_padding(graph& g, const node& pad, node& user) {
     const borders given{zeros.before[1], zeros.after[1], zeros.before[2], zeros.after[2]};
     if (given.around(inner.shape) != padded.shape || !scale_equally(inner, padded) || inner.planned_offset >= 0 ||
         w.padded() || w.rows.dilation * w.columns.dilation > 1 ||
-        greatest(given.top, given.bottom) >= least(w.rows.taps, 64) ||
-        greatest(given.left, given.right) >= least(w.columns.taps, 64))
+        max(given.top, given.bottom) >= min(w.rows.kernel_size, 64) ||
+        max(given.left, given.right) >= min(w.columns.kernel_size, 64))
         return;
     conv.zeros = {conv.zeros.top + given.top, conv.zeros.bottom + given.bottom, conv.zeros.left + given.left,
                   conv.zeros.right + given.right};

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <npuq/backends/ethosu/bricks.hpp>
 #include <npuq/compiler/activations.hpp>
 #include <npuq/compiler/grouping.hpp>
 #include <npuq/compiler/in_place.hpp>
-#include <npuq/ethosu/bricks.hpp>
 
 namespace npuq::compiler {
 
@@ -78,10 +78,10 @@ class scheduler {
     /// How far up the copies of weights may go in the memory that they go to, when the arena may have `room` bytes.
     constexpr i64 ceiling_for_copies(i64 room) const {
         const bool for_speed = target_.options.optimise == goal::speed;
-        if (target_.has_fast_memory()) return for_speed ? least(4 * room_for_weights, target_.options.sram_limit) : 0;
+        if (target_.has_fast_memory()) return for_speed ? min(4 * room_for_weights, target_.options.sram_limit) : 0;
         if (!for_speed) return layout_.bytes;
         return room < limits::arena_bytes ? room
-                                          : layout_.bytes + least(layout_.bytes * 3 / 8, layout_.bytes / 16 + 6144);
+                                          : layout_.bytes + min(layout_.bytes * 3 / 8, layout_.bytes / 16 + 6144);
     }
 
   private:
@@ -93,7 +93,7 @@ class scheduler {
         for (i64 aim = limit, lowest = groups.least_bytes(), tries = 0; aim >= lowest && tries < 4; ++tries) {
             layout next = lay_out(groups.fastest(aim));
             if (next.bytes <= limit) return layout_ = std::move(next), true;
-            aim = aim == lowest ? -1 : greatest(aim - (next.bytes - limit), lowest);
+            aim = aim == lowest ? -1 : max(aim - (next.bytes - limit), lowest);
         }
         return layout_.bytes <= limit;
     }
@@ -142,9 +142,9 @@ class scheduler {
             const ethosu::cascade down = cascade_of(g, false), up = cascade_of(g, true);
             for (int i = 0; i < down.uses().size(); ++i)
                 if (const ethosu::row_use& use = down.uses()[i]; is_ring(s_, use, g))
-                    allocation(use.buffer).bytes = aligned(
-                        i64{result.ring_rows[use.buffer] = greatest(use.ring_rows(), up.uses()[i].ring_rows())} *
-                        use.row_bytes);
+                    allocation(use.buffer).bytes =
+                        aligned(i64{result.ring_rows[use.buffer] = max(use.ring_rows(), up.uses()[i].ring_rows())} *
+                                use.row_bytes);
             if (const auto [in, out] = overlapping_pair(s_, down.uses(), g); in >= 0 && out >= 0) {
                 const int from = down.uses()[in].buffer, into = down.uses()[out].buffer;
                 allocation(into).overlaps = {
@@ -179,7 +179,7 @@ class scheduler {
             ethosu::operation op = stripe_of(operations[index], first, count);
             for (ethosu::feature_map* map : {&op.input, &op.second, &op.output})
                 if (map->exists() && layout_.ring_rows[map->at.buffer] > 0)
-                    *map = in_ring(*map, layout_.ring_rows[map->at.buffer]);
+                    *map = in_rolling_buffer(*map, layout_.ring_rows[map->at.buffer]);
             op.block = ethosu::clipped(op.block, op.output.shape);
             stream.add({op, g.first});
         });

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <npuq/cpu/simd/unit.hpp>
-#include <npuq/ethosu/cycles.hpp>
+#include <npuq/backends/cpu/simd/unit.hpp>
+#include <npuq/backends/ethosu/u55/cycles.hpp>
 #include <npuq/plan/options.hpp>
 
 namespace npuq::compiler {
@@ -28,11 +28,11 @@ struct settings {
         return options.optimise == goal::size || options.sram_limit < limits::arena_bytes;
     }
     constexpr ethosu::system system() const {
-        return {ethosu::configurations[greatest(npu, 0)], options.memory, options.timings};
+        return {ethosu::configurations[max(npu, 0)], options.memory, options.timings};
     }
 
     /// Of every buffer: the NPU's 16 bytes, or on the CPU alone one vector.
-    constexpr int alignment() const { return has_npu() ? 16 : greatest(16, cpu.bytes()); }
+    constexpr int alignment() const { return has_npu() ? 16 : max(16, cpu.bytes()); }
 };
 
 }  // namespace npuq::compiler

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/compiler/lower.hpp>
-#include <npuq/plan/arena.hpp>
+#include <npuq/schedule/allocation.hpp>
 
 namespace npuq::compiler {
 
@@ -41,17 +41,17 @@ struct sequence {
         slots = {{}}, stand_ins.clear();
         live = list<plan::lifetime>(draft.buffers.size());
         shared = list<bool>(draft.buffers.size());
-        const auto touch = [&](place at, bool outside) {
+        const auto touch = [&](address at, bool outside) {
             if (!at.exists()) return;
             live[at.buffer].touch(slots.size() - 1);
             if (outside) shared[at.buffer] = true;
         };
-        for (const plan::port& p : draft.inputs) touch(p.at, true);
+        for (const plan::io_tensor& p : draft.inputs) touch(p.at, true);
         for (int step = 0; step < draft.steps.size(); ++step) {
             const plan::step& s = draft.steps[step];
             if (!s.is_own_stream()) {
                 slots.add({step, -1, s.takes_stripes() ? stand_ins.add(stand_in_for(s)) : -1});
-                for (const place at : s.operands) touch(at, true);
+                for (const address at : s.operands) touch(at, true);
                 continue;
             }
             const auto call = s.parameters.as<plan::npu_call>();
@@ -63,7 +63,7 @@ struct sequence {
             }
         }
         slots.add({draft.steps.size()});
-        for (const plan::port& p : draft.outputs) touch(p.at, true);
+        for (const plan::io_tensor& p : draft.outputs) touch(p.at, true);
         for (int i = 0; keep_inputs && i < draft.inputs.size(); ++i) touch(draft.inputs[i].at, true);
     }
 
@@ -87,9 +87,9 @@ struct sequence {
         const plan::step& s = step_at(time);
         int newest = -1;
         for (const int position : s.overwrites.inputs) {
-            const place out = s.operands[s.overwrites.output], in = s.operands[position];
+            const address out = s.operands[s.overwrites.output], in = s.operands[position];
             int uses = 0;
-            for (const place at : s.operands) uses += at.buffer == in.buffer ? 1 : 0;
+            for (const address at : s.operands) uses += at.buffer == in.buffer ? 1 : 0;
             if (uses == 1 && out.offset == 0 && in.offset == 0 && in_arena(in.buffer) && in_arena(out.buffer) &&
                 live[out.buffer].first == time && live[in.buffer].last == time &&
                 (newest < 0 || live[in.buffer].first > live[newest].first))

@@ -13,7 +13,7 @@ constexpr bool view_inputs(const call& c, const moves& m, plan::builder& plan) {
     list<operand> views;
     for (const transfer& t : m.all) {
         const int tensor = c.n.outputs[views.size()];
-        if (!t.from.at.exists() || t.into.at != place{tensor} || !t.into.dense() || plan.is_placed(tensor) ||
+        if (!t.from.at.exists() || t.into.at != address{tensor} || !t.into.dense() || plan.is_placed(tensor) ||
             c.g.tensors[tensor].planned_offset >= 0 || c.input().planned_offset >= 0)
             return false;
         if (t.change(c)) return false;

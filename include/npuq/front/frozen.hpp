@@ -12,7 +12,7 @@ class frozen {
     static constexpr int capacity = 1 << 16;
 
     constexpr frozen(const list<T>& values) : size_(values.size()) {
-        for (int i = 0; i < least(size_, capacity); ++i) slots_[i] = {.value = values[i]};
+        for (int i = 0; i < min(size_, capacity); ++i) slots_[i] = {.value = values[i]};
     }
 
     constexpr int size() const { return size_; }
@@ -43,8 +43,8 @@ class frozen<T> {
 
     constexpr frozen(const list<T>& values) : size_(values.size()) {
         const T* from = values.begin();
-        for (int start = 0; start < least(size_, capacity); start += 1 << 16)  // GCC limits the length of each loop
-            for (int i = start, end = least(size_, start + (1 << 16)); i < end; ++i) values_[i] = from[i];
+        for (int start = 0; start < min(size_, capacity); start += 1 << 16)  // GCC limits the length of each loop
+            for (int i = start, end = min(size_, start + (1 << 16)); i < end; ++i) values_[i] = from[i];
     }
 
     constexpr int size() const { return size_; }
@@ -58,7 +58,7 @@ class frozen<T> {
 /// Why a static model is refused, in one message; empty if it is not.
 constexpr message explain(const violations& found) {
     return describe(found, "\n", [](std::string_view what, const list<std::string_view>& names) {
-        text option = say("give the model the options {.allow_", what, " = {");
+        text option = format("give the model the options {.allow_", what, " = {");
         for (int i = 0; i < names.size(); ++i) option << (i == 0 ? "" : ", ") << cpp_name(names[i]) << "{}";
         return option << "}}";
     });
@@ -67,22 +67,22 @@ constexpr message explain(const violations& found) {
 struct frozen_lowered {
     frozen<violation> refusals;
     frozen<plan::buffer> buffers;
-    frozen<plan::piece> pieces;
+    frozen<plan::chunk> chunks;
     frozen<plan::step> steps;
-    frozen<plan::port> inputs, outputs;
-    frozen<plan::first_value> first_values;
+    frozen<plan::io_tensor> inputs, outputs;
+    frozen<plan::initial_state> first_values;
     frozen<ethosu::operation> operations;
     frozen<u8> pool;
     int cpu_operators;
 
     static constexpr frozen_lowered from(compiler::lowered model) {
         const plan::draft& d = model.draft;
-        if (greatest(greatest(d.buffers.size(), d.pieces.size()), greatest(d.steps.size(), model.operations.size())) >
+        if (max(max(d.buffers.size(), d.chunks.size()), max(d.steps.size(), model.operations.size())) >
                 frozen<plan::step>::capacity ||
             model.pool.size() > frozen<u8>::capacity)
-            model = {{{"size", say("the model has too many steps or folded constants to be compiled statically")}}};
-        model.refusals.resize(least(model.refusals.size(), frozen<violation>::capacity));
-        return {model.refusals, d.buffers,      d.pieces,         d.steps,    d.inputs,
+            model = {{{"size", format("the model has too many steps or folded constants to be compiled statically")}}};
+        model.refusals.resize(min(model.refusals.size(), frozen<violation>::capacity));
+        return {model.refusals, d.buffers,      d.chunks,         d.steps,    d.inputs,
                 d.outputs,      d.first_values, model.operations, model.pool, model.cpu_operators};
     }
 
@@ -99,16 +99,16 @@ struct frozen_lowered {
 struct frozen_program {
     frozen<violation> refusals;
     frozen<plan::step> steps;
-    frozen<plan::port> inputs, outputs;
-    frozen<plan::first_value> first_values;
+    frozen<plan::io_tensor> inputs, outputs;
+    frozen<plan::initial_state> first_values;
     frozen<plan::buffer> buffers;
     frozen<u32> commands;
-    compiler::figures size;
+    compiler::statistics size;
     frozen<compiler::mark> marks;
 
     static constexpr frozen_program from(compiler::program p) {
         if (p.commands.size() > frozen<u32>::capacity || p.buffers.size() > frozen<plan::buffer>::capacity)
-            p = {{{"size", say("the model has too many commands to be compiled statically")}}};
+            p = {{{"size", format("the model has too many commands to be compiled statically")}}};
         return {p.refusals, p.steps, p.inputs, p.outputs, p.first_values, p.buffers, p.commands, p.size, p.marks};
     }
 };

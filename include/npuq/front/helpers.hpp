@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/front/single_kernel.hpp>
-#include <npuq/graph/box.hpp>
+#include <npuq/ir/box.hpp>
 
 #include <array>
 #include <span>
@@ -46,7 +46,7 @@ NPUQ_PER_ISA constexpr std::array<ranked, Count> top_k(const Tensor& values) {
     for (std::size_t i = 0; i < Tensor::size; ++i) {
         ranked next{i, static_cast<float>(values.raw()[i])};
         if constexpr (quantized_tensor<Tensor>) next.value = Tensor::scaling_at(i).dequantize(values.raw()[i]);
-        std::size_t at = least(i, Count);
+        std::size_t at = min(i, Count);
         for (; at > 0 && best[at - 1].value < next.value; --at)
             if (at < Count) best[at] = best[at - 1];
         if (at < Count) best[at] = next;

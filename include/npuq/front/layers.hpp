@@ -2,7 +2,7 @@
 
 #include <npuq/front/stand_in.hpp>
 #include <npuq/front/tensor.hpp>
-#include <npuq/graph/violation.hpp>
+#include <npuq/ir/violation.hpp>
 #include <npuq/ops/operator.hpp>
 
 // A network written in C++. Its values are empty objects whose types say how they are computed, so equal expressions
@@ -41,9 +41,9 @@ class graph_builder {
 template <any_tensor Tensor, int Index>
 struct model_input {
     static constexpr int add_to(graph_builder& to) {
-        to.g.inputs.resize(greatest(to.g.inputs.size(), Index + 1), node::absent);
+        to.g.inputs.resize(max(to.g.inputs.size(), Index + 1), node::absent);
         if (to.g.inputs[Index] != node::absent)
-            to.found.add({"inputs", say("input ", Index, " has two different types")});
+            to.found.add({"inputs", format("input ", Index, " has two different types")});
         return to.g.inputs[Index] = to.g.tensors.add(Tensor::info());
     }
 };
@@ -146,7 +146,7 @@ struct network {
         for (const int t : {builder.index_of<Results>()...})
             if (t != node::absent) builder.g.outputs.add(t);
         if (builder.g.inputs.contains(node::absent))
-            builder.found.add({"inputs", say("the inputs are numbered from 0, and none may be left out")});
+            builder.found.add({"inputs", format("the inputs are numbered from 0, and none may be left out")});
         found = std::move(builder.found);
         return std::move(builder.g);
     }

@@ -76,7 +76,7 @@ class basic_model {
 
     template <bool Input, port_name Name>
     static constexpr std::size_t index_of = static_cast<std::size_t>(
-        plan::find_port(Input ? front::program<key>.inputs : front::program<key>.outputs, Name.view()));
+        plan::find_by_name(Input ? front::program<key>.inputs : front::program<key>.outputs, Name.view()));
 
   public:
     static constexpr std::size_t input_count = front::program<key>.inputs.size(),
@@ -138,13 +138,13 @@ class basic_model {
         requires(!Options.caller_inputs)
     auto input() const {
         static_assert(index_of<true, Name> < input_count || !accepted, "the model has no input of that name");
-        return view<true, index_of<true, Name> % greatest(input_count, 1)>();
+        return view<true, index_of<true, Name> % max(input_count, 1)>();
     }
 
     template <port_name Name>
     auto output() const {
         static_assert(index_of<false, Name> < output_count || !accepted, "the model has no output of that name");
-        return view<false, index_of<false, Name> % greatest(output_count, 1)>();
+        return view<false, index_of<false, Name> % max(output_count, 1)>();
     }
 
     /// With `caller_inputs` it takes them all, as tensors or views. A failure resets the state, unless the

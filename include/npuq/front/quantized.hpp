@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/tensor_info.hpp>
+#include <npuq/ir/tensor_info.hpp>
 #include <npuq/quant/multiplier.hpp>
 
 #include <array>

@@ -37,7 +37,7 @@ constexpr list<_> cut_for_printing(std::string_view rest) {
             if (i == rest.size() || rest[i] == ' ' || rest[i] == '\n') length = i;
             if (i == rest.size()) break;
         }
-        if (length == 0) length = least(sizeof(_) - 1, rest.size());
+        if (length == 0) length = min(sizeof(_) - 1, rest.size());
         _ part;
         for (std::size_t i = 0; i < (_::padded ? sizeof(_) : length); ++i)
             part.chars[i] = i < length ? rest[i] : i + 1 < sizeof(_) ? ' ' : '\0';

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <npuq/backends/cpu/kernel.hpp>
 #include <npuq/base/device.hpp>
-#include <npuq/cpu/kernel.hpp>
 
 #include <cstddef>
 
@@ -19,10 +19,10 @@ struct regions {
         return {{static_cast<std::byte*>(const_cast<void*>(image)), arena, arena + fast_start, state}};
     }
 
-    NPUQ_PER_ISA std::byte* at(place place) const { return starts[place.buffer] + place.offset; }
+    NPUQ_PER_ISA std::byte* at(address address) const { return starts[address.buffer] + address.offset; }
 };
 
-NPUQ_PER_ISA void restore(auto&& memory, const plan::first_value& first) {
+NPUQ_PER_ISA void restore(auto&& memory, const plan::initial_state& first) {
     if (first.constant.exists()) __builtin_memcpy(memory.at(first.at), memory.at(first.constant), to_size(first.bytes));
     else __builtin_memset(memory.at(first.at), first.filler, to_size(first.bytes));
 }

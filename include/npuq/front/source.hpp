@@ -4,7 +4,7 @@
 #include <npuq/front/layers.hpp>
 #include <npuq/front/stand_in.hpp>
 #include <npuq/front/target.hpp>
-#include <npuq/tflite/reader.hpp>
+#include <npuq/readers/tflite/reader.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
 
@@ -41,7 +41,7 @@ constexpr graph graph_of(const Source& source, violations& found) {
         for (const node& n : g.nodes)
             if (!with_operator(Operators{}, n.id, {}, [](const auto&) {}))
                 found.add({"known_operator",
-                           say("the target does not know it: add it with npuq::with_operators"),
+                           format("the target does not know it: add it with npuq::with_operators"),
                            {},
                            n.index,
                            n.name});

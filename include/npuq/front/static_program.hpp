@@ -24,31 +24,31 @@ constexpr frozen_lowered lower_statically() {
 template <stand_in Key>
 inline constexpr frozen_lowered lowered = lower_statically<Key>();
 
-constexpr plan::bit_string render(const frozen_lowered& model, int index) {
+constexpr plan::bit_string encode(const frozen_lowered& model, int index) {
     plan::bit_string bits;
-    model.pieces[index].render(model.pool.data(), bits);
+    model.chunks[index].encode(model.pool.data(), bits);
     return bits;
 }
 
 template <stand_in Key, int Index>
-inline constexpr plan::bit_string piece = render(lowered<Key>, Index);
+inline constexpr plan::bit_string chunk = encode(lowered<Key>, Index);
 
 template <stand_in Key, int... Index>
-constexpr list<plan::rendered> rendered_pieces(std::integer_sequence<int, Index...> /*all*/) {
-    list<plan::rendered> all;
-    for (const plan::bit_string* bits : std::initializer_list<const plan::bit_string*>{&piece<Key, Index>...})
-        all.add({lowered<Key>.pieces[all.size()].buffer, bits->words, bits->count, bits->pending, bits->filled});
+constexpr list<plan::encoded_chunk> encoded_chunks(std::integer_sequence<int, Index...> /*all*/) {
+    list<plan::encoded_chunk> all;
+    for (const plan::bit_string* bits : std::initializer_list<const plan::bit_string*>{&chunk<Key, Index>...})
+        all.add({lowered<Key>.chunks[all.size()].buffer, bits->words, bits->count, bits->pending, bits->filled});
     return all;
 }
 
 template <stand_in Key>
-constexpr list<plan::rendered> rendered_pieces() {
-    return rendered_pieces<Key>(std::make_integer_sequence<int, lowered<Key>.pieces.size()>{});
+constexpr list<plan::encoded_chunk> encoded_chunks() {
+    return encoded_chunks<Key>(std::make_integer_sequence<int, lowered<Key>.chunks.size()>{});
 }
 
 template <stand_in Key>
 inline constexpr frozen_program program =
-    frozen_program::from(compiler::link(lowered<Key>.thaw(), rendered_pieces<Key>(), original<Key>::settings));
+    frozen_program::from(compiler::link(lowered<Key>.thaw(), encoded_chunks<Key>(), original<Key>::settings));
 
 template <stand_in Key>
 inline constexpr frozen<violation> refusals = program<Key>.refusals;
@@ -57,25 +57,25 @@ template <stand_in Key, int Index>
 inline constexpr plan::step step_of = program<Key>.steps[Index];
 
 template <stand_in Key, int Index>
-inline constexpr plan::first_value first_value_of = program<Key>.first_values[Index];
+inline constexpr plan::initial_state first_value_of = program<Key>.first_values[Index];
 
 /// After the one error, a refused model has empty ports, so that its users add no more.
 template <stand_in Key, bool Input, std::size_t Index>
-inline constexpr plan::port port_of =
-    refusals<Key>.size() == 0 ? (Input ? program<Key>.inputs : program<Key>.outputs)[Index] : plan::port{{0}, {}};
+inline constexpr plan::io_tensor port_of =
+    refusals<Key>.size() == 0 ? (Input ? program<Key>.inputs : program<Key>.outputs)[Index] : plan::io_tensor{{0}, {}};
 
 template <stand_in Key, bool Input, std::size_t Index>
 inline constexpr tensor_info port_tensor = port_of<Key, Input, Index>.tensor;
 
 /// Regions own whole cache lines, and whole vectors of the CPU.
 constexpr std::size_t region_alignment(const compiler::settings& target) {
-    return static_cast<std::size_t>(greatest(32, target.alignment()));
+    return static_cast<std::size_t>(max(32, target.alignment()));
 }
 
 /// The constants and command streams of a model.
 template <class Request>
 struct alignas(region_alignment(Request::settings)) image_of {
-    u64 words[static_cast<unsigned>(greatest(program<stand_in_for<Request>>.size.flash_bytes / 8, 1))]{};
+    u64 words[static_cast<unsigned>(max(program<stand_in_for<Request>>.size.flash_bytes / 8, 1))]{};
 };
 
 template <class Request>
@@ -83,7 +83,7 @@ constexpr image_of<Request> make_image() {
     using key = stand_in_for<Request>;
     image_of<Request> image;
     if (refusals<key>.size() > 0) return image;
-    compiler::write_image(program<key>.buffers.thaw(), rendered_pieces<key>(), program<key>.commands.data(),
+    compiler::write_image(program<key>.buffers.thaw(), encoded_chunks<key>(), program<key>.commands.data(),
                           program<key>.commands.size(), image.words);
     return image;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <npuq/backends/cpu/all.hpp>
+#include <npuq/backends/cpu/simd/native.hpp>
 #include <npuq/compiler/settings.hpp>
-#include <npuq/cpu/all.hpp>
-#include <npuq/cpu/simd/native.hpp>
 #include <npuq/ops/all.hpp>
 
 #include <iterator>

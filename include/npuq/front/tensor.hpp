@@ -173,7 +173,7 @@ NPUQ_PER_ISA constexpr auto weight_scales(const tensor_base<Self, float, Extents
                    inner = static_cast<std::size_t>(extents.product(extents.axis(Axis) + 1, extents.rank()));
     std::array<float, count> scales{};
     for (std::size_t i = 0; i < reals.size; ++i)
-        scales[i / inner % count] = greatest(scales[i / inner % count], magnitude(reals[i]));
+        scales[i / inner % count] = max(scales[i / inner % count], abs(reals[i]));
     for (float& scale : scales) scale = symmetric_scaling(scale, element_type::int8).scale;
     return scales;
 }

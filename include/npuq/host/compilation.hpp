@@ -3,7 +3,7 @@
 #include <npuq/compiler/first_stage.hpp>
 #include <npuq/compiler/link.hpp>
 #include <npuq/front/target.hpp>
-#include <npuq/tflite/reader.hpp>
+#include <npuq/readers/tflite/reader.hpp>
 
 #include <memory>
 #include <span>
@@ -16,32 +16,32 @@ namespace npuq::host {
 template <class Operators = builtin_operators>
 graph read(std::span<const std::byte> file, violations& found) {
     if (file.size() <= limits::file_bytes) return tflite::reader<Operators>{view_of(file), found}.read();
-    found.add({"file", say("the file has ", file.size(), " bytes, above the limit of ", limits::file_bytes)});
+    found.add({"file", format("the file has ", file.size(), " bytes, above the limit of ", limits::file_bytes)});
     return {};
 }
 
 /// The constants of a lowered model.
 class rendering {
   public:
-    explicit rendering(const compiler::lowered& model) : words_(model.draft.pieces.size()) {
+    explicit rendering(const compiler::lowered& model) : words_(model.draft.chunks.size()) {
         const auto bits = std::make_unique<plan::bit_string>();
-        for (const plan::piece& p : model.draft.pieces) {
+        for (const plan::chunk& p : model.draft.chunks) {
             bits->clear();
-            p.render(model.pool.begin(), *bits);
-            list<u64>& own = words_[pieces_.size()];
+            p.encode(model.pool.begin(), *bits);
+            list<u64>& own = words_[chunks_.size()];
             own.append(std::span{bits->words, to_size(bits->count)});
-            pieces_.add({p.buffer, own.begin(), bits->count, bits->pending, bits->filled});
+            chunks_.add({p.buffer, own.begin(), bits->count, bits->pending, bits->filled});
         }
     }
 
     rendering(const rendering&) = delete;
     rendering& operator=(const rendering&) = delete;
 
-    const list<plan::rendered>& pieces() const { return pieces_; }
+    const list<plan::encoded_chunk>& chunks() const { return chunks_; }
 
   private:
     list<list<u64>> words_;
-    list<plan::rendered> pieces_;
+    list<plan::encoded_chunk> chunks_;
 };
 
 /// Zeroed bytes that start on a cache line.
@@ -69,13 +69,13 @@ struct compilation {
 
     compilation(const compiler::lowered& model, const compiler::settings& chosen) : target(chosen) {
         const rendering constants{model};
-        program = compiler::link(model, constants.pieces(), target);
+        program = compiler::link(model, constants.chunks(), target);
         if (!program.refusals.empty()) {
             program = {std::move(program.refusals)};
             return;
         }
         image = aligned_bytes{program.size.flash_bytes};
-        compiler::write_image(program.buffers, constants.pieces(), program.commands.begin(), program.commands.size(),
+        compiler::write_image(program.buffers, constants.chunks(), program.commands.begin(), program.commands.size(),
                               reinterpret_cast<u64*>(image.bytes().data()));
     }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ethosu/timeline.hpp>
+#include <npuq/backends/ethosu/timeline.hpp>
 #include <npuq/simulator/commands.hpp>
 #include <npuq/simulator/kernel.hpp>
 
@@ -22,7 +22,7 @@ inline ethosu::feature_map as_planned(const feature_map& map) {
 
 inline ethosu::kernel_cost cost_of(const kernel& k, const ethosu::system& system) {
     const auto axis = [](const window_axis& own, int input, int output) {
-        return npuq::window_axis{input, output, own.taps(), own.stride, own.dilation, own.before};
+        return npuq::window_axis{input, output, own.kernel_size(), own.stride, own.dilation, own.before};
     };
     const ethosu::operation op{.what = k.what,
                                .mode = k.mode,
@@ -33,7 +33,7 @@ inline ethosu::kernel_cost cost_of(const kernel& k, const ethosu::system& system
                                .rows = axis(k.rows, k.input.shape.height, k.output.shape.height),
                                .columns = axis(k.columns, k.input.shape.width, k.output.shape.width),
                                .upscale = k.upscale,
-                               .table = k.table_slot < 0 ? place{} : place{0},
+                               .table = k.table_slot < 0 ? address{} : address{0},
                                .function = k.function,
                                .part_kernel = k.part_kernel};
     const auto port = [&](int region) { return system.port_of(static_cast<plan::region>(region)); };

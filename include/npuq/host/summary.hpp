@@ -28,7 +28,7 @@ struct summary {
     };
 
     std::string target, cpp;  ///< `cpp` is what follows the source in `npuq::model<...>`
-    compiler::figures size;
+    compiler::statistics size;
     i64 estimated_cycles = 0;
     std::vector<layer> layers{};
     std::vector<block> arena{};
@@ -91,7 +91,7 @@ inline std::string why_on_cpu(const compiler::settings& target, const violations
     if (broken.empty()) return "Vela left it there";
     std::string reason;
     for (const violation& v : broken)
-        reason += (reason.empty() ? "" : "; ") + std::string{say(v.requirement, ", but ", v.seen).view()};
+        reason += (reason.empty() ? "" : "; ") + std::string{format(v.requirement, ", but ", v.seen).view()};
     return reason;
 }
 

@@ -35,7 +35,7 @@ struct squashing {
             return {tanh, {3 << (power.exponent + 12), 0}};
         // From this factor on, both functions saturate for every input but zero. TFLite's product overflows there.
         constexpr double saturating_factor = 1 << 17;
-        double value = least(double{scale} * 12288, saturating_factor);
+        double value = min(double{scale} * 12288, saturating_factor);
         int shift = 0;
         for (; value <= 32767.0 / 2 && shift <= 30; ++shift) value *= 2;
         return {tanh, {static_cast<i32>(value), shift}};
@@ -80,7 +80,7 @@ struct function {
         using real::to_float;
         switch (kind) {
         case curve::leaky_relu: return x > 0 ? x : x * alpha;
-        case curve::abs: return magnitude(x);
+        case curve::abs: return npuq::abs(x);
         case curve::neg: return -x;
         case curve::logistic: return 1 / (1 + to_float(real::exp(-x)));
         case curve::tanh: return to_float(real::tanh(x));
@@ -92,7 +92,7 @@ struct function {
         case curve::square: return to_float(double{x} * x);
         case curve::elu: return x < 0 ? to_float(real::exp(x) - 1) : x;
         case curve::gelu:
-            if (magnitude(x) > 100) return greatest(x, 0);
+            if (npuq::abs(x) > 100) return max(x, 0);
             if (!approximate) return 0.5F * x * to_float(real::erfc(x * static_cast<float>(-std::numbers::sqrt2 / 2)));
             return 0.5F * x * (1 + to_float(real::tanh(0.7978845608F * (x + real::unfused(0.044715F * x * x * x)))));
         default: return activate(clamp_after(), x);
@@ -139,8 +139,8 @@ struct function {
         const multiplier gain = shorten(float_ratio(in_scale / 128, out_scale)),
                          slope = shorten(float_ratio(in_scale / 128, 3.0F / 32768));
         const auto saturate = [](i64 value) { return clamp(value, -32768, 32767); };
-        const int up = least(15 - slope.shift, 30);
-        const i64 fine = i64{x} * 128, product = shift_half_up(saturate(fine << greatest(up - 1, 0)) * slope.value, 15);
+        const int up = min(15 - slope.shift, 30);
+        const i64 fine = i64{x} * 128, product = shift_half_up(saturate(fine << max(up - 1, 0)) * slope.value, 15);
         const i64 ramp = ((up > 0 ? saturate(2 * product) : shift_half_away(product, -up)) + 32768) >> 1;
         const i64 result = ramp * shift_half_up(fine * gain.value, 15) / 32768;
         return gain.shift >= 15 ? shift_half_away(result, gain.shift - 15) : result << (15 - gain.shift);
@@ -149,8 +149,8 @@ struct function {
     static constexpr i64 inverse_root(int x, float in_scale, float out_scale) {
         if (x <= 0) return 1 << 16;
         const multiplier root = fixed_point::inverse_root(x),
-                         gain = to_multiplier(1.0 / greatest(real::sqrt(in_scale) * out_scale, 1e-30F));
-        return rescale(rescale(1, {root.value, root.shift - 20}), {gain.value, least(gain.shift + 20, 62)});
+                         gain = to_multiplier(1.0 / max(real::sqrt(in_scale) * out_scale, 1e-30F));
+        return rescale(rescale(1, {root.value, root.shift - 20}), {gain.value, min(gain.shift + 20, 62)});
     }
 };
 
@@ -172,13 +172,13 @@ struct unary {
             return rule_list(rules::arithmetic<1>(),
                              rule{"finite_alpha", "alpha must be finite", [](const call& c, interval) {
                 const float given = c.as<unary>().alpha;
-                return unless(given == 0 || is_valid_scale(magnitude(given)), "it is ", given);
+                return unless(given == 0 || is_valid_scale(npuq::abs(given)), "it is ", given);
             }});
         else if constexpr (function{Kind}.squashes())
             return rule_list(rules::arithmetic<1>(), rule{"int16_output", "an int16 output must have scale 1/32768",
                                                           [](const call& c, interval) {
                 return unless(
-                    c.output().type != element_type::int16 || magnitude(c.output().scale() * 32768 - 1) < 1e-3F,
+                    c.output().type != element_type::int16 || npuq::abs(c.output().scale() * 32768 - 1) < 1e-3F,
                     "it has ", c.output().scale());
             }});
         else return rules::arithmetic<1>();

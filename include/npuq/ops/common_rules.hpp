@@ -6,10 +6,10 @@ namespace npuq::rules {
 
 /// The first finding of `check(tensor)` over the first `inputs` inputs and all outputs, led by the tensor's role.
 constexpr text for_activations(const call& c, int inputs, auto check) {
-    for (int i = 0; i < least(inputs, c.input_count()); ++i)
-        if (const text seen = check(c.input(i)); !seen.empty()) return say("input ", i, seen);
+    for (int i = 0; i < min(inputs, c.input_count()); ++i)
+        if (const text seen = check(c.input(i)); !seen.empty()) return format("input ", i, seen);
     for (int i = 0; i < c.output_count(); ++i)
-        if (const text seen = check(c.output(i)); !seen.empty()) return say("output ", i, seen);
+        if (const text seen = check(c.output(i)); !seen.empty()) return format("output ", i, seen);
     return {};
 }
 
@@ -62,8 +62,8 @@ constexpr auto arithmetic() {
 inline constexpr rule keeps_scaling{"keeps_scaling", "the output must have the scale and zero point of the input",
                                     [](const call& c, interval) {
     const tensor_info &in = c.input(), &out = c.output();
-    return unless(in.type != out.type || (in.zero_point() == out.zero_point() &&
-                                          magnitude(in.scale() - out.scale()) <= 1e-5F * in.scale()),
+    return unless(in.type != out.type ||
+                      (in.zero_point() == out.zero_point() && abs(in.scale() - out.scale()) <= 1e-5F * in.scale()),
                   "it is ", out, " and the input is ", in);
 }};
 

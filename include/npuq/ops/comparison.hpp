@@ -53,13 +53,13 @@ struct selection {
 
     static constexpr inferred infer(const call& c) {
         if (c.input(2).type != element_type::boolean)
-            return say("the condition is ", name_of(c.input(2).type), ", not bool");
+            return format("the condition is ", name_of(c.input(2).type), ", not bool");
         if (Broadcasts) return infer_broadcast(c);
         const shape &values = c.input().shape, &condition = c.input(2).shape;
         const bool fits = condition == values || condition.rank() == 0 ||
                           (condition.rank() == 1 && values.rank() > 0 && condition[0] == values[0]);
         if (!fits || values != c.input(1).shape)
-            return say("the shapes ", values, ", ", c.input(1).shape, " and ", condition, " differ");
+            return format("the shapes ", values, ", ", c.input(1).shape, " and ", condition, " differ");
         return values;
     }
 };

@@ -19,9 +19,9 @@ struct conv_2d {
 
     constexpr inferred infer(const call& c) const {
         const shape in = zeros.around(c.input().shape), &w = c.input(1).shape;
-        if (w.rank() != 4) return say("the weights are ", w, " and need rank 4");
+        if (w.rank() != 4) return format("the weights are ", w, " and need rank 4");
         if (in.from_end(1) % w[3] != 0 || w[0] % (in.from_end(1) / w[3]) != 0)
-            return say("the weights ", w, " do not divide the depth of the input ", in, " into groups");
+            return format("the weights ", w, " do not divide the depth of the input ", in, " into groups");
         if (const text misfit = bias_misfit(c, w[0]); !misfit.empty()) return misfit;
         return infer_window(in, {w[1], w[2]}, stride, dilation, padding, w[0]);
     }
@@ -49,7 +49,8 @@ struct depthwise_conv_2d {
     constexpr inferred infer(const call& c) const {
         const shape in = zeros.around(c.input().shape), &w = c.input(1).shape;
         if (w.rank() != 4 || w[0] != 1 || w[3] % in.from_end(1) != 0)
-            return say("the weights are ", w, " and need to be [1, height, width, a multiple of ", in.from_end(1), ']');
+            return format("the weights are ", w, " and need to be [1, height, width, a multiple of ", in.from_end(1),
+                          ']');
         if (const text misfit = bias_misfit(c, w[3]); !misfit.empty()) return misfit;
         return infer_window(in, {w[1], w[2]}, stride, dilation, padding, w[3]);
     }
@@ -74,9 +75,9 @@ struct fully_connected {
 
     constexpr inferred infer(const call& c) const {
         const shape &in = c.input().shape, &w = c.input(1).shape;
-        if (w.rank() != 2) return say("the weights are ", w, " and need rank 2");
+        if (w.rank() != 2) return format("the weights are ", w, " and need rank 2");
         if (keep_dims ? in.rank() == 0 || in.back() != w[1] : in.elements() % w[1] != 0)
-            return say("the input ", in, " does not consist of rows of ", w[1]);
+            return format("the input ", in, " does not consist of rows of ", w[1]);
         if (const text misfit = bias_misfit(c, w[0]); !misfit.empty()) return misfit;
         return keep_dims ? in.with(in.rank() - 1, w[0]) : shape{in.elements() / w[1], w[0]};
     }
@@ -111,12 +112,13 @@ struct transpose_conv {
     constexpr inferred infer(const call& c) const {
         const shape &in = c.input().shape, &w = c.input(1).shape;
         if (in.rank() != 4 || w.rank() != 4 || in[3] != w[3])
-            return say("the input ", in, " and the weights ", w, " need rank 4 and one depth");
+            return format("the input ", in, " and the weights ", w, " need rank 4 and one depth");
         if (const text misfit = bias_misfit(c, w[0]); !misfit.empty()) return misfit;
         const shape out{in[0], size.height, size.width, w[0]};
         inferred forward = infer_window(out, {w[1], w[2]}, stride, {}, padding, w[3]);
         if (!forward.problem.empty()) return forward;
-        if (forward.shapes[0] != in) return say("a convolution of the output ", out, " would not give the input ", in);
+        if (forward.shapes[0] != in)
+            return format("a convolution of the output ", out, " would not give the input ", in);
         return out;
     }
 
@@ -136,7 +138,7 @@ struct transpose_conv {
     /// With the whole filter and no geometry.
     constexpr weighted_sum as_sum(const call& c) const {
         const shape &w = c.input(1).shape, step = w.strides();
-        return weighted_sum::of(c, {c.input().shape[0], {.taps = w[1]}, {.taps = w[2]}}, 1,
+        return weighted_sum::of(c, {c.input().shape[0], {.kernel_size = w[1]}, {.kernel_size = w[2]}}, 1,
                                 {w[0], w[1], w[2], w[3], step[0], step[1], step[2], 1}, activation, sums_in_32_bits);
     }
 };

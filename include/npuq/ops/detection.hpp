@@ -28,7 +28,7 @@ struct detection_postprocess {
             rule{"detection_types", "boxes, scores and anchors must each be float32, uint8, int8 or int16",
                  [](const call& c, interval) {
             for (const int i : {1, 2})
-                if (!real_types.contains(c.input(i).type)) return say("input ", i, " is ", name_of(c.input(i).type));
+                if (!real_types.contains(c.input(i).type)) return format("input ", i, " is ", name_of(c.input(i).type));
             return text{};
         }},
             rule{"iou_threshold", "the threshold of intersection over union (IoU) must be above 0 and at most 1",
@@ -40,7 +40,7 @@ struct detection_postprocess {
                  [](const call& c, interval) {
             const auto op = c.as<detection_postprocess>();
             for (const float scale : {op.y_scale, op.x_scale, op.h_scale, op.w_scale})
-                if (!is_valid_scale(scale)) return say("one is ", scale);
+                if (!is_valid_scale(scale)) return format("one is ", scale);
             return text{};
         }});
     }
@@ -50,16 +50,16 @@ struct detection_postprocess {
     constexpr inferred infer(const call& c) const {
         const shape &boxes = c.input(0).shape, &scores = c.input(1).shape, &anchors = c.input(2).shape;
         if (boxes.rank() != 3 || boxes[0] != 1 || boxes[2] < 4)
-            return say("the boxes are ", boxes, " and need to be [1, anchors, 4]");
+            return format("the boxes are ", boxes, " and need to be [1, anchors, 4]");
         if (anchors != shape{boxes[1], 4})
-            return say("the anchors are ", anchors, " and need to be [", boxes[1], ", 4]");
+            return format("the anchors are ", anchors, " and need to be [", boxes[1], ", 4]");
         if (scores.rank() != 3 || scores[0] != 1 || scores[1] != boxes[1])
-            return say("the scores are ", scores, " and need to be [1, ", boxes[1], ", classes]");
+            return format("the scores are ", scores, " and need to be [1, ", boxes[1], ", classes]");
         if (num_classes < 1 || (scores[2] != num_classes && scores[2] - 1 != num_classes))
-            return say("the scores have ", scores[2], " columns for ", num_classes,
-                       " classes and perhaps a background");
-        if (least(least(max_detections, max_classes_per_detection), use_regular_nms ? detections_per_class : 1) < 1)
-            return say("a count of detections or classes is below 1");
+            return format("the scores have ", scores[2], " columns for ", num_classes,
+                          " classes and perhaps a background");
+        if (min(min(max_detections, max_classes_per_detection), use_regular_nms ? detections_per_class : 1) < 1)
+            return format("a count of detections or classes is below 1");
         const int entries = shape{max_detections, max_classes_per_detection}.elements();
         return list<shape>{{1, entries, 4}, {1, entries}, {1, entries}, {1}};
     }

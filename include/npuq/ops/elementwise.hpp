@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/operand.hpp>
+#include <npuq/ir/operand.hpp>
 #include <npuq/ops/common_rules.hpp>
 #include <npuq/quant/multiplier.hpp>
 #include <npuq/quant/real.hpp>
@@ -12,7 +12,7 @@ namespace npuq {
 /// NumPy's broadcasting over all inputs: axes align at the end, and an extent of 1 is repeated.
 constexpr inferred infer_broadcast(const call& c) {
     int rank = 0;
-    for (int i = 0; i < c.input_count(); ++i) rank = greatest(rank, c.input(i).shape.rank());
+    for (int i = 0; i < c.input_count(); ++i) rank = max(rank, c.input(i).shape.rank());
     shape result;
     for (int back = rank; back >= 1; --back) {
         result.add(1);
@@ -20,7 +20,7 @@ constexpr inferred infer_broadcast(const call& c) {
             const int extent = c.input(i).shape.from_end(back);
             if (extent == 1) continue;
             if (result.back() != 1 && result.back() != extent)
-                return say("the shapes ", c.input().shape, " and ", c.input(i).shape, " do not broadcast");
+                return format("the shapes ", c.input().shape, " and ", c.input(i).shape, " do not broadcast");
             result.back() = extent;
         }
     }
@@ -45,7 +45,7 @@ struct sum_scaling {
 
     static constexpr sum_scaling of(element_type type, double a, double b, double out) {
         const int headroom = type == element_type::int16 ? 15 : 20;
-        const double common = 2 * greatest(a, b);
+        const double common = 2 * max(a, b);
         return {headroom, to_multiplier(a / common), to_multiplier(b / common),
                 to_multiplier(common / (out * (1 << headroom)))};
     }
@@ -53,7 +53,7 @@ struct sum_scaling {
     /// For the square of the difference.
     static constexpr sum_scaling of_square(element_type type, double a, double b, double out) {
         const int headroom = type == element_type::int16 ? 0 : 7;
-        const double common = 2 * greatest(a, b);
+        const double common = 2 * max(a, b);
         return {headroom, to_multiplier(a / common), to_multiplier(b / common),
                 to_multiplier(common * common / (out * (1 << 2 * headroom)))};
     }
@@ -72,8 +72,8 @@ NPUQ_PER_ISA constexpr T calculate(arithmetic what, T a, T b) {
     case arithmetic::sub: return !__builtin_sub_overflow(a, b, &result) ? result : b < 0 ? highest : lowest;
     case arithmetic::mul:
         return !__builtin_mul_overflow(a, b, &result) ? result : (a < 0) != (b < 0) ? lowest : highest;
-    case arithmetic::maximum: return greatest(a, b);
-    case arithmetic::minimum: return least(a, b);
+    case arithmetic::maximum: return max(a, b);
+    case arithmetic::minimum: return min(a, b);
     case arithmetic::squared_difference: {
         T difference = 0;
         const bool overflows =
@@ -96,8 +96,8 @@ NPUQ_PER_ISA constexpr float calculate(arithmetic what, float a, float b) {
     case arithmetic::mul: return a * b;
     case arithmetic::div: return a / b;
     case arithmetic::floor_div: return __builtin_floorf(a / b);
-    case arithmetic::maximum: return greatest(a, b);
-    case arithmetic::minimum: return least(a, b);
+    case arithmetic::maximum: return max(a, b);
+    case arithmetic::minimum: return min(a, b);
     case arithmetic::squared_difference: return (a - b) * (a - b);
     case arithmetic::floor_mod: break;
     }
@@ -108,8 +108,8 @@ NPUQ_PER_ISA constexpr float calculate(arithmetic what, float a, float b) {
 template <number T>
 NPUQ_PER_ISA constexpr T activate(activation fused, T x) {
     if (fused == activation::none) return x;
-    x = greatest(x, static_cast<T>(fused == activation::relu_n1_to_1 ? -1 : 0));
-    return fused == activation::relu ? x : least(x, static_cast<T>(fused == activation::relu6 ? 6 : 1));
+    x = max(x, static_cast<T>(fused == activation::relu_n1_to_1 ? -1 : 0));
+    return fused == activation::relu ? x : min(x, static_cast<T>(fused == activation::relu6 ? 6 : 1));
 }
 
 namespace op {

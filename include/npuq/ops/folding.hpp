@@ -56,7 +56,7 @@ constexpr bool fold(const Op& op, const node& n, graph& g) {
         const transfer& first = m.all[0];
         if (m.all.size() == 1 && first.from.dense() && first.into.dense() && !first.change(c))
             g.tensors[n.outputs[0]].data = c.input().data.slice(first.from.at.offset, c.output().bytes());
-        else if (greatest(c.input().bytes(), c.output().bytes()) <= largest_folded_bytes) fold_moves(m, n, g);
+        else if (max(c.input().bytes(), c.output().bytes()) <= largest_folded_bytes) fold_moves(m, n, g);
         else return false;
         for (const int out : n.outputs)
             if (!g.tensors[out].quant.known()) g.tensors[out].quant = c.input().quant;

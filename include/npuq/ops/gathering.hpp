@@ -40,19 +40,19 @@ struct gathering {
     constexpr inferred infer(const call& c) const {
         const shape &in = c.input().shape, &indices = c.input(1).shape;
         if (c.input(1).type != element_type::int32 && c.input(1).type != element_type::int64)
-            return say("the indices are ", name_of(c.input(1).type), ", not int32 or int64");
+            return format("the indices are ", name_of(c.input(1).type), ", not int32 or int64");
         const auto [batch, first, end, last_index] = axes(c);
-        if (first < 0 || end > in.rank() || last_index < 0 || batch < 0 || batch > least(first, last_index) ||
+        if (first < 0 || end > in.rank() || last_index < 0 || batch < 0 || batch > min(first, last_index) ||
             in.rank() + indices.rank() > shape::capacity() + batch + end - first)
-            return say("the indices ", indices, " and the axis do not fit ", in);
+            return format("the indices ", indices, " and the axis do not fit ", in);
         shape result;
         for (int i = 0; i < first; ++i) result.add(in[i]);
         for (int i = 0; i < last_index; ++i) {
             if (i >= batch) result.add(indices[i]);
-            else if (indices[i] != in[i]) return say("the batches of ", indices, " and ", in, " differ");
+            else if (indices[i] != in[i]) return format("the batches of ", indices, " and ", in, " differ");
         }
         for (int i = end; i < in.rank(); ++i) result.add(in[i]);
-        if (only_moves(c) && positions(c).contains(-1)) return say("an index lies outside ", in);
+        if (only_moves(c) && positions(c).contains(-1)) return format("an index lies outside ", in);
         return result;
     }
 

@@ -26,10 +26,10 @@ struct joining {
         i64 total = 0;
         for (int i = 0; i < c.input_count(); ++i) {
             if (c.input(i).shape.rank() != c.input().shape.rank() || part(i).without(along) != part(0).without(along))
-                return say("input ", i, " is ", c.input(i).shape, " and input 0 is ", c.input().shape);
+                return format("input ", i, " is ", c.input(i).shape, " and input 0 is ", c.input().shape);
             total += part(i)[along];
         }
-        return part(0).with(along, static_cast<int>(least(total, limits::file_bytes)));
+        return part(0).with(along, static_cast<int>(min(total, limits::file_bytes)));
     }
 
     constexpr void move(const call& /*c*/, moves& m) const {

@@ -34,7 +34,7 @@ struct unidirectional_sequence_lstm {
                 const bool scaled =
                     wanted == element_type::int32 || (t.quant.count == 1 && (i == hidden_state || t.zero_point() == 0));
                 if (t.type != wanted || !scaled || (i < hidden_state ? !t.is_constant : !t.is_state))
-                    return say("input ", i, " is ", t);
+                    return format("input ", i, " is ", t);
             }
             return unless(is_valid_scale(c.as<unidirectional_sequence_lstm>().hidden.scale),
                           "the hidden values have no scale");
@@ -42,7 +42,7 @@ struct unidirectional_sequence_lstm {
                          rule{"lstm_cell_scale",
                               "the cell state's scale must be a power of two, from 2^{low} to 2^{high}",
                               [](const call& c, interval limit) {
-            const real::near_power_of_two power{greatest(c.input(cell_state).scale(), 1e-30F)};
+            const real::near_power_of_two power{max(c.input(cell_state).scale(), 1e-30F)};
             return unless(power.holds && limit.contains(power.exponent), "it is ", c.input(cell_state).scale());
         },
                               {-15, -9}});
@@ -50,7 +50,7 @@ struct unidirectional_sequence_lstm {
 
     constexpr inferred infer(const call& c) const {
         const shape& in = c.input().shape;
-        if (in.rank() != 3) return say("the input is ", in, " and needs rank 3");
+        if (in.rank() != 3) return format("the input is ", in, " and needs rank 3");
         const int cells = c.input(biases).elements();
         for (int i = input_weights; i <= cell_state; ++i) {
             const shape wanted = i < recurrent_weights ? shape{cells, in[2]}
@@ -58,7 +58,7 @@ struct unidirectional_sequence_lstm {
                                  : i < hidden_state    ? shape{cells}
                                                        : shape{in[time_major ? 1 : 0], cells};
             if (c.input(i).shape != wanted)
-                return say("input ", i, " is ", c.input(i).shape, " and needs to be ", wanted);
+                return format("input ", i, " is ", c.input(i).shape, " and needs to be ", wanted);
         }
         return in.with(2, cells);
     }
@@ -78,7 +78,7 @@ struct unidirectional_sequence_lstm {
 
     constexpr clamp_range cell_range(const call& c) const {
         const int limit =
-            cell_clip > 0 ? static_cast<int>(least(double{cell_clip} / c.input(cell_state).scale(), 32767)) : 0;
+            cell_clip > 0 ? static_cast<int>(min(double{cell_clip} / c.input(cell_state).scale(), 32767)) : 0;
         return limit > 0 ? clamp_range{-limit, limit} : clamp_range{-32768, 32767};
     }
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/operand.hpp>
+#include <npuq/ir/operand.hpp>
 #include <npuq/ops/weighted_sum.hpp>
 
 namespace npuq::op {
@@ -23,14 +23,14 @@ struct batch_matmul {
 
     constexpr inferred infer(const call& c) const {
         const shape &a = c.input(0).shape, &b = c.input(1).shape;
-        bool fits = least(a.rank(), b.rank()) >= 2 && a.from_end(adj_x ? 2 : 1) == b.from_end(adj_y ? 1 : 2);
+        bool fits = min(a.rank(), b.rank()) >= 2 && a.from_end(adj_x ? 2 : 1) == b.from_end(adj_y ? 1 : 2);
         shape result;
-        for (int back = greatest(a.rank(), b.rank()); back > 2; --back) {
-            result.add(greatest(a.from_end(back), b.from_end(back)));
-            fits = fits && (a.from_end(back) == b.from_end(back) || least(a.from_end(back), b.from_end(back)) == 1);
+        for (int back = max(a.rank(), b.rank()); back > 2; --back) {
+            result.add(max(a.from_end(back), b.from_end(back)));
+            fits = fits && (a.from_end(back) == b.from_end(back) || min(a.from_end(back), b.from_end(back)) == 1);
         }
         result.add(a.from_end(adj_x ? 1 : 2)), result.add(b.from_end(adj_y ? 2 : 1));
-        if (!fits) return say("the matrices ", a, " and ", b, " do not fit each other");
+        if (!fits) return format("the matrices ", a, " and ", b, " do not fit each other");
         return result;
     }
 

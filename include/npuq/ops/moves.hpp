@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/operand.hpp>
+#include <npuq/ir/operand.hpp>
 #include <npuq/ops/common_rules.hpp>
 #include <npuq/ops/parameters.hpp>
 #include <npuq/quant/requantizing.hpp>
@@ -52,7 +52,7 @@ struct moves {
     static constexpr list<operand> symbolic_operands(const graph& g, const list<int>& tensors) {
         list<operand> all;
         for (const int t : tensors) {
-            const tensor_info& info = g.tensors[greatest(t, 0)];
+            const tensor_info& info = g.tensors[max(t, 0)];
             all.add({{t}, info.type, info.shape, info.shape.strides(), info.zero_point()});
         }
         return all;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/rule.hpp>
+#include <npuq/ir/rule.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/unpack.hpp>

@@ -8,10 +8,10 @@ constexpr inferred infer_padded(const shape& in, const shape& before, const shap
     shape result = in;
     bool fits = before.rank() == in.rank() && after.rank() == in.rank();
     for (int i = 0; fits && i < in.rank(); ++i) {
-        fits = least(before[i], after[i]) >= 0 && greatest(before[i], after[i]) <= limits::tensor_bytes;
+        fits = min(before[i], after[i]) >= 0 && max(before[i], after[i]) <= limits::tensor_bytes;
         if (fits) result[i] += before[i] + after[i];
     }
-    if (!fits) return say("the padding ", before, " and ", after, " does not fit ", in);
+    if (!fits) return format("the padding ", before, " and ", after, " does not fit ", in);
     return result;
 }
 
@@ -40,7 +40,7 @@ struct constant_pad {
 
     constexpr inferred infer(const call& c) const {
         if (c.has_input(1) && (c.input(1).elements() != 1 || c.input(1).type != c.input().type))
-            return say("the value is ", c.input(1), ", not one ", name_of(c.input().type));
+            return format("the value is ", c.input(1), ", not one ", name_of(c.input().type));
         return infer_padded(c.input().shape, before, after);
     }
 
@@ -75,9 +75,9 @@ struct mirror_pad {
 
     constexpr inferred infer(const call& c) const {
         const shape& in = c.input().shape;
-        for (int i = 0; i < least(in.rank(), least(before.rank(), after.rank())); ++i)
-            if (greatest(before[i], after[i]) > in[i] - (symmetric ? 0 : 1))
-                return say("axis ", i, " of ", in, " is too short to mirror");
+        for (int i = 0; i < min(in.rank(), min(before.rank(), after.rank())); ++i)
+            if (max(before[i], after[i]) > in[i] - (symmetric ? 0 : 1))
+                return format("axis ", i, " of ", in, " is too short to mirror");
         return infer_padded(in, before, after);
     }
 

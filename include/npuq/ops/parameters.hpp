@@ -19,7 +19,7 @@ class parameter_reader {
             fail("the ", what, " is ", name_of(t->type), ", not int32 or int64");
         else if (count >= 0 && t->elements() != count)
             fail("the ", what, " has ", t->elements(), " values and needs ", count);
-        if (!problem.empty()) return list<int>(greatest(count, 0));
+        if (!problem.empty()) return list<int>(max(count, 0));
         list<int> result;
         for (int i = 0; i < t->elements(); ++i)
             result.add(static_cast<int>(clamp(c_.g.integer(*t, i), -limits::file_bytes, limits::file_bytes)));
@@ -32,7 +32,7 @@ class parameter_reader {
         if (all.size() > shape::capacity())
             fail("the ", what, " has ", all.size(), " values, more than a tensor has axes");
         shape result;
-        for (int i = 0; i < least(all.size(), shape::capacity()); ++i) result.add(all[i]);
+        for (int i = 0; i < min(all.size(), shape::capacity()); ++i) result.add(all[i]);
         return result;
     }
 
@@ -40,13 +40,13 @@ class parameter_reader {
     constexpr void pairs(int input, std::string_view what, int rows, shape& first, shape& second) {
         const list<int> all = values(input, what, 2 * rows);
         first = second = {};
-        for (int i = 0; i < least(rows, shape::capacity()); ++i) first.add(all[2 * i]), second.add(all[2 * i + 1]);
+        for (int i = 0; i < min(rows, shape::capacity()); ++i) first.add(all[2 * i]), second.add(all[2 * i + 1]);
     }
 
     constexpr int scalar(int input, std::string_view what) { return values(input, what, 1)[0]; }
 
     constexpr void fail(const auto&... parts) {
-        if (problem.empty()) problem = say(parts...);
+        if (problem.empty()) problem = format(parts...);
     }
 
     constexpr const call& site() const { return c_; }

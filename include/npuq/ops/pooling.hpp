@@ -38,9 +38,9 @@ struct pool_2d {
 
   private:
     static constexpr text sum_within(const call& c, interval bits) {
-        const i64 largest = c.as<pool_2d>().geometry(c).taps() * (range_of(c.input().type).high + 2);
-        return unless(!Average || largest < i64{1} << (bits.high - 1), "it has ", c.as<pool_2d>().geometry(c).taps(),
-                      " elements");
+        const i64 largest = c.as<pool_2d>().geometry(c).kernel_area() * (range_of(c.input().type).high + 2);
+        return unless(!Average || largest < i64{1} << (bits.high - 1), "it has ",
+                      c.as<pool_2d>().geometry(c).kernel_area(), " elements");
     }
 };
 

@@ -21,12 +21,12 @@ struct precompiled {
             rule{"vela_plan",
                  "the stream and its weights must be constant, and Vela's memory plan must place the other tensors",
                  [](const call& c, interval) {
-            if (!c.input(0).is_constant || !c.input(1).is_constant) return say("they are not constant");
-            if (c.as<precompiled>().arena_offset < 0) return say("the arena has no place");
+            if (!c.input(0).is_constant || !c.input(1).is_constant) return format("they are not constant");
+            if (c.as<precompiled>().arena_offset < 0) return format("the arena has no place");
             for (int i = 2; i < c.input_count(); ++i)
-                if (c.input(i).planned_offset < 0) return say("input ", i + 2, " has no place");
+                if (c.input(i).planned_offset < 0) return format("input ", i + 2, " has no place");
             for (int i = 0; i < c.output_count(); ++i)
-                if (c.output(i).planned_offset < 0) return say("output ", i, " has no place");
+                if (c.output(i).planned_offset < 0) return format("output ", i, " has no place");
             return text{};
         }});
     }

@@ -69,7 +69,7 @@ struct reduce {
 
         // TFLite divides the multiplier by the length, after shifting it up as far as it can.
         f.factor = to_multiplier(double{c.input().scale()} / c.output().scale());
-        const int up = least(bits_in(static_cast<u64>(f.length)) - 1, 62 - f.factor.shift);
+        const int up = min(bits_in(static_cast<u64>(f.length)) - 1, 62 - f.factor.shift);
         if (Kind == reduction::mean)
             f.factor = {static_cast<i32>((i64{f.factor.value} << up) / f.length), f.factor.shift + up};
         return f;

@@ -19,7 +19,7 @@ struct transpose {
         const shape& in = c.input().shape;
         bool fits = order.rank() == in.rank();
         for (int axis = 0; axis < in.rank(); ++axis) fits = fits && order.contains(axis);
-        if (!fits) return say(order, " is no order of the axes of ", in);
+        if (!fits) return format(order, " is no order of the axes of ", in);
         return operand{{}, {}, in, in}.permuted(order).shape;
     }
 
@@ -59,8 +59,8 @@ struct tile {
 
     constexpr inferred infer(const call& c) const {
         shape result = c.input().shape;
-        if (multiples.rank() != result.rank()) return say("the multiples ", multiples, " do not fit ", result);
-        for (int i = 0; i < result.rank(); ++i) result[i] = shape{result[i], greatest(multiples[i], 0)}.elements();
+        if (multiples.rank() != result.rank()) return format("the multiples ", multiples, " do not fit ", result);
+        for (int i = 0; i < result.rank(); ++i) result[i] = shape{result[i], max(multiples[i], 0)}.elements();
         return result;
     }
 
@@ -90,7 +90,7 @@ struct depth_blocks {
         const shape& in = c.input().shape;
         if (in.rank() != 4 || block < 1 || block > 1 << 14 ||
             (ToDepth ? in[1] % block + in[2] % block : in[3] % (block * block)) != 0)
-            return say("the input ", in, " does not consist of blocks of ", block);
+            return format("the input ", in, " does not consist of blocks of ", block);
         return ToDepth ? shape{in[0], in[1] / block, in[2] / block, in[3] * block * block}
                        : shape{in[0], in[1] * block, in[2] * block, in[3] / block / block};
     }
@@ -127,13 +127,13 @@ struct batch_blocks {
         for (int i = 0; fits && i < block.rank(); ++i) {
             const i64 border = i64{before[i]} + after[i],
                       extent = ToBatch ? result[i + 1] + border : i64{result[i + 1]} * block[i] - border;
-            fits = block[i] > 0 && least(before[i], after[i]) >= 0 && magnitude(extent) < limits::file_bytes &&
+            fits = block[i] > 0 && min(before[i], after[i]) >= 0 && npuq::abs(extent) < limits::file_bytes &&
                    (ToBatch ? extent : result[0]) % block[i] == 0;
             if (!fits) break;
             result[i + 1] = static_cast<int>(ToBatch ? extent / block[i] : extent);
             result[0] = ToBatch ? shape{result[0], block[i]}.elements() : result[0] / block[i];
         }
-        if (!fits) return say("the input ", c.input().shape, " does not consist of blocks of ", block);
+        if (!fits) return format("the input ", c.input().shape, " does not consist of blocks of ", block);
         return result;
     }
 
@@ -144,7 +144,7 @@ struct batch_blocks {
             shape skipped{0}, left{0};
             for (int i = 0; i < block.rank(); ++i) {
                 const int start = index / block.product(i + 1, block.rank()) % block[i] - before[i];
-                const int skip = least(start < 0 ? divide_up(-start, block[i]) : 0, batched.shape[i + 1]),
+                const int skip = min(start < 0 ? divide_up(-start, block[i]) : 0, batched.shape[i + 1]),
                           first = start + skip * block[i];
                 pixels = pixels.slice(
                     i + 1, first,

@@ -25,7 +25,7 @@ struct reshape {
             break;
         }
         if (result.elements() != elements)
-            return say("the input ", c.input().shape, " does not have the elements of ", shape);
+            return format("the input ", c.input().shape, " does not have the elements of ", shape);
         return result;
     }
 
@@ -42,7 +42,7 @@ struct squeeze {
     constexpr inferred infer(const call& c) const {
         const shape& in = c.input().shape;
         for (const int axis : axes)
-            if (!in.has_axis(axis) || in[in.axis(axis)] != 1) return say(in, " has no axis ", axis, " of extent 1");
+            if (!in.has_axis(axis) || in[in.axis(axis)] != 1) return format(in, " has no axis ", axis, " of extent 1");
         shape result;
         for (int i = 0; i < in.rank(); ++i)
             if (axes.empty() ? in[i] != 1 : !axes.contains(i) && !axes.contains(i - in.rank())) result.add(in[i]);
@@ -99,7 +99,7 @@ struct repeat_to {
         const npuq::shape& in = c.input().shape;
         for (int back = 1; back <= in.rank(); ++back)
             if (in.from_end(back) != 1 && in.from_end(back) != shape.from_end(back))
-                return say(in, " does not broadcast to ", shape);
+                return format(in, " does not broadcast to ", shape);
         return shape;
     }
 

@@ -18,7 +18,7 @@ struct resize_axis {
 
     constexpr int nearest(int index) const {
         const float at = real::unfused((static_cast<float>(index) + (half_pixel_centers ? 0.5F : 0.0F)) * step());
-        return least(align_corners ? round_half_away(at) : static_cast<i32>(at), input - 1);
+        return min(align_corners ? round_half_away(at) : static_cast<i32>(at), input - 1);
     }
 
     /// TFLite interpolates uint8 and float32 at this position, and int8 and int16 at the next, in 1024ths.
@@ -52,9 +52,9 @@ struct resize {
 
     constexpr inferred infer(const call& c) const {
         const shape& in = c.input().shape;
-        if (in.rank() != 4) return say("the input is ", in, " and needs rank 4");
+        if (in.rank() != 4) return format("the input is ", in, " and needs rank 4");
         if (Bilinear && align_corners && half_pixel_centers)
-            return say("align_corners and half_pixel_centers exclude each other");
+            return format("align_corners and half_pixel_centers exclude each other");
         return shape{in[0], size.height, size.width, in[3]};
     }
 
@@ -74,7 +74,7 @@ struct resize {
     constexpr void move(const call& c, moves& m) const {
         const auto runs = [](const resize_axis& axis) {
             list<int> sources(axis.output);
-            for (int i = 0; i < axis.output; ++i) sources[i] = Bilinear ? least(i, axis.input - 1) : axis.nearest(i);
+            for (int i = 0; i < axis.output; ++i) sources[i] = Bilinear ? min(i, axis.input - 1) : axis.nearest(i);
             return runs_of(sources);
         };
         const list<index_run> down = runs(rows(c)), across = runs(columns(c));

@@ -20,7 +20,7 @@ struct slice {
             fits = begin[i] >= 0 && size[i] <= result[i] - begin[i];
             result[i] = size[i] == -1 ? result[i] - begin[i] : size[i];
         }
-        if (!fits) return say(size, " elements from ", begin, " do not lie in ", c.input().shape);
+        if (!fits) return format(size, " elements from ", begin, " do not lie in ", c.input().shape);
         return result;
     }
 
@@ -49,9 +49,9 @@ struct strided_slice {
     constexpr inferred infer(const call& c) const {
         const shape& in = c.input().shape;
         if (end.rank() != begin.rank() || strides.rank() != begin.rank() || strides.contains(0))
-            return say("begin, end and strides need one length, and no stride of 0");
+            return format("begin, end and strides need one length, and no stride of 0");
         if (indexed_axes() > in.rank() || in.rank() + bits_set(new_axis_mask) > shape::capacity())
-            return say("it indexes more axes than ", in, " has");
+            return format("it indexes more axes than ", in, " has");
         return select({{0}, c.input().type, in, in.strides()}).shape;
     }
 
@@ -84,7 +84,7 @@ struct strided_slice {
                 else
                     part = part.slice(
                         axis++, first,
-                        has(shrink_axis_mask) ? 0 : divide_up(step > 0 ? last - first : first - last, magnitude(step)),
+                        has(shrink_axis_mask) ? 0 : divide_up(step > 0 ? last - first : first - last, npuq::abs(step)),
                         step);
             }
         }
@@ -114,12 +114,11 @@ struct split_along {
             if (!read.problem.empty()) return read.problem;
         }
         i64 rest = in[along];
-        for (const int size : sizes) rest -= greatest(size, 0);
+        for (const int size : sizes) rest -= max(size, 0);
         list<shape> shapes;
         for (const int size : sizes)
-            shapes.add(
-                in.with(along, size == -1 ? static_cast<int>(greatest(std::exchange(rest, least(rest, 0)), 0)) : size));
-        if (rest != 0) return say("its ", c.output_count(), " parts do not add up to axis ", axis, " of ", in);
+            shapes.add(in.with(along, size == -1 ? static_cast<int>(max(std::exchange(rest, min(rest, 0)), 0)) : size));
+        if (rest != 0) return format("its ", c.output_count(), " parts do not add up to axis ", axis, " of ", in);
         return shapes;
     }
 
@@ -142,7 +141,7 @@ struct unpack {
     constexpr inferred infer(const call& c) const {
         const shape& in = c.input().shape;
         if (!in.has_axis(axis)) return axis_fault(in, axis);
-        return list<shape>(least(in[in.axis(axis)], many + 1), in.without(in.axis(axis)));
+        return list<shape>(min(in[in.axis(axis)], many + 1), in.without(in.axis(axis)));
     }
 
     constexpr void move(const call& /*c*/, moves& m) const {

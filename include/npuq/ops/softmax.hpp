@@ -33,7 +33,7 @@ struct softmax {
             if (!is_quantized(in.type) || (in.type != out.type && out.type != element_type::int16))
                 return unless(in.type == out.type, "it is ", out);
             const scaling wanted = result_scaling(c);
-            return unless(magnitude(out.scale() / wanted.scale - 1) <= 1e-3F && out.zero_point() == wanted.zero_point,
+            return unless(npuq::abs(out.scale() / wanted.scale - 1) <= 1e-3F && out.zero_point() == wanted.zero_point,
                           "it is ", out);
         }},
             rule{"softmax_beta", "beta must be finite and positive", [](const call& c, interval) {
@@ -45,11 +45,11 @@ struct softmax {
 
     /// For 8-bit input: exp(beta * (x - max)) in Q0, for x - max from -255 to 0.
     constexpr list<i32> exponentials(const call& c) const {
-        const multiplier m = to_multiplier(least(double{beta} * c.input().scale() * (1 << 26), 2147483647.0 / 2));
+        const multiplier m = to_multiplier(min(double{beta} * c.input().scale() * (1 << 26), 2147483647.0 / 2));
         // TFLite drops the differences that could overflow Q5, and it judges that by the shift alone.
         const i64 furthest = m.shift > 31 ? 255 : i64{31} << 26 >> (31 - m.shift);
         list<i32> table(256);
-        for (int below = 0; below <= least(furthest, 255); ++below)
+        for (int below = 0; below <= min(furthest, 255); ++below)
             table[255 - below] =
                 fixed_point::exp_of_negative(static_cast<i32>(shift_half_up(i64{-below} * m.value, m.shift)));
         return table;

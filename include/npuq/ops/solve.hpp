@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/violation.hpp>
+#include <npuq/ir/violation.hpp>
 #include <npuq/ops/folding.hpp>
 #include <npuq/ops/precompiled.hpp>
 
@@ -10,9 +10,10 @@ namespace npuq {
 
 /// Empty if a tensor may have this shape.
 constexpr text shape_fault(const shape& extents, element_type type) {
-    if (extents.rank() > limits::rank) return say("has rank ", extents.rank(), ", above the limit of ", limits::rank);
+    if (extents.rank() > limits::rank)
+        return format("has rank ", extents.rank(), ", above the limit of ", limits::rank);
     for (const int extent : extents)
-        if (extent < 1) return say("has the empty or unknown shape ", extents);
+        if (extent < 1) return format("has the empty or unknown shape ", extents);
     return unless(extents.elements() <= limits::tensor_bytes / bytes_of(type), "is ", extents, ", above the limit of ",
                   limits::tensor_bytes, " bytes");
 }
@@ -40,14 +41,14 @@ class solver {
             waiting.resize(deferred);
         }
         report_unknown(waiting);
-        while (spread_scaling()) {
+        while (propagate_quantization()) {
         }
     }
 
   private:
     constexpr void fail(const node& n, std::string_view rule, std::string_view requirement, const text& seen,
                         std::string_view way_out = change_the_model) {
-        found_.add({rule, say(requirement), seen, n.index, n.name, false, way_out});
+        found_.add({rule, format(requirement), seen, n.index, n.name, false, way_out});
         for (const int t : n.outputs) failed_[t] = true;
     }
 
@@ -61,12 +62,12 @@ class solver {
             const tensor_info& tensor = g_.tensors[t];
             if (tensor.is_constant || tensor.is_state) ++sources[t], ready_[t] = true;
             if (sources[t] > 1 && tensor.planned_offset < 0)
-                found_.add({"one_source", say("each tensor must get its value from one place"),
-                            say(name_tensor(g_, t), " has ", sources[t], " sources")});
+                found_.add({"one_source", format("each tensor must get its value from one place"),
+                            format(name_tensor(g_, t), " has ", sources[t], " sources")});
         }
         for (const int t : g_.inputs)
             if (const text fault = shape_fault(g_.tensors[t].shape, g_.tensors[t].type); !fault.empty())
-                found_.add({"shape", say("the input ", name_tensor(g_, t), ' ', fault)});
+                found_.add({"shape", format("the input ", name_tensor(g_, t), ' ', fault)});
         return found_.empty();
     }
 
@@ -109,8 +110,8 @@ class solver {
             complete = complete && c.has_input(i);
         if (!complete) {
             fail(n, "arity",
-                 say("it must have ", takes.inputs.low, " inputs and ", takes.outputs.low, " outputs").view(),
-                 say("it has ", c.input_count(), " and ", c.output_count(), ", or one is left out"));
+                 format("it must have ", takes.inputs.low, " inputs and ", takes.outputs.low, " outputs").view(),
+                 format("it has ", c.input_count(), " and ", c.output_count(), ", or one is left out"));
             return false;
         }
         for (const int t : n.inputs)
@@ -119,11 +120,12 @@ class solver {
                                        : shape_fault(g_.tensors[t].shape, g_.tensors[t].type);
                 !fault.empty()) {
                 fail(n, "shape", "its inputs must have fixed shapes within the limits",
-                     say(name_tensor(g_, t), ' ', fault));
+                     format(name_tensor(g_, t), ' ', fault));
                 return false;
             }
         if (c.input_count() == 0 || takes.types.contains(c.input().type)) return true;
-        fail(n, "input_type", say("its input must be ", takes.types).view(), say("it is ", name_of(c.input().type)),
+        fail(n, "input_type", format("its input must be ", takes.types).view(),
+             format("it is ", name_of(c.input().type)),
              c.input().type == element_type::float32 && takes.types.contains(element_type::int8)
                  ? "to remove the float layers, quantize the whole model to integers"
                  : change_the_model);
@@ -160,15 +162,16 @@ class solver {
         if (!found_.empty()) return;
         for (const node& n : waiting)
             fail(n, "known_operands", "each operand must come from an input, a constant or an earlier result",
-                 say(name_tensor(g_, unknown_input(n)), " stays unknown: nothing computes it, or it lies on a cycle"));
+                 format(name_tensor(g_, unknown_input(n)),
+                        " stays unknown: nothing computes it, or it lies on a cycle"));
         for (const int t : g_.outputs)
             if (!ready_[t] && !failed_[t])
-                found_.add({"known_operands", say("nothing computes the output ", name_tensor(g_, t))});
+                found_.add({"known_operands", format("nothing computes the output ", name_tensor(g_, t))});
     }
 
     /// Gives outputs the scaling that their operator fixes, and hands scaling across the operators that keep it, first
     /// forwards and only then backwards. True if any tensor gained one.
-    constexpr bool spread_scaling() {
+    constexpr bool propagate_quantization() {
         bool changed = false;
         const auto hand = [&](const quantization& known, int to) {
             if (known.count != 1 || known.first.scale == 0 || g_.tensors[to].quant.known() ||

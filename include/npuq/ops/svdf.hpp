@@ -29,7 +29,7 @@ struct svdf {
                                                                    : element_type::int16;
                 if (t.type != wanted || !(i == state ? t.is_state : t.is_constant) ||
                     (i != bias && (t.quant.count != 1 || t.zero_point() != 0)))
-                    return say("input ", i, " is ", t);
+                    return format("input ", i, " is ", t);
             }
             return text{};
         }},
@@ -47,12 +47,13 @@ struct svdf {
                     &times = c.input(time_weights).shape;
         if (in.rank() != 2 || features.rank() != 2 || times.rank() != 2 || features[1] != in[1] ||
             times[0] != features[0])
-            return say("the input ", in, " does not suit the weights ", features, " and ", times);
+            return format("the input ", in, " does not suit the weights ", features, " and ", times);
         if (rank < 1 || features[0] % rank != 0)
-            return say("the rank ", rank, " does not divide ", features[0], " filters");
-        if (c.input(state).shape != shape{in[0], times.elements()}) return say("the state is ", c.input(state).shape);
+            return format("the rank ", rank, " does not divide ", features[0], " filters");
+        if (c.input(state).shape != shape{in[0], times.elements()})
+            return format("the state is ", c.input(state).shape);
         if (c.has_input(bias) && c.input(bias).elements() != features[0] / rank)
-            return say("the bias is ", c.input(bias).shape);
+            return format("the bias is ", c.input(bias).shape);
         return shape{in[0], features[0] / rank};
     }
 

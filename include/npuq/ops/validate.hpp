@@ -14,9 +14,9 @@ constexpr text quantization_fault(const graph& g, tensor_info& t) {
         // Old converters give a depthwise bias the axis of its weights. With one axis, no other can be meant.
         if (t.shape.rank() == 1) q.axis = 0;
         if (!t.shape.has_axis(q.axis))
-            return say("has scales along axis ", q.axis, ", which its shape ", t.shape, " lacks");
+            return format("has scales along axis ", q.axis, ", which its shape ", t.shape, " lacks");
         q.axis = t.shape.axis(q.axis);
-        if (t.shape[q.axis] != q.count) return say("has ", q.count, " scales along axis ", q.axis, " of ", t.shape);
+        if (t.shape[q.axis] != q.count) return format("has ", q.count, " scales along axis ", q.axis, " of ", t.shape);
     }
     if (!is_quantized(t.type)) return {};  // nothing reads the scales of a bias
     for (int i = 0; i < q.count; ++i) {
@@ -24,10 +24,10 @@ constexpr text quantization_fault(const graph& g, tensor_info& t) {
         if (q.per_axis() && q.zero_points.size == 0 && i > 0 && q.scales.bytes.data[4 * i + 3] - 1U < 0x7e) continue;
         const scaling s = q[i];
         if (!is_valid_scale(s.scale) && !(s.scale == 0 && holds_zeros(g, t, i)))
-            return say("must have a finite and positive scale, but it has scale ", s.scale);
+            return format("must have a finite and positive scale, but it has scale ", s.scale);
         if (!range_of(t.type).contains(s.zero_point))
-            return say("must have a zero point in the range of ", name_of(t.type), ", but it has zero point ",
-                       s.zero_point);
+            return format("must have a zero point in the range of ", name_of(t.type), ", but it has zero point ",
+                          s.zero_point);
     }
     return {};
 }
@@ -57,7 +57,7 @@ constexpr violations validate(graph& g) {
         for (const int t : tensors) {
             if (t == node::absent) continue;
             if (const text fault = checked[t] ? text{} : quantization_fault(g, g.tensors[t]); !fault.empty()) {
-                found.add({"quantization", say(name_tensor(g, t), ' ', fault)});
+                found.add({"quantization", format(name_tensor(g, t), ' ', fault)});
                 faulty[t] = true;
             }
             checked[t] = true;

@@ -21,7 +21,7 @@ struct assign_variable {
     static constexpr inferred infer(const call& c) {
         const tensor_info &value = c.input(), &state = c.input(1);
         if (!state.is_state || value.type != state.type || value.elements() != state.elements())
-            return say("the value is ", value, " and the variable is ", state);
+            return format("the value is ", value, " and the variable is ", state);
         return list<shape>{};
     }
 

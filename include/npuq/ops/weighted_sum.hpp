@@ -17,7 +17,7 @@ struct filter {
     flag is_unsigned{};
     int zero_point = 0;
 
-    constexpr int taps() const { return height * width; }
+    constexpr int kernel_area() const { return height * width; }
 
     /// The output channels from `first` on, taking every `step`th.
     constexpr filter select(int first, int count, int step = 1) const {
@@ -108,7 +108,7 @@ namespace rules {
 
 inline constexpr rule constant_weights{"constant_weights", "the weights and the bias must be constant",
                                        [](const call& c, interval) {
-    if (!c.input(1).is_constant) return say("the weights are computed");
+    if (!c.input(1).is_constant) return format("the weights are computed");
     return unless(!c.has_input(2) || c.input(2).is_constant, "the bias is computed");
 }};
 
@@ -122,7 +122,7 @@ template <int ChannelAxis>
 inline constexpr rule weight_scaling{
     "weight_scaling", "the weights must have one scale, or one for each output channel", [](const call& c, interval) {
     const quantization& q = c.input(1).quant;
-    if (!q.known()) return say("they have none");
+    if (!q.known()) return format("they have none");
     return unless(!q.per_axis() || q.axis == ChannelAxis, "their scales lie along axis ", q.axis);
 }};
 
@@ -132,7 +132,7 @@ inline constexpr rule symmetric_weights{"symmetric_weights",
     const tensor_info& w = c.input(1);
     if (w.type != element_type::int8 && !w.quant.per_axis()) return text{};
     for (int i = 0; i < (w.quant.zero_points.size == 0 ? 1 : w.quant.count); ++i)
-        if (w.quant[i].zero_point != 0) return say("one is ", w.quant[i].zero_point);
+        if (w.quant[i].zero_point != 0) return format("one is ", w.quant[i].zero_point);
     return text{};
 }};
 
@@ -149,10 +149,10 @@ inline constexpr rule bias_scale{"bias_scale",
                                  [](const call& c, interval) {
     if (!c.has_input(2) || !c.input(2).quant.known()) return text{};
     const quantization &weights = c.input(1).quant, &bias = c.input(2).quant;
-    for (int i = 0; i < (weights.per_axis() ? least(weights.count, c.input(2).elements()) : bias.count); ++i)
+    for (int i = 0; i < (weights.per_axis() ? min(weights.count, c.input(2).elements()) : bias.count); ++i)
         if (const double wanted = double{c.input().scale()} * weights[i].scale;
-            magnitude(bias[i].scale - wanted) > 1e-5 * wanted)
-            return say("it has ", bias[i].scale, " and needs ", wanted);
+            abs(bias[i].scale - wanted) > 1e-5 * wanted)
+            return format("it has ", bias[i].scale, " and needs ", wanted);
     return text{};
 }};
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/window_axis.hpp>
+#include <npuq/ir/window_axis.hpp>
 #include <npuq/ops/operator.hpp>
 
 namespace npuq {
@@ -45,23 +45,23 @@ struct window {
     }
 
     constexpr bool padded() const { return rows.padded() || columns.padded(); }
-    NPUQ_PER_ISA constexpr int taps() const { return rows.taps * columns.taps; }
+    NPUQ_PER_ISA constexpr int kernel_area() const { return rows.kernel_size * columns.kernel_size; }
 };
 
 /// The type relation that convolutions and pools share.
 constexpr inferred infer_window(const shape& image, pair_2d size, pair_2d stride, pair_2d dilation, padding mode,
                                 int depth) {
     constexpr interval sane{1, 1 << 16};
-    if (image.rank() != 4) return say("the input is ", image, " and needs rank 4");
+    if (image.rank() != 4) return format("the input is ", image, " and needs rank 4");
     for (const int value : {size.height, size.width, stride.height, stride.width, dilation.height, dilation.width})
         if (!sane.contains(value))
-            return say("a window's size, stride or dilation is ", value, ", outside 1 to ", sane.high);
+            return format("a window's size, stride or dilation is ", value, ", outside 1 to ", sane.high);
     const i64 tall = i64{size.height - 1} * dilation.height + 1, wide = i64{size.width - 1} * dilation.width + 1;
-    if (greatest(tall, wide) > sane.high || tall * wide > 1 << 24)
-        return say("the window spans ", tall, 'x', wide, ", too much");
+    if (max(tall, wide) > sane.high || tall * wide > 1 << 24)
+        return format("the window spans ", tall, 'x', wide, ", too much");
     const window w = window::over(image, size, stride, dilation, mode);
     if (w.rows.output < 1 || w.columns.output < 1)
-        return say("the window spans ", tall, 'x', wide, ", more than the input ", image);
+        return format("the window spans ", tall, 'x', wide, ", more than the input ", image);
     return shape{w.batches, w.rows.output, w.columns.output, depth};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/graph.hpp>
+#include <npuq/ir/graph.hpp>
 
 // The converter gives the scale 0 to a tensor that held only zeros during calibration, such as the first state of a
 // recurrent layer. Nothing can divide by that, so such a tensor gets a scale that is negligible beside any real one.

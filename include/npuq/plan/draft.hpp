@@ -1,10 +1,10 @@
 #pragma once
 
 #include <npuq/base/device.hpp>
-#include <npuq/graph/graph.hpp>
-#include <npuq/graph/operand.hpp>
-#include <npuq/graph/window_axis.hpp>
-#include <npuq/plan/piece.hpp>
+#include <npuq/ir/graph.hpp>
+#include <npuq/ir/operand.hpp>
+#include <npuq/ir/window_axis.hpp>
+#include <npuq/plan/chunk.hpp>
 
 namespace npuq::plan {
 
@@ -56,7 +56,7 @@ struct stripe {
     int first, end;
     int rings[3];
 
-    NPUQ_PER_ISA constexpr int in_ring(int image, int row) const { return row % rings[image]; }
+    NPUQ_PER_ISA constexpr int in_rolling_buffer(int image, int row) const { return row % rings[image]; }
 };
 
 /// One call of a CPU kernel, or of the NPU.
@@ -67,7 +67,7 @@ struct step {
     u32 kernel = 0;
     int variant = 0;
     erased<64> parameters;
-    small_list<place, most_operands> operands;
+    small_list<address, most_operands> operands;
 
     overwriting overwrites{};
     row_access striping{};
@@ -84,13 +84,13 @@ struct step {
 };
 
 /// An input or an output of the model.
-struct port {
-    place at;
+struct io_tensor {
+    address at;
     tensor_info tensor;
 };
 
 /// The position of the port with this name, or else the count of ports.
-constexpr int find_port(const auto& ports, std::string_view name) {
+constexpr int find_by_name(const auto& ports, std::string_view name) {
     int index = 0;
     while (index < ports.size() && !ports[index].tensor.alias.spells(name) && !ports[index].tensor.name.spells(name))
         ++index;
@@ -98,20 +98,20 @@ constexpr int find_port(const auto& ports, std::string_view name) {
 }
 
 /// What state holds before the first run: a constant, or else one byte again and again.
-struct first_value {
-    place at;
+struct initial_state {
+    address at;
     int bytes = 0;
-    place constant;
+    address constant;
     u8 filler = 0;
 };
 
 /// A model as steps over buffers that have no address yet.
 struct draft {
     list<buffer> buffers;
-    list<piece> pieces;  ///< in the order of their buffers
+    list<chunk> chunks;  ///< in the order of their buffers
     list<step> steps;
-    list<port> inputs, outputs;
-    list<first_value> first_values;
+    list<io_tensor> inputs, outputs;
+    list<initial_state> first_values;
 };
 
 }  // namespace npuq::plan

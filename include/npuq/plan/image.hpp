@@ -5,9 +5,9 @@
 namespace npuq::plan {
 
 /// Gives the constant buffers their sizes and offsets, and returns the bytes of them all.
-constexpr i64 place_constants(list<buffer>& buffers, const list<rendered>& pieces, int alignment) {
+constexpr i64 place_constants(list<buffer>& buffers, const list<encoded_chunk>& chunks, int alignment) {
     list<i64> bits(buffers.size());
-    for (const rendered& piece : pieces) bits[piece.buffer] += i64{64} * piece.count + piece.filled;
+    for (const encoded_chunk& chunk : chunks) bits[chunk.buffer] += i64{64} * chunk.count + chunk.filled;
     i64 end = 0;
     for (int i = 0; i < buffers.size(); ++i) {
         if (buffers[i].where != region::constants) continue;
@@ -20,24 +20,24 @@ constexpr i64 place_constants(list<buffer>& buffers, const list<rendered>& piece
 
 /// Writes the pieces of each buffer bit after bit, and fills the buffer with 1-bits, as weight streams need.
 /// Returns the end. Every word is written once and in order, which is what constant evaluation does fastest.
-constexpr u64* join_constants(const list<buffer>& buffers, const list<rendered>& pieces, u64* out) {
-    for (int i = 0; i < pieces.size();) {
-        const int owner = pieces[i].buffer;
+constexpr u64* join_constants(const list<buffer>& buffers, const list<encoded_chunk>& chunks, u64* out) {
+    for (int i = 0; i < chunks.size();) {
+        const int owner = chunks[i].buffer;
         u64* const end = out + buffers[owner].bytes / 8;
         u64 pending = 0;
         int filled = 0;
-        for (; i < pieces.size() && pieces[i].buffer == owner; ++i) {
-            const rendered& piece = pieces[i];
-            for (int w = 0, count = piece.count; w < count; ++w) {
-                const u64 word = piece.words[w];
+        for (; i < chunks.size() && chunks[i].buffer == owner; ++i) {
+            const encoded_chunk& chunk = chunks[i];
+            for (int w = 0, count = chunk.count; w < count; ++w) {
+                const u64 word = chunk.words[w];
                 *out++ = pending | word << filled;
                 pending = word >> 1 >> (63 - filled);
             }
-            pending |= piece.pending << filled;
-            if ((filled += piece.filled) < 64) continue;
+            pending |= chunk.pending << filled;
+            if ((filled += chunk.filled) < 64) continue;
             *out++ = pending;
             filled -= 64;
-            pending = piece.pending >> (piece.filled - filled);
+            pending = chunk.pending >> (chunk.filled - filled);
         }
         for (pending |= ~u64{0} << filled; out != end; pending = ~u64{0}) *out++ = pending;
     }

@@ -2,7 +2,7 @@
 
 #include <npuq/base/erased.hpp>
 #include <npuq/base/small_list.hpp>
-#include <npuq/graph/graph.hpp>
+#include <npuq/ir/graph.hpp>
 
 namespace npuq {
 

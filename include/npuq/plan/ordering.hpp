@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/graph/graph.hpp>
+#include <npuq/ir/graph.hpp>
 
 #include <utility>
 
@@ -22,7 +22,7 @@ class live_bytes {
 
     constexpr void run(const node& n) {
         for (const int t : n.outputs) now_ += g_.tensors[t].bytes();
-        peak_ = greatest(peak_, now_);
+        peak_ = max(peak_, now_);
         for (const int t : n.inputs)
             if (t != node::absent && --readers_[t] == 0 && !g_.tensors[t].is_constant) now_ -= g_.tensors[t].bytes();
     }
@@ -52,7 +52,7 @@ constexpr void order_for_memory(graph& g) {
     constexpr int most_choices = 32;  // keeps the time linear in a wide graph
     while (!ready.empty()) {
         int best = ready.size() - 1;
-        for (int i = best - 1; i >= greatest(ready.size() - most_choices, 0); --i)
+        for (int i = best - 1; i >= max(ready.size() - most_choices, 0); --i)
             if (greedy.growth(g.nodes[ready[i]]) < greedy.growth(g.nodes[ready[best]])) best = i;
         order.add(ready[best]), ready.erase(best);
         greedy.run(g.nodes[order.back()]);

@@ -51,7 +51,7 @@ constexpr multiplier inverse_root(i32 x) {
         root = times(high_multiply(3 << 27, root) - high_multiply(half, cube), 8);
     }
     constexpr i32 root_of_half = 1518500250;
-    return {high_multiply(root, root_of_half) << greatest(31 - shift, 0), greatest(shift, 31)};
+    return {high_multiply(root, root_of_half) << max(31 - shift, 0), max(shift, 31)};
 }
 
 }  // namespace npuq::inline NPUQ_ISA_NAME::fixed_point

@@ -34,14 +34,14 @@ constexpr int twice_reciprocal(int x) {
 /// From Q3 to Q0.
 constexpr int sigmoid(int x) {
     if (x == 0) return 1 << 14;
-    const int upper = saturate(2 * twice_reciprocal(exp_of_negative(-magnitude(x), 3)));
+    const int upper = saturate(2 * twice_reciprocal(exp_of_negative(-abs(x), 3)));
     return x > 0 ? upper : 32767 - upper;
 }
 
 /// From `bits` integer bits to Q0.
 constexpr int tanh(int x, int bits) {
     if (x == 0) return 0;
-    const int size = saturate(4 * (twice_reciprocal(exp_of_negative(-magnitude(x), bits + 1)) - 8192));
+    const int size = saturate(4 * (twice_reciprocal(exp_of_negative(-abs(x), bits + 1)) - 8192));
     return x > 0 ? size : -size;
 }
 

@@ -47,7 +47,7 @@ NPUQ_PER_ISA constexpr i64 shift_half_away(i64 x, int shift) {
 
 /// `a * b / 2^31`, with halves rounded up.
 NPUQ_PER_ISA constexpr i32 high_multiply(i32 a, i32 b) {
-    return static_cast<i32>(least((i64{a} * b + (1 << 30)) >> 31, 0x7fffffff));
+    return static_cast<i32>(min((i64{a} * b + (1 << 30)) >> 31, 0x7fffffff));
 }
 
 /// `x * m`, rounded as TFLite's reference kernels and the NPU round it: first half up after 31 bits, then half away

@@ -26,7 +26,7 @@ constexpr double small_exp_less_one(double x) {
 }
 
 constexpr double exp(double x) {
-    if (!(magnitude(x) <= 700)) return x > 0 ? infinity : x < 0 ? 0 : x;
+    if (!(abs(x) <= 700)) return x > 0 ? infinity : x < 0 ? 0 : x;
     constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;  // NOLINT(*-std-numbers)
     const int exponent = static_cast<int>(x * std::numbers::log2e + (x < 0 ? -0.5 : 0.5));
     return (1 + small_exp_less_one(x - exponent * ln2_high - exponent * ln2_low)) * power_of_two(exponent);
@@ -50,8 +50,8 @@ constexpr float sqrt(float x) {
 }
 
 constexpr double tanh(double x) {
-    if (magnitude(x) > 20) return x < 0 ? -1 : 1;
-    const double less_one = magnitude(x) < 0.25 ? small_exp_less_one(2 * x) : exp(2 * x) - 1;
+    if (abs(x) > 20) return x < 0 ? -1 : 1;
+    const double less_one = abs(x) < 0.25 ? small_exp_less_one(2 * x) : exp(2 * x) - 1;
     return less_one / (less_one + 2);
 }
 
@@ -89,7 +89,7 @@ struct near_power_of_two {
     int exponent;
 
     constexpr explicit near_power_of_two(float scale) : exponent(exponent_of(scale * std::numbers::sqrt2)) {
-        holds = magnitude(log(scale) * std::numbers::log2e - exponent) < 1e-3;
+        holds = abs(log(scale) * std::numbers::log2e - exponent) < 1e-3;
     }
 };
 

@@ -12,7 +12,7 @@ struct scaling_change {
 
     /// Converters round equal scales separately. A difference in their last bits changes no stored number.
     constexpr bool changes_values() const {
-        return from.zero_point != to.zero_point || magnitude(from.scale - to.scale) > 1e-5F * from.scale;
+        return from.zero_point != to.zero_point || abs(from.scale - to.scale) > 1e-5F * from.scale;
     }
 
     /// For int16, whose values are multiplied by it.
@@ -28,7 +28,7 @@ struct scaling_change {
     constexpr i64 steps(i64 stored) const {
         if (type == element_type::int16) return rescale_once(stored - from.zero_point, factor());
         constexpr double saturating_ratio = 1e6;
-        const double ratio = least(double{from.scale} / to.scale, saturating_ratio);
+        const double ratio = min(double{from.scale} / to.scale, saturating_ratio);
         if (type == element_type::int8) return round_half_away(static_cast<double>(stored - from.zero_point) * ratio);
         // TFLite's CONCATENATION requantizes uint8, and does so in float.
         const float gain =

@@ -62,8 +62,7 @@ struct scaling {
 /// The scaling whose range just covers `low` to `high` and holds zero exactly.
 constexpr scaling covering_scaling(float low, float high, element_type type) {
     const interval range = range_of(type);
-    const double bottom = least(low, 0),
-                 scale = (greatest(high, 0) - bottom) / static_cast<double>(range.high - range.low);
+    const double bottom = min(low, 0), scale = (max(high, 0) - bottom) / static_cast<double>(range.high - range.low);
     if (!is_valid_scale(static_cast<float>(scale))) return {1, 0};
     return {static_cast<float>(scale), static_cast<int>(range.low + round_half_away(-bottom / scale))};
 }

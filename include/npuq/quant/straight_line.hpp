@@ -23,8 +23,8 @@ struct straight_line {
         for (int i = 0, q = static_cast<int>(range_of(in).low); i < 256; ++i, ++q) {
             const i64 lowest = (i64{table[i]} << bits) - i64{q} * slope;
             interval& allowed = offsets[q < from.zero_point ? 0 : 1];
-            if (table[i] > range.low) allowed.low = greatest(allowed.low, lowest);
-            if (table[i] < range.high) allowed.high = least(allowed.high, lowest + (1 << bits) - 1);
+            if (table[i] > range.low) allowed.low = max(allowed.low, lowest);
+            if (table[i] < range.high) allowed.high = min(allowed.high, lowest + (1 << bits) - 1);
             if (allowed.low > allowed.high) return {};
         }
         return straight_line{slope, static_cast<int>(offsets[0].low), static_cast<int>(offsets[1].low), bits};

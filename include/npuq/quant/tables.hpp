@@ -61,10 +61,10 @@ constexpr list<int> sigmoid_table() {
 /// The 16-bit sigmoid or tanh of `x / 12288`, in Q0.15. tanh(x) is 2 sigmoid(2x) - 1.
 template <std::integral Entry>
 NPUQ_PER_ISA constexpr int squash(const Entry* sigmoid, bool tanh, i64 x) {
-    const int bits = tanh ? 8 : 9, index = static_cast<int>(least(magnitude(x) >> bits, 255));
-    const i64 curve = index == 255 ? (tanh ? 0xffff << 8 : 0x7fff << 10)
-                                   : (sigmoid[index] << bits) +
-                                         (magnitude(x) & ((1 << bits) - 1)) * (sigmoid[index + 1] - sigmoid[index]);
+    const int bits = tanh ? 8 : 9, index = static_cast<int>(min(abs(x) >> bits, 255));
+    const i64 curve =
+        index == 255 ? (tanh ? 0xffff << 8 : 0x7fff << 10)
+                     : (sigmoid[index] << bits) + (abs(x) & ((1 << bits) - 1)) * (sigmoid[index + 1] - sigmoid[index]);
     if (tanh) return static_cast<int>((x < 0 ? (1 << 23) - curve + 127 : curve - (1 << 23) + 128) >> 8);
     return static_cast<int>((x < 0 ? (1 << 25) - curve + 511 : curve + 512) >> 10);
 }

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <npuq/backends/ethosu/hardware.hpp>
+#include <npuq/backends/ethosu/u55/registers.hpp>
 #include <npuq/base/bytes.hpp>
 #include <npuq/base/list.hpp>
-#include <npuq/ethosu/hardware.hpp>
-#include <npuq/ethosu/registers.hpp>
 #include <npuq/simulator/hazard.hpp>
 
 #include <cstddef>

@@ -19,20 +19,22 @@ inline text describe(const command& c) {
     switch (c.what) {
     case code::conv:
     case code::depthwise:
-    case code::dma_start: return say(name);
-    case code::pool: return c.parameter < std::ssize(pools) ? say(name, ' ', pools[c.parameter]) : say(name, " ?");
+    case code::dma_start: return format(name);
+    case code::pool:
+        return c.parameter < std::ssize(pools) ? format(name, ' ', pools[c.parameter]) : format(name, " ?");
     case code::elementwise:
-        return c.parameter < std::ssize(functions) ? say(name, ' ', functions[c.parameter]) : say(name, " ?");
+        return c.parameter < std::ssize(functions) ? format(name, ' ', functions[c.parameter]) : format(name, " ?");
     case code::ofm_scale:
-    case code::opa_scale: return say(name, ' ', c.data, " shift ", c.parameter);
+    case code::opa_scale: return format(name, ' ', c.data, " shift ", c.parameter);
     case code::ifm_zero_point:
     case code::ifm2_zero_point:
     case code::ofm_zero_point:
     case code::ifm2_scalar:
     case code::activation_min:
-    case code::activation_max: return say(name, ' ', static_cast<i16>(c.parameter));
+    case code::activation_max: return format(name, ' ', static_cast<i16>(c.parameter));
     default:
-        return has_second_word(c.what) ? say(name, ' ', i64{c.parameter} << 32 | c.data) : say(name, ' ', c.parameter);
+        return has_second_word(c.what) ? format(name, ' ', i64{c.parameter} << 32 | c.data)
+                                       : format(name, ' ', c.parameter);
     }
 }
 
@@ -41,9 +43,9 @@ inline std::string disassemble(std::span<const std::byte> payload) {
     std::string listing;
     try {
         for (const command& c : parse_payload(payload).commands)
-            listing += say(c.offset, '\t', describe(c), '\n').view();
+            listing += format(c.offset, '\t', describe(c), '\n').view();
     } catch (const fault& problem) {
-        listing += say("error: ", problem.words, '\n').view();
+        listing += format("error: ", problem.words, '\n').view();
     }
     return listing;
 }

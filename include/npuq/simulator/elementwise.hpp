@@ -76,10 +76,10 @@ inline list<i32> elementwise(const kernel& k, const register_file& registers, co
                          0);
         });
     }
-    case elementwise_mode::min: return run([&](i64 a, i64 b) { return stage.finish(least(a, b)); });
-    case elementwise_mode::max: return run([&](i64 a, i64 b) { return stage.finish(greatest(a, b)); });
+    case elementwise_mode::min: return run([&](i64 a, i64 b) { return stage.finish(min(a, b)); });
+    case elementwise_mode::max: return run([&](i64 a, i64 b) { return stage.finish(max(a, b)); });
     case elementwise_mode::leaky_relu: return run([&](i64 a, i64) { return a < 0 ? stage(a, 0) : stage.finish(a); });
-    case elementwise_mode::abs: return run([&](i64 a, i64) { return stage(magnitude(a), 0); });
+    case elementwise_mode::abs: return run([&](i64 a, i64) { return stage(abs(a), 0); });
     case elementwise_mode::clz:
         return run([&](i64 a, i64) { return stage.finish(std::countl_zero(static_cast<u32>(a))); });
     case elementwise_mode::shr:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ethosu/hardware.hpp>
+#include <npuq/backends/ethosu/hardware.hpp>
 #include <npuq/simulator/memory.hpp>
 #include <npuq/simulator/register_file.hpp>
 
@@ -60,17 +60,17 @@ struct feature_map {
         i64 start, step, run;  ///< the first pixel's address, the bytes to the next, and those of each
 
         extent span(int region) const {
-            return {region, start + least((pixels - 1) * step, 0), start + greatest((pixels - 1) * step, 0) + run};
+            return {region, start + min((pixels - 1) * step, 0), start + max((pixels - 1) * step, 0) + run};
         }
     };
 
     void for_each_line(box area, auto visit) const {
-        const int last = least(area.end.depth, shape.depth), right = least(area.end.width, shape.width);
-        for (int y = greatest(area.begin.height, 0); y < least(area.end.height, shape.height); ++y)
+        const int last = min(area.end.depth, shape.depth), right = min(area.end.width, shape.width);
+        for (int y = max(area.begin.height, 0); y < min(area.end.height, shape.height); ++y)
             for (int c = area.begin.depth, count = 0; c < last; c += count) {
-                count = bricks ? least(16 - c % 16, last - c) : last - c;
-                for (int x = greatest(area.begin.width, 0), end = 0; x < right; x = end) {
-                    end = x < left_width ? least(left_width, right) : right;
+                count = bricks ? min(16 - c % 16, last - c) : last - c;
+                for (int x = max(area.begin.width, 0), end = 0; x < right; x = end) {
+                    end = x < left_width ? min(left_width, right) : right;
                     visit(line{y, x, c, end - x, count, address(y, x, c), bricks ? i64{16} * element_bytes : stride_x,
                                i64{count} * element_bytes});
                 }
@@ -153,8 +153,8 @@ inline feature_map read_map(const register_file& registers, ethosu::port port, v
     feature_map map = read_format(registers, port);
     map.shape = shape;
     map.region = registers.parameter(at_port(code::ifm_region, port), {0, 7});
-    map.left_width = least(registers.count(at_port(code::ifm_width0_m1, port)), shape.width);
-    map.left_height = least(registers.count(at_port(code::ifm_height0_m1, port)), shape.height);
+    map.left_width = min(registers.count(at_port(code::ifm_width0_m1, port)), shape.width);
+    map.left_height = min(registers.count(at_port(code::ifm_height0_m1, port)), shape.height);
     if (map.left_width < shape.width) map.right_height = registers.count(at_port(code::ifm_height1_m1, port));
     map.stride_y = registers.stride(at_port(code::ifm_stride_y, port));
     (map.bricks ? map.stride_c : map.stride_x) =

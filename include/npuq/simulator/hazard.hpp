@@ -25,7 +25,7 @@ struct fault {
     text words;
 };
 
-[[noreturn]] void fail(hazard kind, const auto&... parts) { throw fault{kind, say(parts...)}; }
+[[noreturn]] void fail(hazard kind, const auto&... parts) { throw fault{kind, format(parts...)}; }
 
 void expect(bool condition, hazard kind, const auto&... parts) {
     if (!condition) [[unlikely]]

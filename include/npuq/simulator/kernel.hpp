@@ -15,7 +15,7 @@ struct window_axis {
     int dilation = 1;
     int before = 0, after = 0;  ///< padding
 
-    int taps() const { return (size - 1) / dilation + 1; }
+    int kernel_size() const { return (size - 1) / dilation + 1; }
     int span(int outputs) const { return (outputs - 1) * stride + size; }
 };
 
@@ -56,8 +56,8 @@ struct kernel {
     /// The channels of the input that one job reads.
     int input_block_depth() const {
         if (!sums_depth()) return block.depth;
-        if (input.element_bytes == 2) return round_up(least(input.shape.depth, 16), 4);
-        return round_up(least(input.shape.depth, part_kernel ? 16 : 32), 8);
+        if (input.element_bytes == 2) return round_up(min(input.shape.depth, 16), 4);
+        return round_up(min(input.shape.depth, part_kernel ? 16 : 32), 8);
     }
 
     /// The width of the values that are clamped and then index the table.
@@ -84,7 +84,7 @@ inline void read_window(kernel& k, const register_file& registers) {
         expect(axis.stride <= 3, hazard::registers, "the stride is ", axis.stride, ", above 3");
         expect((axis.size - 1) % axis.dilation == 0, hazard::registers, "a kernel dilated by 2 has an odd size, not ",
                axis.size);
-        expect(greatest(axis.before, axis.after) < axis.size, hazard::registers,
+        expect(max(axis.before, axis.after) < axis.size, hazard::registers,
                "the padding must be smaller than the kernel's side of ", axis.size, ", but it is ", axis.before,
                " and ", axis.after);
         expect(!k.is(pooling_mode::average) || !k.padded() || axis.size <= 8, hazard::registers,

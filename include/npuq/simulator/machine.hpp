@@ -57,7 +57,7 @@ class execution {
         expect(npu_.cores == 1 || registers_.is_set(code::parallel_mode), hazard::cores,
                "PARALLEL_MODE has not been set");
         const kernel k = read_kernel(c, registers_, npu_);
-        memory_.check_size(greatest(k.input.shape.elements(), k.output.shape.elements()));
+        memory_.check_size(max(k.input.shape.elements(), k.output.shape.elements()));
         check_block_shape(k, npu_);
         shram_.check_layout(k, registers_);
         const int dependency = registers_.parameter(code::blockdep, {0, ethosu::largest_block_dependency});
@@ -134,7 +134,7 @@ class machine {
             execution state{npu_, work, weights_};
             for (const command& c : payload.commands) {
                 if (!sets_register(c.what) || c.what == code::parallel_mode)
-                    place = say(describe(c), " at byte ", c.offset, ": ");
+                    place = format(describe(c), " at byte ", c.offset, ": ");
                 expect((c.what == code::stop) == (&c == &payload.commands.back()), hazard::registers,
                        "the last command, and no other, must be STOP");
                 state.run(c);
@@ -155,7 +155,7 @@ class machine {
 
   private:
     static text in_words(const text& place, const fault& problem) {
-        text words = say(place, problem.words);
+        text words = format(place, problem.words);
         if (problem.kind != hazard::payload) words << " (H" << static_cast<int>(problem.kind) << ')';
         return words;
     }

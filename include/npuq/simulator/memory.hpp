@@ -1,9 +1,9 @@
 #pragma once
 
+#include <npuq/backends/ethosu/u55/registers.hpp>
 #include <npuq/base/bytes.hpp>
 #include <npuq/base/device.hpp>
 #include <npuq/base/list.hpp>
-#include <npuq/ethosu/registers.hpp>
 #include <npuq/simulator/hazard.hpp>
 
 #include <algorithm>
@@ -20,7 +20,7 @@ struct extent {
 
     constexpr i64 size() const { return end - begin; }
     constexpr bool meets(const extent& other) const {
-        return region == other.region && greatest(begin, other.begin) < least(end, other.end);
+        return region == other.region && max(begin, other.begin) < min(end, other.end);
     }
     friend constexpr auto operator<=>(const extent&, const extent&) = default;
 };

@@ -30,12 +30,12 @@ constexpr i64 scale_down(i64 value, i64 scale, int shift, rounding_mode mode) {
     constexpr int split = 16, widest = 46;
     const i64 extra = mode == rounding_mode::truncate || shift <= widest
                           ? 0
-                          : (i64{1} << least(shift - split - 1, 61)) - (i64{1} << (widest - split - 1));
+                          : (i64{1} << min(shift - split - 1, 61)) - (i64{1} << (widest - split - 1));
     const i64 most = i64{1} << (61 - bits_in(static_cast<u64>(scale)));
     const i64 upper = clamp(value >> split, -most, most) * scale + extra;
-    const i64 lower = (value & 0xffff) * scale + nudge<i64>(value < 0 && scale > 0, least(shift, widest), mode);
+    const i64 lower = (value & 0xffff) * scale + nudge<i64>(value < 0 && scale > 0, min(shift, widest), mode);
     return clamp(shift < split ? (clamp(upper, -far, far) << (split - shift)) + (lower >> shift)
-                               : (upper + (lower >> split)) >> least(shift - split, 62),
+                               : (upper + (lower >> split)) >> min(shift - split, 62),
                  -far, far);
 }
 
@@ -93,7 +93,7 @@ class output_stage {
             const i64 product = (accumulators[c] + fields[c]) * fields[depth + c];
             const i64 added = fields[3 * depth + c] - (product >> 63 & fields[4 * depth + c]);
             results[c] = static_cast<i32>(
-                least(greatest(((product + added) >> fields[2 * depth + c]) + zero, limits.low), limits.high));
+                min(max(((product + added) >> fields[2 * depth + c]) + zero, limits.low), limits.high));
         });
         for (int c = 0; table_.size > 0 && c < depth; ++c) results[c] = look_up(results[c]);
     }
@@ -127,12 +127,11 @@ class output_stage {
         columns_.resize(5 * depth);
         for (int c = 0; c < depth; ++c) {
             const channel_scale& s = scales_[c];
-            const i64 above = nudge<i64>(false, least(s.shift, 62), rounding),
-                      below = nudge<i64>(true, least(s.shift, 62), rounding);
+            const i64 above = nudge<i64>(false, min(s.shift, 62), rounding),
+                      below = nudge<i64>(true, min(s.shift, 62), rounding);
             for (int column = 0; const i64 value : {s.bias, s.scale, i64{s.shift}, above, above - below})
                 columns_[column++ * depth + c] = value;
-            largest_bias_ = greatest(largest_bias_, magnitude(s.bias)),
-            largest_shift_ = greatest(largest_shift_, s.shift);
+            largest_bias_ = max(largest_bias_, abs(s.bias)), largest_shift_ = max(largest_shift_, s.shift);
         }
     }
 

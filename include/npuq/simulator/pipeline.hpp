@@ -71,8 +71,8 @@ inline box output_block(const kernel& k, i64 index) {
                     static_cast<int>(index % counts.depth) * k.block.depth};
     const volume& shape = k.output.shape;
     return {at,
-            {least(at.height + k.block.height, shape.height), least(at.width + k.block.width, shape.width),
-             least(at.depth + k.block.depth, shape.depth)}};
+            {min(at.height + k.block.height, shape.height), min(at.width + k.block.width, shape.width),
+             min(at.depth + k.block.depth, shape.depth)}};
 }
 
 /// What job `index` reads. A job is one output block, or one slice of the input's depth for a block that sums over it.
@@ -90,8 +90,8 @@ inline footprint job_input(const kernel& k, int index) {
     k.input.add_to(bytes, in);
     if (k.reads_second) {
         const volume& shape = k.second.shape;
-        const volume begin{least(out.begin.height, shape.height - 1), least(out.begin.width, shape.width - 1),
-                           least(out.begin.depth, shape.depth - 1)};
+        const volume begin{min(out.begin.height, shape.height - 1), min(out.begin.width, shape.width - 1),
+                           min(out.begin.depth, shape.depth - 1)};
         k.second.add_to(bytes, {begin, out.end});
     }
     return bytes;

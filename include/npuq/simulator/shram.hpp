@@ -8,7 +8,7 @@ namespace npuq::simulation {
 
 inline void check_block_shape(const kernel& k, const ethosu::hardware& npu) {
     const volume &block = k.block, &unit = npu.micro_block, &limit = ethosu::largest_block;
-    const text shape = say("the block is ", block.height, 'x', block.width, 'x', block.depth);
+    const text shape = format("the block is ", block.height, 'x', block.width, 'x', block.depth);
     expect(block.height % unit.height == 0 && block.width % unit.width == 0 && block.depth % unit.depth == 0,
            hazard::block_shape, shape, ", not a multiple of ", unit.height, 'x', unit.width, 'x', unit.depth);
     expect(block.height <= limit.height && block.width <= limit.width && block.depth <= limit.depth,
@@ -82,7 +82,7 @@ class shram {
 
     int input_banks(const kernel& k) const {
         const auto along = [&](const window_axis& axis, int block, int unit) {
-            int size = (block - 1) * axis.stride + least(axis.size, ethosu::sub_kernel_size);
+            int size = (block - 1) * axis.stride + min(axis.size, ethosu::sub_kernel_size);
             if (k.upscale == ethosu::upscale_mode::nearest) ++size;
             return round_up(divide_up(size, k.upscale_factor()), unit);
         };

@@ -38,13 +38,13 @@ class weight_order {
                   wide = ethosu::sub_kernel_size / k_.columns.dilation;
         for (int channel = 0; channel < channels_; channel += block_depth_)
             for (int input = 0; input < inputs; input += slice)
-                for (int y = 0; y < k_.rows.taps(); y += tall)
-                    for (int x = 0; x < k_.columns.taps(); x += wide) {
-                        const list<int> taps =
-                            taps_of(y, least(y + tall, k_.rows.taps()), x, least(x + wide, k_.columns.taps()));
+                for (int y = 0; y < k_.rows.kernel_size(); y += tall)
+                    for (int x = 0; x < k_.columns.kernel_size(); x += wide) {
+                        const list<int> taps = taps_of(y, min(y + tall, k_.rows.kernel_size()), x,
+                                                       min(x + wide, k_.columns.kernel_size()));
                         if (!k_.part_kernel) walk_block(channel, taps, input, depthwise_ ? 1 : slice, visit);
                         else
-                            for (int part = input; part < least(input + slice, inputs); part += 8)
+                            for (int part = input; part < min(input + slice, inputs); part += 8)
                                 walk_block(channel, taps, part, 8, visit);
                     }
     }
@@ -53,18 +53,18 @@ class weight_order {
     list<int> taps_of(int top, int bottom, int left, int right) const {
         list<int> taps;
         for (int y = top; y < bottom; ++y)
-            for (int x = left; x < right; ++x) taps.add(y * k_.columns.taps() + x);
+            for (int x = left; x < right; ++x) taps.add(y * k_.columns.kernel_size() + x);
         const int multiple = depthwise_ ? 4 : k_.part_kernel ? 4 / k_.input.element_bytes : 1;
         taps.resize(round_up(taps.size(), multiple), -1);
         return taps;
     }
 
     void walk_block(int first_channel, const list<int>& taps, int first_input, int inputs, auto& visit) const {
-        for (int group = first_channel; group < least(first_channel + block_depth_, channels_); group += unit_)
+        for (int group = first_channel; group < min(first_channel + block_depth_, channels_); group += unit_)
             for (const int tap : taps)
                 for (int input = first_input; input < first_input + inputs; input += 8)
                     for (int channel = group; channel < group + unit_; ++channel)
-                        visit(channel, channel < channels_ ? tap : -1, input, least(inputs, 8));
+                        visit(channel, channel < channels_ ? tap : -1, input, min(inputs, 8));
     }
 
     const kernel& k_;
@@ -75,14 +75,14 @@ class weight_order {
 
 inline weight_matrix read_weights(const kernel& k, const memory& from, const ethosu::hardware& npu) {
     const bool depthwise = k.what == code::depthwise;
-    const int taps = k.rows.taps() * k.columns.taps(), inputs = depthwise ? 1 : k.input.shape.depth;
+    const int taps = k.rows.kernel_size() * k.columns.kernel_size(), inputs = depthwise ? 1 : k.input.shape.depth;
     const int channels = k.output.shape.depth;
     expect(i64{taps} * round_up(inputs, depthwise ? 1 : 32) * round_up(channels, 8) <= 1 << 28, hazard::weights,
            "the operation has too many weights");
     weight_matrix matrix{round_up(depthwise ? channels : taps * inputs, weight_matrix::row_multiple), {}};
     matrix.values.resize(matrix.row_length * (depthwise ? taps : round_up(channels, 4)));
     list<i64> sums(channels);
-    for (int core = 0; core < least(npu.cores, channels); ++core) {
+    for (int core = 0; core < min(npu.cores, channels); ++core) {
         const weight_order order{k, npu, core};
         i64 wanted = 0;
         order.walk([&](int, int, int, int count) { wanted += count; });
@@ -98,7 +98,7 @@ inline weight_matrix read_weights(const kernel& k, const memory& from, const eth
                     expect(weight == 0, hazard::weights, "a weight in the padding is not zero");
                     continue;
                 }
-                sums[channel] += magnitude(int{weight});
+                sums[channel] += abs(int{weight});
                 matrix.values[depthwise ? tap * matrix.row_length + channel
                                         : channel * matrix.row_length + tap * inputs + input] = weight;
             }
@@ -114,9 +114,10 @@ inline weight_matrix read_weights(const kernel& k, const memory& from, const eth
 class weight_cache {
   public:
     const weight_matrix& find(const kernel& k, const memory& from, const ethosu::hardware& npu) {
-        std::string key{say(name_of(k.what), ' ', k.part_kernel ? 'p' : 'd', k.block.depth, ' ', k.output.shape.depth,
-                            ' ', k.input.shape.depth, ' ', k.input.element_bytes, k.rows.dilation, k.columns.dilation,
-                            k.rows.size, ' ', k.columns.size, ' ', k.cores[0].weights.size(), ' ')
+        std::string key{format(name_of(k.what), ' ', k.part_kernel ? 'p' : 'd', k.block.depth, ' ',
+                               k.output.shape.depth, ' ', k.input.shape.depth, ' ', k.input.element_bytes,
+                               k.rows.dilation, k.columns.dilation, k.rows.size, ' ', k.columns.size, ' ',
+                               k.cores[0].weights.size(), ' ')
                             .view()};
         for (const core_streams& core : k.cores) {
             const byte_view bytes = from.read(core.weights);

@@ -15,8 +15,8 @@ class window_input {
   public:
     window_input(const kernel& k, const memory& from)
         : k_(k),
-          rows_(k.rows.taps()),
-          columns_(k.columns.taps()),
+          rows_(k.rows.kernel_size()),
+          columns_(k.columns.kernel_size()),
           values_(k.input.load(from)),
           zeros_(k.input.shape.depth) {}
 
@@ -36,7 +36,7 @@ class window_input {
         i32 bits[16]{};  // of every magnitude, less one if it is negative
         const i32* values = values_.begin();
         for (int first = 0; first < values_.size(); first += 16)
-            for_each_index(least(values_.size() - first, 16),
+            for_each_index(min(values_.size() - first, 16),
                            [&bits, from = values + first](int i) { bits[i] |= from[i] ^ from[i] >> 31; });
         return i64{std::accumulate(bits, bits + 16, 0, std::bit_or{})} + 1;
     }
@@ -135,7 +135,7 @@ inline list<i32> pool(const kernel& k, const memory& from, const output_stage& f
         input.for_each_tap(y, x, [&](int, const i32* pixel) {
             ++count;
             for (int c = 0; c < depth; ++c) {
-                if (k.is(pooling_mode::max)) sums[c] = greatest(sums[c], pixel[c]);
+                if (k.is(pooling_mode::max)) sums[c] = max(sums[c], pixel[c]);
                 else sums[k.is(pooling_mode::average) ? c : 0] += pixel[c];
             }
         });

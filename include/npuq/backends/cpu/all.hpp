@@ -1,0 +1,30 @@
+#pragma once
+
+#include <npuq/backends/cpu/conversion.hpp>
+#include <npuq/backends/cpu/copy.hpp>
+#include <npuq/backends/cpu/custom.hpp>
+#include <npuq/backends/cpu/detection.hpp>
+#include <npuq/backends/cpu/elementwise.hpp>
+#include <npuq/backends/cpu/lower_convolution.hpp>
+#include <npuq/backends/cpu/lstm.hpp>
+#include <npuq/backends/cpu/matmul.hpp>
+#include <npuq/backends/cpu/pooling.hpp>
+#include <npuq/backends/cpu/reduction.hpp>
+#include <npuq/backends/cpu/resize.hpp>
+#include <npuq/backends/cpu/softmax.hpp>
+#include <npuq/backends/cpu/svdf.hpp>
+#include <npuq/backends/cpu/unary.hpp>
+
+#include <boost/hana/basic_tuple.hpp>
+
+namespace npuq::kernels {
+
+/// Every built-in kernel, as a Hana sequence. A static model instantiates only those that its steps name.
+using builtin = boost::hana::basic_tuple<
+    along_axis<axis_requantizer<false>>, along_axis<axis_requantizer<true>>, along_axis<dequantizer>,
+    along_axis<quantizer>, bilinear, comparer, convolution, detector, indexed_copy, l2_normalizer, lstm, masked_copy,
+    matrix_product, pairwise<extremum>, pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic,
+    pooling<false>, pooling<true>, real_extremum, reducer, rowwise<byte_lookup>, rowwise<caster>,
+    rowwise<float_function>, rowwise<int16_lookup>, rowwise<requantizer>, softmax, strided_copy, strided_fill, svdf>;
+
+}  // namespace npuq::kernels

@@ -1,0 +1,171 @@
+#pragma once
+
+#include <npuq/backends/cpu/copy.hpp>
+#include <npuq/backends/cpu/packing.hpp>
+
+namespace npuq::kernels {
+
+constexpr bool has_lowest_weight(byte_view weights) {
+    for (int start = 0; start < weights.size; start += 1 << 16)  // GCC limits the length of each loop
+        for (const u8 *p = weights.data + start, *end = p + min(weights.size - start, 1 << 16); p != end; ++p)
+            if (*p == 0x80) return true;
+    return false;
+}
+
+constexpr dot_form choose_form(const weighted_sum& sum, element_type input, const simd::unit& unit, const graph& g) {
+    const i64 largest_product = input == element_type::int16 ? 32768 * 128 : 255 * 255;
+    const i64 largest_sum = largest_product * sum.weights.kernel_area() * sum.weights.depth +
+                            bias_bound(g.bytes(sum.biases), sum.scaling.bias_bytes);
+    if (sum.scaling.rounds_once || largest_sum > largest_rescaled) return dot_form::long_halves;
+    if (input != element_type::int8 || !unit.byte_dots ||
+        (unit.symmetric_weights && has_lowest_weight(g.bytes(sum.weight_bytes))))
+        return dot_form::halves;
+    const window& w = sum.geometry;
+    const bool in_one_vector =
+        w.rows.dilated_size() == w.rows.kernel_size && max(w.rows.kernel_size, w.columns.kernel_size) <= 4;
+    return unit.sums_across && sum.depthwise() && !in_one_vector ? dot_form::whole_words : dot_form::bytes;
+}
+
+/// The tile that needs the fewest cycles for a row, on a core that starts two loads and two dot products in each.
+constexpr convolution_variant choose_tile(int width, int channels, convolution_variant v, const simd::unit& unit) {
+    const int latency = v.depthwise || unit.sums_across ? 0 : 8;
+    convolution_variant best = v;
+    for (i64 best_cost = -1; v.tile_index < std::ssize(tiles); ++v.tile_index) {
+        const auto [pixels, vectors] = tiles[v.tile_index];
+        if (!v.exists_for(unit) || pixels > width) continue;
+        const i64 cost = i64{divide_up(width, pixels)} * divide_up(channels, vectors * unit.lanes) *
+                         (4 * max(pixels * vectors, latency) + pixels + (unit.sums_across ? 4 : 2) * vectors);
+        if (best_cost < 0 || cost < best_cost) best = v, best_cost = cost;
+    }
+    return best;
+}
+
+/// From bounds on the scales, which their top two bytes give.
+constexpr factors factors_of(channel_scaling scaling, byte_view scales) {
+    int bottom = 0xffff, top = 0;
+    for (int at = 0; at < scales.size; at += 4) {
+        const int high = scales.data[at + 3] << 8 | scales.data[at + 2];
+        bottom = high < bottom ? high : bottom, top = high > top ? high : top;
+    }
+    const auto factor = [&](int high, u32 low) {
+        if (scales.size > 0) scaling.weight = std::bit_cast<float>(static_cast<u32>(high) << 16 | low);
+        return scaling.multiplier_of(0, {});
+    };
+    return factors_between(factor(bottom, 0), factor(top, 0xffff));
+}
+
+/// An input row that is staged is no longer needed. A depthwise layer stages some channels at a time, so it can only
+/// put each result where its input was.
+constexpr plan::overwriting overwriting_of(const convolution& k, bool depthwise) {
+    const window_axis &y = k.geometry.rows, &x = k.geometry.columns;
+    const int in_row = x.input * k.depth * bytes_of(k.input_type),
+              out_row = x.output * k.channels * bytes_of(k.output_type);
+    const auto lead_at = [&](int rows) { return rows * out_row - clamp(y.span(rows) - y.before, 0, y.input) * in_row; };
+    const int lead = max(max(lead_at(1), lead_at(y.output)), 0);
+    if (!k.staged || k.groups > 1 || k.geometry.batches > 1 || (depthwise && lead > 0)) return {};
+    return {1, {0}, lead, depthwise};
+}
+
+constexpr address pack_weights(const lowering& to, const weighted_sum& sum, const convolution& k,
+                               convolution_variant v) {
+    const int lanes = to.unit.lanes, per_lane = values_in_lane(v.form), block = tiles[v.tile_index].vectors * lanes;
+    const int length = sum.weights.kernel_area() * sum.weights.depth,
+              run = k.geometry.rows.kernel_size * k.layout(v.form, v.depthwise, lanes).runs;
+    packed_weights form{{}, block, per_lane, length / run};
+    if (v.goes_across(to.unit) && v.depthwise) form.block = 1;
+    else if (v.goes_across(to.unit))
+        form = {{}, channels_across(tiles[v.tile_index].pixels, v.form), lanes * per_lane, length};
+    // A piece has some of the dot products of one block, or all those of several.
+    const int products = length / form.run_length * divide_up(form.run_length, form.per_product),
+              each = form.block * form.per_product;
+    const int in_piece = plan::chunk_weights * 2 / each,
+              blocks = clamp(in_piece / products / (block / form.block), 1, divide_up(k.channels, block));
+    const address weights = to.plan.begin_constant();
+    for (int group = 0; group < k.groups; ++group)
+        for (int channel = 0, size = products * block / form.block > in_piece ? form.block : blocks * block;
+             channel < round_up(k.channels, block); channel += size) {
+            form.weights = sum.weights.select(group * k.channels + min(channel, k.channels - 1),
+                                              clamp(k.channels - channel, 0, size));
+            form.channels = min(size, round_up(k.channels, block) - channel);
+            for (form.first = 0; form.first < products; form.first = form.end)
+                form.end = min(form.first + in_piece, products), to.plan.add_chunk(form, sum.weight_bytes);
+        }
+    return to.plan.end_constant(weights);
+}
+
+constexpr address pack_channels(const lowering& to, const weighted_sum& sum, const convolution& k,
+                                convolution_variant v) {
+    const int lanes = to.unit.lanes, padded = round_up(k.channels, tiles[v.tile_index].vectors * lanes);
+    const int offset = v.form == dot_form::bytes         ? k.input_zero_point + k.sign_flip(to.unit)
+                       : v.form == dot_form::whole_words ? k.input_zero_point
+                                                         : 0;
+    const int size =
+        clamp(plan::chunk_weights * 4 / (sum.weights.kernel_area() * sum.weights.depth), lanes, 1024) / lanes * lanes;
+    const address channels = to.plan.begin_constant();
+    for (int group = 0; group < k.groups; ++group)
+        for (int channel = 0; channel < padded; channel += size) {
+            const int first = group * k.channels + min(channel, k.channels - 1);
+            to.plan.add_chunk(
+                packed_channels{sum.weights.select(first, clamp(k.channels - channel, 0, size)), sum.scaling, first,
+                                min(size, padded - channel), lanes, offset, v.form == dot_form::long_halves},
+                sum.weight_bytes, sum.biases, sum.scales);
+        }
+    return to.plan.end_constant(channels);
+}
+
+/// Tiles lie along rows, so an image of one column is taken as one row.
+constexpr weighted_sum lying_down(weighted_sum sum) {
+    const window_axis x = sum.geometry.columns;
+    if (x.input > 1 || x.output > 1 || x.kernel_size > 1 || x.padded()) return sum;
+    std::swap(sum.geometry.rows, sum.geometry.columns);
+    std::swap(sum.weights.height, sum.weights.width), std::swap(sum.weights.row_step, sum.weights.column_step);
+    return sum;
+}
+
+constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
+    convolution_variant v{choose_form(sum, in.type, to.unit, to.plan.g), sum.depthwise()};
+    const int groups = v.depthwise ? 1 : sum.groups;
+    convolution k{{sum.geometry, groups, sum.input_depth / groups, sum.weights.channels / groups, in.type, out.type,
+                   in.zero_point, sum.weights.is_unsigned ? sum.weights.zero_point - 128 : 0}};
+    window& w = k.geometry;
+    k.striped = to.stripes && w.batches == 1 && w.rows.output > 1;
+    k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() ||
+               v.form != dot_form::bytes || (k.run_length() % 4 != 0 && !to.unit.sums_across);
+    k.rounds_once = sum.scaling.rounds_once;
+    k.known = factors_of(sum.scaling, to.plan.g.bytes(sum.scales));
+    k.output = output_range::of(out.type, out.zero_point, sum.range);
+    if (!k.striped && w.kernel_area() == 1 && !w.padded() && w.rows.input == w.rows.output &&
+        w.columns.input == w.columns.output) {
+        // Without a window, the pixels can form any rows: one if they are read in place, else some that fill tiles.
+        const int pixels = w.batches * w.rows.output * w.columns.output;
+        int width = k.staged ? min(pixels, 48) : pixels;
+        while (pixels % width != 0) --width;
+        w = {1, {pixels / width, pixels / width}, {width, width}};
+    }
+    v = choose_tile(w.columns.output, k.channels, v, to.unit);
+
+    const address weights = pack_weights(to, sum, k, v), channels = pack_channels(to, sum, k, v);
+    const bool gathers = v.goes_across(to.unit) && !v.depthwise && gathers_windows(k, v.form, to.unit);
+    const i64 spare = gathers ? to.unit.bytes() : 0;
+    const i64 slots = v.goes_across(to.unit) && v.depthwise ? to.unit.lanes : w.rows.dilated_size();
+    const address ring =
+        k.staged ? to.plan.scratch(slots * k.layout(v.form, v.depthwise, to.unit.lanes).row_bytes + spare) : weights;
+    small_list<address, plan::step::most_operands> places{in.at, out.at, weights, channels, ring};
+    if (gathers)
+        places.add(to.plan.scratch(
+            i64{tiles[v.tile_index].pixels} * steps_across(k, v.form, to.unit) * to.unit.bytes() + spare));
+    to.plan.add_step(k, places, v.number(), overwriting_of(k, v.depthwise));
+    if (k.striped)
+        to.allow_stripes(w.rows, 1, {in, out},
+                         i64{sum.weights.kernel_area()} * sum.weights.depth / (v.depthwise ? 1 : 8));
+}
+
+/// The operands are images: batch, height, width, depth.
+constexpr void convolve(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
+    const operand image = made_dense(to, in),
+                  result = out.dense() ? out : to.plan.temporary(out.type, out.shape, out.zero_point);
+    convolve_dense(to, to.saves_memory ? sum : lying_down(sum), image, result);
+    if (!out.dense()) copy(to, result, out);
+}
+
+}  // namespace npuq::kernels

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <npuq/backends/cpu/convolution.hpp>
+#include <npuq/ops/weighted_sum.hpp>
+#include <npuq/plan/chunk.hpp>
+
+// The loops over weights use raw pointers and no calls: constant evaluation is about thirty times faster so.
+namespace npuq::kernels {
+
+/// Weights as signed bytes: for each block of output channels, for each dot product, for each channel of the block,
+/// those that it takes. A window is cut into runs, and the last dot product of a run is filled with zeros.
+struct packed_weights {
+    static constexpr std::string_view name = "packed_weights";
+
+    filter weights;  ///< of the real channels
+    int block = 0, per_product = 0, run_length = 0;
+    int channels = 0;        ///< with those that fill the last block
+    int first = 0, end = 0;  ///< dot products
+
+    constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
+        const int steps = divide_up(run_length, per_product), quads = divide_up(per_product, 4),
+                  bits = 8 * min(per_product, 4);
+        list<quad> all;
+        for (int product = first; product < end; ++product)
+            for (int i = 0; i < quads; ++i)
+                all.add(quad_at(product / steps * run_length, product % steps * per_product + 4 * i));
+        const u8* const p = from.first.data + weights.offset;
+        const u64 flip = weights.is_unsigned ? 0x80808080 >> (32 - bits) : 0;
+        const u64 neutral = (static_cast<u8>(weights.zero_point) * u64{0x01010101} >> (32 - bits)) ^ flip;
+        const int real = weights.channels, channel_step = weights.channel_step;
+        u64 word = 0;
+        int filled = 0;
+        for (int start = 0; start < channels; start += block)
+            for (const quad* product = all.begin(); product != all.end(); product += quads)
+                for (int channel = start, stop = start + block; channel < stop; channel += quads == 1 ? block : 1)
+                    for (const quad* q = product; q != product + quads; ++q) {
+                        const int a = q->at[0], b = q->at[1], c = q->at[2], d = q->at[3];
+                        const u64 mask = q->mask, rest = (neutral & ~mask) | (flip & mask);
+                        // With one quad to a product, this loop takes the whole block.
+                        for (int own = channel, last = quads == 1 ? stop : own + 1, at = own * channel_step; own < last;
+                             ++own, at += channel_step) {
+                            word |= (own < real ? (static_cast<u32>(p[at + a] | p[at + b] << 8 | p[at + c] << 16 |
+                                                                    p[at + d] << 24) &
+                                                   mask) ^
+                                                      rest
+                                                : neutral)
+                                    << filled;
+                            if ((filled += bits) == 64) out.words[out.count++] = word, word = 0, filled = 0;
+                        }
+                    }
+        out.put(word, filled);
+    }
+
+  private:
+    /// Where up to four weights of a channel lie, and which of them exist.
+    struct quad {
+        int at[4]{};
+        u64 mask = 0;
+    };
+
+    constexpr quad quad_at(int run, int start) const {
+        quad q;
+        for (int i = 0; i < min(min(per_product, 4), run_length - start); ++i, q.mask = q.mask << 8 | 0xff) {
+            const int index = run + start + i, tap = index / weights.depth;
+            q.at[i] = tap / weights.width * weights.row_step + tap % weights.width * weights.column_step +
+                      index % weights.depth * weights.depth_step;
+        }
+        return q;
+    }
+};
+
+/// The biases and multipliers of some vectors of output channels. Sources: weights, biases, scales.
+struct packed_channels {
+    static constexpr std::string_view name = "packed_channels";
+
+    filter weights;  ///< of the real channels
+    channel_scaling scaling;
+    int first = 0, channels = 0, lanes = 0;
+    int input_offset = 0;  ///< what the dot products see for a real zero; the bias takes it out again
+    flag is_long{};
+
+    constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
+        constexpr multiplier zero{0, 40};  // with a shift that suits every form of rescaling
+        for (int start = 0; start < channels; start += lanes) {
+            i64 biases[16]{};
+            multiplier scales[16]{};
+            for (int lane = 0, channel = start; lane < lanes; ++lane, ++channel) {
+                if (channel < weights.channels) {
+                    biases[lane] = scaling.bias_of(first + channel, from.second) -
+                                   (input_offset == 0 ? 0 : input_offset * sum_of(from.first, channel));
+                    scales[lane] = scaling.multiplier_of(first + channel, from.third);
+                }
+                if (channel >= weights.channels || scales[lane].value == 0) scales[lane] = zero;
+            }
+            for (int lane = 0; is_long && lane < lanes; ++lane) {
+                out.put(static_cast<u64>(biases[lane]), 64);
+                out.put(static_cast<u32>(scales[lane].value) | static_cast<u64>(scales[lane].shift) << 32, 64);
+            }
+            for (int i = 0; !is_long && i < 3 * lanes; ++i) {
+                const int lane = i % lanes;
+                out.put(static_cast<u32>(i < lanes       ? biases[lane]
+                                         : i < 2 * lanes ? scales[lane].value
+                                                         : scales[lane].shift - 31),
+                        32);
+            }
+        }
+    }
+
+  private:
+    /// Only signed weights meet inputs with an offset.
+    constexpr i64 sum_of(byte_view bytes, int channel) const {
+        const int step = weights.depth_step, span = weights.depth * step;
+        int sum = 0;
+        for (int tap = 0; tap < weights.kernel_area(); ++tap) {
+            const u8* p =
+                bytes.data + (weights.offset + channel * weights.channel_step + tap / weights.width * weights.row_step +
+                              tap % weights.width * weights.column_step);
+            for (int at = 0; at != span; at += step) sum += static_cast<i8>(p[at]);
+        }
+        return sum;
+    }
+};
+
+}  // namespace npuq::kernels

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <npuq/backends/cpu/lowering.hpp>
+#include <npuq/backends/cpu/requantize.hpp>
+#include <npuq/ops/pooling.hpp>
+
+namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
+
+/// Operands: input, output.
+template <bool Average>
+struct pooling {
+    static constexpr std::string_view name = Average ? "average_pool" : "max_pool";
+    static constexpr int variants = quantized_variants;
+
+    window geometry;
+    int depth = 1;
+    output_range output;
+
+    template <simd::instruction_set Isa, int Variant>
+    void run(const operands& memory) const {
+        using T = element_of<Variant>;
+        const window_axis &rows = geometry.rows, &columns = geometry.columns;
+        const T* const in = memory.get<T>(0);
+        T* out = memory.get<T>(1);
+        for (int batch = 0; batch < geometry.batches; ++batch)
+            for (int y = 0; y < rows.output; ++y)
+                for (int x = 0; x < columns.output; ++x, out += depth) {
+                    const stretch down = inside(rows, y), across = inside(columns, x);
+                    const T* corner = in + ((batch * rows.input + down.first) * columns.input + across.first) * depth;
+                    // Whole windows have a size that the compiler knows.
+                    if (down.count == rows.kernel_size && across.count == columns.kernel_size)
+                        reduce<Isa>(out, corner, rows.kernel_size, columns.kernel_size);
+                    else reduce<Isa>(out, corner, down.count, across.count);
+                }
+    }
+
+  private:
+    struct stretch {
+        int first, count;
+    };
+
+    static stretch inside(const window_axis& axis, int output) {
+        if (!axis.padded()) return {output * axis.stride, axis.kernel_size};
+        const int start = output * axis.stride - axis.before, first = max(start, 0);
+        return {first, min(start + axis.kernel_size, axis.input) - first};
+    }
+
+    void for_each_tap(int height, int width, auto visit) const {
+#pragma GCC unroll 3
+        for (int y = 0; y < height; ++y)
+#pragma GCC unroll 5
+            for (int x = 0; x < width; ++x) visit((y * geometry.columns.input + x) * depth);
+    }
+
+    template <simd::instruction_set Isa, class T>
+    void reduce(T* out, const T* corner, int height, int width) const {
+        if constexpr (Average) {
+            // An exact quotient needs a factor that errs by less than 1 / taps over the largest sum.
+            constexpr int shift = 23;
+            const int taps = height * width;
+            const bool multiplies = sizeof(T) == 1 && taps <= 128;
+            for_each_vector<Isa>(depth, [&](int c, int count) {
+                words<Isa> sum{};
+                for_each_tap(height, width, [&](int at) { sum += Isa::load(corner + at + c, count); });
+                words<Isa> size = (sum < 0 ? -sum : sum) + taps / 2;
+                size = multiplies ? shift_down<Isa>(
+                                        as<i32>(as<u32>(size) * static_cast<u32>(divide_up(1 << shift, taps))), shift)
+                                  : size / taps;
+                Isa::store(out + c, output.bound<Isa>(sum < 0 ? -size : size), count);
+            });
+        } else {
+            for_each_vector<Isa, T>(depth, [&](int c, int count) {
+                packed<Isa, T> top = packed<Isa, T>{} + static_cast<T>(output.range.low);
+                for_each_tap(height, width,
+                             [&](int at) { top = greater(top, load_packed<Isa>(corner + at + c, count)); });
+                store_packed<Isa>(out + c, lesser(top, packed<Isa, T>{} + static_cast<T>(output.range.high)), count);
+            });
+        }
+    }
+};
+
+NPUQ_INLINE_END
+
+template <bool Average>
+constexpr void lower(const op::pool_2d<Average>& op, const call& c, const lowering& to) {
+    to.plan.add_step(
+        pooling<Average>{op.geometry(c), c.input().shape[3], output_range::of(c.input().type, 0, op.range(c))},
+        to.places(), variant_for(c.input().type));
+}
+
+}  // namespace npuq::kernels

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <npuq/backends/cpu/simd/unit.hpp>
+
+#include <arm_mve.h>
+
+namespace npuq::simd::inline NPUQ_ISA_NAME {
+
+/// The vectors of Cortex-M55 and M85. Only their integer instructions are needed.
+///
+/// There are eight registers, and both compilers reorder a tile until it spills, which nearly doubles its
+/// instructions. So the steps of the inner loops are volatile, and stay in the order of the source.
+struct helium {
+    static constexpr unit description{.lanes = 4, .registers = 8, .sums_across = true};
+
+    using words [[gnu::vector_size(16)]] = i32;
+
+    static words splat(i32 value) { return lanes(vdupq_n_s32(value)); }
+
+    static words load_raw(const void* from, int bytes) {
+        const auto* start = static_cast<const i8*>(from);
+        return lanes(bytes == 16 ? vldrbq_s8(start) : vldrbq_z_s8(start, vctp8q(static_cast<u32>(bytes))));
+    }
+    static void store_raw(void* to, words values, int bytes) {
+        if (bytes == 16) vstrbq_s8(static_cast<i8*>(to), s8(values));
+        else vstrbq_p_s8(static_cast<i8*>(to), s8(values), vctp8q(static_cast<u32>(bytes)));
+    }
+
+    static words load(const i8* from, int count) {
+        return lanes(count == 4 ? vldrbq_s32(from) : vldrbq_z_s32(from, first(count)));
+    }
+    static words load(const u8* from, int count) {
+        return lanes(count == 4 ? vldrbq_u32(from) : vldrbq_z_u32(from, first(count)));
+    }
+    static words load(const i16* from, int count) {
+        return lanes(count == 4 ? vldrhq_s32(from) : vldrhq_z_s32(from, first(count)));
+    }
+
+    /// Narrowing saturates into the bottom of each lane, which is all that the store takes.
+    template <std::integral T>
+    static void store(T* to, words values, int count) {
+        asm("vqmovnb.s32 %q0, %q0" : "+w"(values));
+        if constexpr (std::same_as<T, i8>) asm("vqmovnb.s16 %q0, %q0" : "+w"(values));
+        if constexpr (std::same_as<T, u8>) asm("vqmovunb.s16 %q0, %q0" : "+w"(values));
+        if constexpr (sizeof(T) == 2)
+            count == 4 ? vstrhq_s32(to, s32(values)) : vstrhq_p_s32(to, s32(values), first(count));
+        else if (auto* bytes = reinterpret_cast<i8*>(to); count == 4) vstrbq_s32(bytes, s32(values));
+        else vstrbq_p_s32(bytes, s32(values), first(count));
+    }
+
+    static words high_multiply(words a, words b) { return lanes(vqrdmulhq_s32(s32(a), s32(b))); }
+    static words shift_half_up(words x, words count) { return lanes(vrshlq_s32(s32(x), s32(-count))); }
+
+    static words load_halves(const i8* from, int zero_point) {
+        const int16x8_t wide = vldrbq_s16(from);
+        return lanes(zero_point == 0 ? wide : vsubq_n_s16(wide, static_cast<i16>(zero_point)));
+    }
+
+    static words dot_halves(words sums, words a, words b) {
+        return sums + lanes(vmullbq_int_s16(s16(a), s16(b))) + lanes(vmulltq_int_s16(s16(a), s16(b)));
+    }
+
+    template <int Bits>
+    static words shift_in(words older, words newest) {
+        return lanes(vsriq_n_s32(s32(newest << (32 - Bits)), s32(older), Bits));
+    }
+
+    static words plus(words x, i32 number) { return lanes(vaddq_n_s32(s32(x), number)); }
+
+    static words in_register(words value) {
+        asm volatile("" : "+w"(value) : : "memory");
+        return value;
+    }
+
+    /// The first `count` lanes from the words at their indices, and then zeros.
+    static words gather(const i32* from, words indices, int count) {
+        return lanes(vldrwq_gather_shifted_offset_z_s32(from, reinterpret_cast<uint32x4_t>(indices), first(count)));
+    }
+
+    /// Each lane to the start of a vector of its own.
+    static void spread(void* to, words values) {
+        vstrwq_scatter_offset_s32(static_cast<i32*>(to), vidupq_n_u32(0, 8) * 2, s32(values));
+    }
+
+    static words join(const i32 (&numbers)[4]) {
+        words value;
+        asm("vmov %q0[2], %q0[0], %1, %3\n\tvmov %q0[3], %q0[1], %2, %4"
+            : "=w"(value)
+            : "r"(numbers[0]), "r"(numbers[1]), "r"(numbers[2]), "r"(numbers[3]));
+        return value;
+    }
+
+    /// Sums can only be in even registers. Asking for all of them at once keeps pointers out of those.
+    static void hold(i32 (&sums)[6]) {
+        asm volatile(""
+                     : "+Te"(sums[0]), "+Te"(sums[1]), "+Te"(sums[2]), "+Te"(sums[3]), "+Te"(sums[4]), "+Te"(sums[5]));
+    }
+
+    /// The next whole vector, at any address.
+    static words take(const u8*& from) {
+        words value;
+        asm volatile("vldrb.8 %q0, [%1], #16" : "=w"(value), "+r"(from) : : "memory");
+        return value;
+    }
+
+    /// Sums all the products of two vectors of bytes or of halves, and adds that to `sum` unless it `Starts`.
+    template <bool Bytes, bool Starts, std::signed_integral Sum>
+    static void sum_across(Sum& sum, words a, words b) {
+        if constexpr (sizeof(Sum) == 8) sum = vmlaldavaq_s16(Starts ? 0 : sum, s16(a), s16(b));
+        else if constexpr (Starts)
+            asm volatile("vmladav.s%c3 %0, %q1, %q2" : "=Te"(sum) : "w"(a), "w"(b), "n"(Bytes ? 8 : 16));
+        else asm volatile("vmladava.s%c3 %0, %q1, %q2" : "+Te"(sum) : "w"(a), "w"(b), "n"(Bytes ? 8 : 16));
+    }
+
+    static bool lacks(words a, words b) { return vminvq_u32(1, reinterpret_cast<uint32x4_t>(a & b)) == 0; }
+
+    /// Some rows of `length` bytes that start `pitch` apart in memory, and are adjacent in a vector.
+    class spacing {
+      public:
+        spacing(int rows, int length, int pitch) : mask_(vctp8q(static_cast<u32>(rows * length))) {
+            for (int i = 0; i < 16; ++i) offsets_[i] = static_cast<u8>(i / length * pitch + i % length);
+        }
+
+        words load(const u8* from) const { return lanes(vldrbq_gather_offset_z_u8(from, vldrbq_u8(offsets_), mask_)); }
+        void store(u8* to, words values) const {
+            vstrbq_scatter_offset_p_u8(to, vldrbq_u8(offsets_), reinterpret_cast<uint8x16_t>(values), mask_);
+        }
+
+      private:
+        u8 offsets_[16];
+        mve_pred16_t mask_;
+    };
+
+    struct byte_table {
+        const u8* entries;
+
+        words operator()(words indices) const {
+            return lanes(vldrbq_gather_offset_u8(entries, reinterpret_cast<uint8x16_t>(indices)));
+        }
+    };
+
+  private:
+    static mve_pred16_t first(int count) { return vctp32q(static_cast<u32>(count)); }
+    static words lanes(auto vector) { return reinterpret_cast<words>(vector); }
+    static int8x16_t s8(words w) { return reinterpret_cast<int8x16_t>(w); }
+    static int16x8_t s16(words w) { return reinterpret_cast<int16x8_t>(w); }
+    static int32x4_t s32(words w) { return reinterpret_cast<int32x4_t>(w); }
+};
+
+}  // namespace npuq::simd::inline NPUQ_ISA_NAME

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <npuq/backends/cpu/simd/unit.hpp>
+#include <npuq/quant/multiplier.hpp>
+
+#include <limits>
+
+namespace npuq::simd::inline NPUQ_ISA_NAME {
+
+/// For any processor, in the generic vectors of GCC and Clang.
+struct portable {
+    static constexpr unit description{.lanes = 4, .registers = 8};
+
+    using words [[gnu::vector_size(16)]] = i32;
+
+    static words load_raw(const void* from, int bytes) {
+        words result{};
+        __builtin_memcpy(&result, from, static_cast<unsigned>(bytes));
+        return result;
+    }
+    static void store_raw(void* to, words values, int bytes) {
+        __builtin_memcpy(to, &values, static_cast<unsigned>(bytes));
+    }
+
+    template <std::integral T>
+    static words load(const T* from, int count) {
+        words result{};
+        for (int i = 0; i < min(count, 4); ++i) result[i] = from[i];
+        return result;
+    }
+
+    template <std::integral T>
+    static void store(T* to, words values, int count) {
+        for (int i = 0; i < min(count, 4); ++i)
+            to[i] = static_cast<T>(clamp<i32>(values[i], std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+    }
+
+    static words high_multiply(words a, words b) {
+        for (int i = 0; i < 4; ++i) a[i] = npuq::high_multiply(a[i], b[i]);
+        return a;
+    }
+
+    static words load_halves(const i8* from, int zero_point) {
+        words result{};
+        for (int i = 0; i < 4; ++i, from += 2)
+            result[i] = ((from[0] - zero_point) & 0xffff) | (from[1] - zero_point) << 16;
+        return result;
+    }
+
+    static words dot_halves(words sums, words a, words b) { return dot<16>(sums, a, b); }
+    static words dot_bytes(words sums, words a, words b) { return dot<8>(sums, a, b); }
+
+    static bool lacks(words a, words b) {
+        const words none = (a & b) == 0;
+        return (none[0] | none[1] | none[2] | none[3]) != 0;
+    }
+
+    struct byte_table {
+        const u8* entries;
+
+        words operator()(words indices) const {
+            auto* bytes = reinterpret_cast<u8*>(&indices);
+            for (int i = 0; i < 16; ++i) bytes[i] = entries[bytes[i]];
+            return indices;
+        }
+    };
+
+  private:
+    template <int Bits>
+    static words dot(words sums, words a, words b) {
+        using unsigned_words [[gnu::vector_size(16)]] = u32;
+        auto total = reinterpret_cast<unsigned_words>(sums);
+        for (int up = 0; up < 32; up += Bits)
+            total += reinterpret_cast<unsigned_words>((a << up >> (32 - Bits)) * (b << up >> (32 - Bits)));
+        return reinterpret_cast<words>(total);
+    }
+};
+
+}  // namespace npuq::simd::inline NPUQ_ISA_NAME

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <npuq/backends/cpu/lowering.hpp>
+#include <npuq/ops/softmax.hpp>
+
+#include <bit>
+#include <limits>
+
+namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
+
+/// The variants are the quantized types, float32, and then int8 and uint8 with an int16 output.
+/// Operands: input, output, the table of exponentials, and for int16 that of reciprocals.
+struct softmax {
+    static constexpr std::string_view name = "softmax";
+    static constexpr int variants = 6;
+
+    int rows = 1, depth = 1;
+    float beta = 1;
+    multiplier table_factor{};
+
+    template <simd::instruction_set Isa, int Variant>
+    void run(const operands& memory) const {
+        using In = std::conditional_t<Variant == 3, float, element_of<Variant % 4>>;
+        using Out = std::conditional_t < Variant<4, In, i16>;
+        for (int row = 0; row < rows; ++row) {
+            const In* in = memory.get<In>(0) + row * depth;
+            const In top = largest<Isa>(in);
+            normalize(memory.get<Out>(1) + row * depth, in, top, memory);
+        }
+    }
+
+  private:
+    template <simd::instruction_set Isa, class In>
+    In largest(const In* in) const {
+        constexpr int lanes = Isa::description.lanes;
+        In top = in[0];
+        if constexpr (std::integral<In>) {
+            if (depth >= lanes) {
+                words<Isa> tops = Isa::load(in + depth - lanes, lanes);
+                for (int i = 0; i + lanes < depth; i += lanes) tops = greater(tops, Isa::load(in + i, lanes));
+                return static_cast<In>(fold(tops, [](auto a, auto b) { return greater(a, b); }));
+            }
+        }
+#pragma GCC unroll 4
+        for (int i = 1; i < depth; ++i) top = max(top, in[i]);
+        return top;
+    }
+    template <class Out, class In>
+    void normalize(Out* out, const In* in, In top, const operands& memory) const {
+        constexpr int sum_bits = op::softmax::sum_bits, out_bits = 8 * sizeof(Out);
+        const u32* exponential = memory.get<u32>(2) + 255 - top;
+        u64 sum = 0;
+#pragma GCC unroll 4
+        for (int i = 0; i < depth; ++i) sum += (exponential[in[i]] + (1 << (sum_bits - 1))) >> sum_bits;
+        const int headroom = __builtin_clzll(sum) - 32, shift = min(sum_bits + 31 - out_bits - headroom, 32);
+        const auto inverse = static_cast<u32>(
+            min(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom + 32) >> 33))}, 0x7fffffff));
+        // Nothing is negative, so both roundings of each share are one.
+        const u64 halves = (1 << 30) + (u64{1} << (30 + shift));
+#pragma GCC unroll 4
+        for (int i = 0; i < depth; ++i) {
+            const auto share = static_cast<u32>((u64{inverse} * exponential[in[i]] + halves) >> 32) >> (shift - 1);
+            out[i] =
+                static_cast<Out>(min(static_cast<int>(share), (1 << out_bits) - 1) + std::numeric_limits<Out>::min());
+        }
+    }
+
+    void normalize(i16* out, const i16* in, i16 top, const operands& memory) const {
+        u64 sum = 0;
+        for (int i = 0; i < depth; ++i) {
+            out[i] = static_cast<i16>(interpolate(
+                memory.get<i16>(2), static_cast<int>(max(rescale(in[i] - top, table_factor) + 32767, -32768))));
+            sum += static_cast<u64>(out[i]);
+        }
+        // The sum is brought into [1, 2), with 16 fraction bits.
+        const int exponent = bits_in(sum) - 1;
+        const i64 fraction = shift_half_up(static_cast<i64>(sum << 16), exponent) - 65536;
+        const int inverse = interpolate(memory.get<i16>(3), static_cast<int>(min(fraction - 32768, 32767)));
+        for (int i = 0; i < depth; ++i)
+            out[i] = static_cast<i16>(min(shift_half_up(i64{out[i]} * inverse, exponent), 32767));
+    }
+
+    void normalize(float* out, const float* in, float top, const operands& /*memory*/) const {
+        float sum = 0;
+        for (int i = 0; i < depth; ++i) sum += out[i] = real::to_float(real::exp((in[i] - top) * beta));
+        for (int i = 0; i < depth; ++i) out[i] /= sum;
+    }
+};
+
+NPUQ_INLINE_END
+
+constexpr void lower(const op::softmax& op, const call& c, const lowering& to) {
+    const tensor_info& in = c.input();
+    softmax k{in.elements() / in.shape.from_end(1), in.shape.from_end(1), op.beta};
+    auto places = to.places();
+    if (in.type == element_type::int16) {
+        k.table_factor = op.table_factor(c);
+        places.add(to.plan.constant(op::softmax::exponential_table(), 2));
+        places.add(to.plan.constant(op::softmax::reciprocal_table(), 2));
+    } else if (in.type != element_type::float32) {
+        places.add(to.plan.constant(op.exponentials(c)));
+    }
+    to.plan.add_step(
+        k, places, in.type == element_type::float32 ? 3 : variant_for(in.type) + (in.type == c.output().type ? 0 : 4));
+}
+
+}  // namespace npuq::kernels

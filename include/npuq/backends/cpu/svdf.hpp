@@ -1,0 +1,53 @@
+#pragma once
+
+#include <npuq/backends/cpu/lowering.hpp>
+#include <npuq/backends/cpu/requantize.hpp>
+#include <npuq/ops/svdf.hpp>
+
+namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
+
+/// Operands: the operator's inputs in their order, then its output.
+struct svdf {
+    static constexpr std::string_view name = "svdf";
+    static constexpr int variants = 1;
+
+    int batches = 1, depth = 1, units = 1, rank = 1, memory_length = 1;
+    int input_zero_point = 0;
+    flag has_bias{};
+    multiplier to_state, to_output;
+    output_range output;
+
+    template <simd::instruction_set Isa, int Variant>
+    void run(const operands& memory) const {
+        i16* history = memory.get<i16>(op::svdf::state);
+        i8* out = memory.get<i8>(op::svdf::bias + has_bias.value);
+        for (int batch = 0; batch < batches; ++batch)
+            for (int unit = 0; unit < units; ++unit) {
+                i64 sum = has_bias ? memory.get<i32>(op::svdf::bias)[unit] : 0;
+                for (int filter = unit * rank; filter < (unit + 1) * rank; ++filter, history += memory_length) {
+                    const i64 feature = dot<Isa>(memory.get<i8>(op::svdf::feature_weights) + filter * depth,
+                                                 memory.get<i8>(0) + batch * depth, depth, input_zero_point);
+                    __builtin_memmove(history, history + 1, 2 * to_size(memory_length - 1));
+                    history[memory_length - 1] = static_cast<i16>(clamp(rescale(feature, to_state), -32768, 32767));
+                    const i16* weights = memory.get<i16>(op::svdf::time_weights) + filter * memory_length;
+                    for (int i = 0; i < memory_length; ++i) sum += weights[i] * history[i];
+                }
+                *out++ = static_cast<i8>(output.finish(rescale(sum, to_output)));
+            }
+    }
+};
+
+NPUQ_INLINE_END
+
+constexpr void lower(const op::svdf& op, const call& c, const lowering& to) {
+    const tensor_info &in = c.input(), &out = c.output();
+    to.plan.add_step(
+        svdf{in.shape[0], in.shape[1], out.shape[1], op.rank, c.input(op::svdf::time_weights).shape[1], in.zero_point(),
+             c.has_input(op::svdf::bias), op::svdf::factor(c, 0, op::svdf::feature_weights, c.input(op::svdf::state)),
+             op::svdf::factor(c, op::svdf::state, op::svdf::time_weights, out),
+             output_range::of(out.type, out.zero_point())},
+        to.places());
+}
+
+}  // namespace npuq::kernels

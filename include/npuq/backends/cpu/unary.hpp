@@ -1,0 +1,216 @@
+#pragma once
+
+#include <npuq/backends/cpu/lowering.hpp>
+#include <npuq/backends/cpu/rearranging.hpp>
+#include <npuq/backends/cpu/requantize.hpp>
+#include <npuq/ops/conversion.hpp>
+
+#include <limits>
+
+namespace npuq::kernels {
+NPUQ_INLINE_BEGIN
+
+/// Applies a function to each row of adjacent elements. The function has a `name`, the `types` of its variants, and
+/// `prepare(table)`, which gives a function of an output row, an input row and their length.
+/// Operands: output, input, table.
+template <named Function>
+struct rowwise {
+    static constexpr std::string_view name = Function::name;
+    static constexpr int variants = Function::types::variants;
+
+    row_loops rows;
+    Function function;
+
+    template <simd::instruction_set Isa, int Variant>
+    void run(const operands& memory) const {
+        auto* const out = memory.get<storage_of<Function::types::output(Variant)>>(0);
+        const auto* const in = memory.get<const storage_of<Function::types::input(Variant)>>(1);
+        if constexpr (requires { Function::maps_bytes; })
+            if (!rows.striped &&
+                move_short_rows<Isa>(rows.loops, 1, out, in, typename Isa::byte_table{memory.get<u8>(2)}))
+                return;
+        auto apply = function.template prepare<Isa>(memory.pointers[2]);
+        rows.for_each(memory.rows, [&](nest::offsets at) { apply(out + at.output, in + at.first, rows.length()); });
+    }
+};
+
+template <named Function>
+constexpr void add_rowwise(const lowering& to, const Function& function, const operand& in, const operand& out,
+                           int variant = 0, address table = {}) {
+    row_loops rows = row_loops::of(out, in, in, to.stripes);
+    if (!rows.moves(1)) rows.loops.add_loop();
+    plan::overwriting overwrites{.lead = out.shape.elements() * (bytes_of(out.type) - bytes_of(in.type))};
+    // Only bytes may alias another type.
+    if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements() &&
+        (in.type == out.type || bytes_of(in.type) == 1))
+        overwrites.inputs = {1};
+    to.plan.add_step(rowwise<Function>{rows, function}, {out.at, in.at, table.exists() ? table : out.at}, variant,
+                     overwrites);
+    if (rows.striped) to.allow_stripes(rows.rows(), 0, {out, in});
+}
+
+/// A function with one input and output type.
+template <element_type Type>
+struct within {
+    static constexpr int variants = 1;
+    static constexpr element_type input(int /*variant*/) { return Type; }
+    static constexpr element_type output(int /*variant*/) { return Type; }
+};
+
+/// A function between any two of the first `Types` element types.
+template <int Types>
+struct between {
+    static constexpr int variants = Types * Types;
+    static constexpr int variant(element_type from, element_type into) {
+        return variant_for(from) * Types + variant_for(into);
+    }
+    static constexpr element_type input(int variant) { return type_of_variant(variant / Types); }
+    static constexpr element_type output(int variant) { return type_of_variant(variant % Types); }
+};
+
+/// The table is in the order of the bytes as unsigned numbers.
+struct byte_lookup {
+    using types = within<element_type::uint8>;
+    static constexpr std::string_view name = "byte_lookup";
+    static constexpr bool maps_bytes = true;
+
+    flag long_rows{};
+
+    template <simd::instruction_set Isa>
+    auto prepare(const std::byte* table) const {
+        const auto* entries = reinterpret_cast<const u8*>(table);
+        return [this, entries, find = typename Isa::byte_table{entries}](u8* out, const u8* in, int count) {
+            if (long_rows)
+                for_each_vector<Isa, u8, 2>(
+                    count, [&](int i, int n) { Isa::store_raw(out + i, find(Isa::load_raw(in + i, n)), n); });
+            else
+#pragma GCC unroll 4
+                for (int i = 0; i < count; ++i) out[i] = entries[in[i]];
+        };
+    }
+};
+
+/// An interpolated table, or else the sigmoid's.
+struct int16_lookup {
+    using types = within<element_type::int16>;
+    static constexpr std::string_view name = "int16_lookup";
+
+    flag squashes{};
+    squashing form{};
+
+    template <simd::instruction_set Isa>
+    auto prepare(const std::byte* table) const {
+        return [this, table](i16* out, const i16* in, int count) {
+            for (int i = 0; i < count; ++i)
+                out[i] = static_cast<i16>(
+                    squashes ? squash(reinterpret_cast<const u16*>(table), form.tanh, form.argument(in[i]))
+                             : interpolate(reinterpret_cast<const i16*>(table), in[i]));
+        };
+    }
+};
+
+struct requantizer {
+    using types = between<quantized_variants>;
+    static constexpr std::string_view name = "requantize";
+
+    slopes line;
+    int input_zero_point = 0;
+    output_range output;
+
+    template <simd::instruction_set Isa>
+    auto prepare(const std::byte* /*table*/) const {
+        return [this](auto* out, const auto* in, int count) {
+            for_each_vector<Isa, i32, 2>(count, [&](int i, int n) {
+                const words<Isa> x = Isa::load(in + i, n) - input_zero_point, above = scaled<Isa>(x, line.positive);
+                Isa::store(out + i,
+                           line.positive == line.negative ? above
+                           : x < 0                        ? scaled<Isa>(x, line.negative)
+                                                          : above,
+                           n);
+            });
+        };
+    }
+
+  private:
+    template <simd::instruction_set Isa>
+    words<Isa> scaled(words<Isa> x, multiplier m) const {
+        if (!line.rounds_once || m.shift <= 31) return output.finish(x, rescaler<Isa>{m});
+        // The product of 17 and 31 bits, less its low 17 bits.
+        const words<Isa> upper = x * (m.value >> 17) + ((x * (m.value >> 3 & 0x3fff) + (x * (m.value & 7) >> 3)) >> 14);
+        return output.bound<Isa>((((upper >> min(m.shift - 18, 31)) + 1) >> 1) + output.zero_point);
+    }
+};
+
+struct float_function {
+    using types = within<element_type::float32>;
+    static constexpr std::string_view name = "float_function";
+
+    npuq::function function;
+
+    template <simd::instruction_set Isa>
+    auto prepare(const std::byte* /*table*/) const {
+        return [this](float* out, const float* in, int count) {
+            for (int i = 0; i < count; ++i) out[i] = function(in[i]);
+        };
+    }
+};
+
+struct caster {
+    using types = between<all_variants>;
+    static constexpr std::string_view name = "cast";
+
+    flag to_bool{};
+
+    template <simd::instruction_set Isa>
+    auto prepare(const std::byte* /*table*/) const {
+        return [this]<class Out, class In>(Out* out, const In* in, int count) {
+            for (int i = 0; i < count; ++i) out[i] = to_bool ? in[i] != 0 : cast<Out>(in[i]);
+        };
+    }
+
+  private:
+    template <number Out, number In>
+    static Out cast(In value) {
+        using limits = std::numeric_limits<Out>;
+        if constexpr (!std::same_as<In, float> || std::same_as<Out, float>) return static_cast<Out>(value);
+        else
+            return static_cast<Out>(static_cast<i64>(
+                is_nan(value) ? 0
+                              : clamp(double{value}, limits::min(),
+                                      min(double{0x1p63 - 1024}, static_cast<double>(limits::max())))));
+    }
+};
+
+NPUQ_INLINE_END
+
+/// For 8-bit values a table of 256, from the lowest on; for 16-bit values, of bases and slopes.
+constexpr void look_up(const lowering& to, const list<int>& table, const operand& in, const operand& out) {
+    if (in.type == element_type::int16) return add_rowwise(to, int16_lookup{}, in, out, 0, to.plan.constant(table, 2));
+    list<int> by_byte(256);
+    for (int i = 0, flip = in.type == element_type::int8 ? 0x80 : 0; i < 256; ++i) by_byte[i] = table[i ^ flip];
+    add_rowwise(to, byte_lookup{row_loops::of(out, in, in).length() > 4}, in, out, 0, to.plan.constant(by_byte, 1));
+}
+
+/// Between 8-bit types a table is faster, once the tensor is large enough to be worth one.
+constexpr void apply(const lowering& to, const slopes& line, const operand& in, const operand& out) {
+    if (bytes_of(in.type) == 1 && bytes_of(out.type) == 1 && out.shape.elements() >= 512)
+        return look_up(to, byte_table(in.type, [&](int q) { return line.apply(q - in.zero_point, out.zero_point); }),
+                       in, out);
+    add_rowwise(to, requantizer{line, in.zero_point, output_range::of(out.type, out.zero_point, line.range)}, in, out,
+                requantizer::types::variant(in.type, out.type));
+}
+
+constexpr void apply(const lowering& to, const squashing& form, const operand& in, const operand& out) {
+    add_rowwise(to, int16_lookup{true, form}, in, out, 0, to.plan.constant(sigmoid_table(), 2));
+}
+
+constexpr void apply(const lowering& to, const function& on_floats, const operand& in, const operand& out) {
+    add_rowwise(to, float_function{on_floats}, in, out);
+}
+
+constexpr void lower(const op::cast& /*op*/, const call& c, const lowering& to) {
+    add_rowwise(to, caster{c.output().type == element_type::boolean}, to.input(), to.output(),
+                caster::types::variant(c.input().type, c.output().type));
+}
+
+}  // namespace npuq::kernels

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <npuq/backends/ethosu/operation.hpp>
+
+namespace npuq::ethosu {
+
+/// Some bytes of a region, from the first to the last.
+struct address_range {
+    int region = -1;
+    interval bytes;
+
+    constexpr bool meets(const address_range& other) const {
+        return region == other.region && region >= 0 && bytes.low <= other.bytes.high && other.bytes.low <= bytes.high;
+    }
+};
+
+constexpr address_range range_at(const list<plan::buffer>& buffers, int buffer, interval bytes) {
+    const plan::buffer& b = buffers[buffer];
+    return {static_cast<int>(b.where), {b.offset + bytes.low, b.offset + bytes.high}};
+}
+
+constexpr address_range addresses_of(const list<plan::buffer>& buffers, const feature_map& map) {
+    return map.exists() ? range_at(buffers, map.at.buffer, map.bytes()) : address_range{};
+}
+
+/// What a kernel or a transfer reads and writes. All tables count as one place, as they do for Vela's interface.
+struct accesses {
+    address_range input{}, second{}, weights{}, output{};
+    bool uses_tables = false, writes_tables = false;
+
+    constexpr bool reads(const address_range& range) const {
+        return range.meets(input) || range.meets(second) || range.meets(weights);
+    }
+
+    constexpr bool conflicts(const accesses& other) const {
+        return reads(other.output) || other.reads(output) || output.meets(other.output) ||
+               (writes_tables && (other.uses_tables || other.writes_tables)) || (uses_tables && other.writes_tables);
+    }
+};
+
+/// The kernels, or the transfers, that may still be running.
+class running {
+  public:
+    constexpr explicit running(int most) : most_(most) {}
+
+    constexpr void start(const accesses& next) {
+        if (started_.size() == most_) started_.erase(0);
+        started_.add(next);
+    }
+
+    constexpr bool full() const { return started_.size() == most_; }
+
+    /// How many may go on running when `next` starts, or -1 if there is no need to wait. The caller must wait so.
+    constexpr int wait_for(const accesses& next) {
+        for (int i = started_.size() - 1; i >= 0; --i) {
+            if (!started_[i].conflicts(next)) continue;
+            started_.erase(0, i + 1);
+            return started_.size();
+        }
+        return -1;
+    }
+
+  private:
+    int most_;
+    list<accesses> started_;
+};
+
+/// The row and column at which a block starts. Blocks go along the depth first, then the width, then the height.
+constexpr pair_2d block_origin(const operation& op, i64 index) {
+    const i64 place = index / divide_up(op.output.shape.depth, op.block.depth);
+    const int across = divide_up(op.output.shape.width, op.block.width);
+    return {static_cast<int>(place / across) * op.block.height, static_cast<int>(place % across) * op.block.width};
+}
+
+/// BLOCKDEP for a kernel that reads, coordinate for coordinate, what the one before writes. With a value of n, its job
+/// i may start while the last n - i blocks are unwritten. Each job is taken to need every channel, and everything
+/// above and left of its far corner, which is on the safe side of both of Vela's implementations.
+constexpr int overlap_with_producer(const operation& before, const operation& next, const hardware& npu) {
+    const volume& made = before.output.shape;
+    const i64 blocks = i64{divide_up(made.height, before.block.height)} * divide_up(made.width, before.block.width) *
+                       divide_up(made.depth, before.block.depth);
+    const int tall = round_up(next.rows.span(next.block.height), npu.micro_block.height);
+    const int wide = round_up(next.columns.span(next.block.width), npu.micro_block.width);
+    int allowed = static_cast<int>(min(blocks, largest_block_dependency));
+    for (int job = 0; job < allowed; ++job) {
+        const pair_2d at = block_origin(next, job);
+        for (int back = 0; job + back < allowed; ++back) {
+            const pair_2d unwritten = block_origin(before, blocks - 1 - back);
+            if (unwritten.height < at.height * next.rows.stride + tall &&
+                unwritten.width < at.width * next.columns.stride + wide)
+                allowed = job + back;
+        }
+    }
+    return allowed;
+}
+
+constexpr int block_dependency(const operation& before, const accesses& of_before, const operation& next,
+                               const accesses& of_next, const hardware& npu) {
+    if (npu.tables_share_banks() && before.table.exists() && !next.table.exists()) return 0;
+    const bool first = of_before.output.meets(of_next.input), second = of_before.output.meets(of_next.second);
+    if (!first && !second) return largest_block_dependency;
+    if (first && second) return 0;
+    const feature_map& read = first ? next.input : next.second;
+    return read.coincides(before.output) && read.shape == next.input.shape ? overlap_with_producer(before, next, npu)
+                                                                           : 0;
+}
+
+}  // namespace npuq::ethosu

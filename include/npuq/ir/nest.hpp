@@ -1,0 +1,81 @@
+#pragma once
+
+#include <npuq/base/inlining.hpp>
+#include <npuq/ir/shape.hpp>
+
+#include <utility>
+
+namespace npuq {
+
+NPUQ_INLINE_BEGIN
+
+/// Nested loops that step through an output and up to two inputs. Strides are in elements; 0 repeats a value.
+struct nest {
+    static constexpr int operands = 3;
+
+    shape extents;
+    shape strides[operands];  ///< the output's first
+
+    /// The same walk in as few loops as possible, and at least one.
+    constexpr nest merged() const {
+        nest result;
+        for (int axis = 0; axis < extents.rank(); ++axis) {
+            if (extents[axis] == 1) continue;
+            bool joins = !result.extents.empty();
+            for (int i = 0; joins && i < operands; ++i)
+                joins = result.strides[i].back() == i64{strides[i][axis]} * extents[axis];
+            if (!joins) result.add_loop();
+            result.extents.back() *= extents[axis];
+            for (int i = 0; i < operands; ++i) result.strides[i].back() = strides[i][axis];
+        }
+        if (result.extents.empty()) result.add_loop();
+        return result;
+    }
+
+    /// Whether the innermost loop runs over adjacent elements of the output, and adjacent or repeated ones of the
+    /// inputs.
+    constexpr bool has_rows() const {
+        return strides[0].back() == 1 && (strides[1].back() | strides[2].back()) >> 1 == 0;
+    }
+
+    /// Adds an innermost loop of one step.
+    constexpr void add_loop() {
+        extents.add(1);
+        for (shape& s : strides) s.add(1);
+    }
+
+    constexpr void swap(int a, int b) {
+        std::swap(extents[a], extents[b]);
+        for (shape& s : strides) std::swap(s[a], s[b]);
+    }
+
+    struct offsets {
+        int output = 0, first = 0, second = 0;
+    };
+
+    /// Calls `visit(offsets)` for each step of the outer `loops` loops.
+    NPUQ_PER_ISA constexpr void for_each_outer(int loops, auto visit) const {
+        for_first(extents.product(0, loops), loops, visit);
+    }
+
+    /// The same for the first `count` steps.
+    NPUQ_PER_ISA constexpr void for_first(int count, int loops, auto visit) const {
+        int index[shape::capacity()]{};
+        offsets at{};
+        for (int left = count; left > 0; --left) {
+            visit(at);
+            for (int axis = loops - 1; axis >= 0; --axis) {
+                const bool wraps = ++index[axis] == extents[axis];
+                const int steps = wraps ? 1 - extents[axis] : 1;
+                at = {at.output + steps * strides[0][axis], at.first + steps * strides[1][axis],
+                      at.second + steps * strides[2][axis]};
+                if (!wraps) break;
+                index[axis] = 0;
+            }
+        }
+    }
+};
+
+NPUQ_INLINE_END
+
+}  // namespace npuq

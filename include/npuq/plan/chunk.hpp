@@ -1,0 +1,87 @@
+#pragma once
+
+#include <npuq/base/erased.hpp>
+#include <npuq/ir/tensor_info.hpp>
+
+namespace npuq::plan {
+
+/// A string of bits, lowest first.
+struct bit_string {
+    static constexpr int capacity = 1 << 14;  ///< words
+
+    u64 words[capacity]{};
+    int count = 0;    ///< of full words
+    u64 pending = 0;  ///< the bits after them
+    int filled = 0;
+
+    /// Appends the `size` bits of `bits`, from 0 to 64 of them. Higher bits must be zero.
+    constexpr void put(u64 bits, int size) {
+        pending |= bits << filled;
+        if ((filled += size) < 64) return;
+        words[count++] = pending;
+        filled -= 64;
+        pending = filled == 0 ? 0 : bits >> (size - filled);
+    }
+
+    constexpr void clear() { count = filled = 0, pending = 0; }
+};
+
+struct sources {
+    byte_view first, second, third;
+};
+
+/// Says how to make constant bytes from up to three sources, such as weights, biases and scales.
+template <class T>
+concept encoder =
+    named<T> && word_struct<T> && requires(const T r, const sources& from, bit_string& out) { r.encode(from, out); };
+
+/// A part of a constant buffer. Compilers limit the steps of each constant evaluation, so every piece is rendered in
+/// an evaluation of its own, and holds about `piece_weights` weights.
+struct chunk {
+    int buffer = 0;
+    u32 kind = 0;
+    void (*encode_erased)(const erased<32>&, const sources&, bit_string&) = nullptr;
+    erased<32> parameters;
+    blob from[3];
+
+    template <encoder Encoder>
+    static constexpr chunk of(int buffer, const Encoder& r, blob first = {}, blob second = {}, blob third = {}) {
+        return {buffer, id_of<Encoder>, encode_as<Encoder>, erased<32>::from(r), {first, second, third}};
+    }
+
+    constexpr void encode(const u8* pool, bit_string& out) const {
+        encode_erased(parameters, {from[0].in(pool), from[1].in(pool), from[2].in(pool)}, out);
+    }
+
+  private:
+    template <encoder Encoder>
+    static constexpr void encode_as(const erased<32>& r, const sources& from, bit_string& out) {
+        r.as<Encoder>().encode(from, out);
+    }
+};
+
+inline constexpr int chunk_weights = 1 << 14;
+
+/// The source as it is.
+struct verbatim {
+    static constexpr std::string_view name = "verbatim";
+
+    static constexpr void encode(const sources& from, bit_string& out) {
+        const u8* p = from.first.data;
+        for (const u8* end = p + from.first.size / 8 * 8; p != end; p += 8)
+            out.words[out.count++] = static_cast<u32>(p[0] | p[1] << 8 | p[2] << 16 | p[3] << 24) |
+                                     static_cast<u64>(p[4] | p[5] << 8 | p[6] << 16 | p[7] << 24) << 32;
+        for (int i = 0; i < from.first.size % 8; ++i) out.put(p[i], 8);
+    }
+};
+
+/// A rendered piece, wherever it is kept.
+struct encoded_chunk {
+    int buffer = 0;
+    const u64* words = nullptr;
+    int count = 0;
+    u64 pending = 0;
+    int filled = 0;
+};
+
+}  // namespace npuq::plan
