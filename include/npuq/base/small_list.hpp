@@ -1,10 +1,13 @@
 #pragma once
 
+#include <npuq/base/per_isa.hpp>
+
 #include <initializer_list>
 
 namespace npuq {
 
 /// Up to `Capacity` values held in place, so that it can be a template argument or outlive a constant evaluation.
+/// Callers see to it that it never overflows.
 template <class T, int Capacity>
 struct small_list {
     T items[static_cast<unsigned>(Capacity)]{};
