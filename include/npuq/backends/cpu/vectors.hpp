@@ -3,56 +3,67 @@
 #include <npuq/backends/cpu/simd/portable.hpp>
 #include <npuq/base/inlining.hpp>
 
-// What every instruction set gets from its primitives.
+// The vector operations that kernels use beside the primitives of simd/unit.hpp, which defines vectors and lanes. Each
+// is written once for all instruction sets. Where one has a better instruction, it has a member of the same name.
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
+/// A vector of signed 32-bit lanes.
 template <simd::instruction_set Isa>
 using words = typename Isa::words;
 
+/// The vector type that has `Bytes` bytes of T.
 template <number T, std::size_t Bytes>
 struct vector_of {
     using type [[gnu::vector_size(Bytes)]] = T;
-    /// For memory that is aligned only as its elements are, and may hold any type.
+    /// The same vector in memory that is aligned only as its elements are, and may hold any type.
     using in_memory [[gnu::vector_size(Bytes), gnu::aligned(sizeof(T)), gnu::may_alias]] = T;
 };
 
-/// A whole register of T.
+/// A vector that is filled with elements of type T, however many share a lane.
 template <simd::instruction_set Isa, number T>
 using packed = typename vector_of<T, sizeof(words<Isa>)>::type;
 
 template <simd::instruction_set Isa>
 using floats = packed<Isa, float>;
 
-/// The same bits as other elements.
+/// Reinterprets the bits of a vector as elements of type T.
 template <number T, class Vector>
 auto as(Vector value) {
     return reinterpret_cast<typename vector_of<T, sizeof value>::type>(value);
 }
 
+/// Repeats `value` in every lane.
 template <simd::instruction_set Isa>
 words<Isa> splat(i32 value) {
     if constexpr (requires { Isa::splat(value); }) return Isa::splat(value);
     else return words<Isa>{} + value;
 }
 
+/// Adds `number` to every lane. Helium does so from a scalar register, which saves a vector register.
 template <simd::instruction_set Isa>
 words<Isa> plus(words<Isa> x, i32 number) {
     if constexpr (requires { Isa::plus(x, number); }) return number == 0 ? x : Isa::plus(x, number);
     else return x + number;
 }
 
-/// 0, 1, 2 and so on.
+/// The vector whose lanes are 0, 1, 2 and so on.
 template <simd::instruction_set Isa>
 words<Isa> ramp() {
     static constexpr i32 numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return Isa::load_raw(numbers, sizeof(words<Isa>));
 }
 
-/// A whole vector at a multiple of four bytes.
+/// Loads a whole vector from an address that is a multiple of four.
 template <simd::instruction_set Isa>
 words<Isa> load_words(const void* from) {
     return *static_cast<const typename vector_of<i32, sizeof(words<Isa>)>::in_memory*>(from);
+}
+
+/// Stores a whole vector at an address that is a multiple of four.
+template <simd::instruction_set Isa>
+void store_words(void* to, words<Isa> values) {
+    *static_cast<typename vector_of<i32, sizeof(words<Isa>)>::in_memory*>(to) = values;
 }
 
 /// Keeps the compiler from loading a value again for each use, or from making it in scalar registers.
@@ -62,38 +73,37 @@ words<Isa> in_register(words<Isa> value) {
     else return value;
 }
 
-template <simd::instruction_set Isa>
-void store_words(void* to, words<Isa> values) {
-    *static_cast<typename vector_of<i32, sizeof(words<Isa>)>::in_memory*>(to) = values;
-}
-
+/// Loads `count` elements without widening them, and fills the rest of the vector with zeros.
 template <simd::instruction_set Isa, number T>
 packed<Isa, T> load_packed(const T* from, int count) {
     return as<T>(Isa::load_raw(from, count * int{sizeof(T)}));
 }
 
+/// Stores the first `count` elements of a vector.
 template <simd::instruction_set Isa, number T>
 void store_packed(T* to, packed<Isa, T> values, int count) {
     Isa::store_raw(to, as<i32>(values), count * int{sizeof(T)});
 }
 
+/// The minimum, element by element.
 template <class Vector>
 Vector lesser(Vector a, Vector b) {
     return a < b ? a : b;
 }
 
+/// The maximum, element by element.
 template <class Vector>
 Vector greater(Vector a, Vector b) {
     return a > b ? a : b;
 }
 
-/// Shifts in zeros.
+/// Shifts each lane right and fills it with zeros. `count` is a number, or a vector with one for each lane.
 template <simd::instruction_set Isa>
 words<Isa> shift_down(words<Isa> value, auto count) {
     return as<i32>(as<u32>(value) >> as<u32>(words<Isa>{} + count));
 }
 
-/// Drops the lowest `Bits` of each lane, and puts those of `newest` on top.
+/// Drops the lowest `Bits` bits of each lane of `older`, and puts the lowest bits of `newest` on top.
 template <simd::instruction_set Isa, int Bits>
 words<Isa> shift_in(words<Isa> older, words<Isa> newest) {
     if constexpr (Bits == 32) return newest;
@@ -102,7 +112,7 @@ words<Isa> shift_in(words<Isa> older, words<Isa> newest) {
     else return shift_down<Isa>(older, Bits) | newest << (32 - Bits);
 }
 
-/// Combines the 32-bit lanes of a vector into one number.
+/// Reduces the lanes of a vector to one number. `combine` works on two vectors, lane by lane.
 template <class Vector>
 i32 fold(Vector value, auto combine) {
     if constexpr (sizeof value == 16) {
@@ -115,28 +125,31 @@ i32 fold(Vector value, auto combine) {
     }
 }
 
-/// Calls `visit(first, count)` for each vector of `total` elements, which fill 32-bit lanes unless T says otherwise.
-/// Whole vectors get a constant count.
+/// Cuts `total` elements into vectors, and calls `visit(first, count)` for each. T is the type that an element has in
+/// the vector. Whole vectors get a constant count, so that only the last needs a partial load or store.
 template <simd::instruction_set Isa, number T = i32, int Unrolled = 1>
 void for_each_vector(int total, auto visit) {
     constexpr int size = sizeof(words<Isa>) / sizeof(T);
     int first = 0;
-    if constexpr (Unrolled > 1)
-        for (; first + Unrolled * size <= total; first += Unrolled * size)
+    if constexpr (Unrolled > 1) {
+        for (; first + Unrolled * size <= total; first += Unrolled * size) {
 #pragma GCC unroll 8
             for (int i = 0; i < Unrolled; ++i) visit(first + i * size, size);
+        }
+    }
     for (; first + size <= total; first += size) visit(first, size);
     if (total % size != 0) visit(total / size * size, total % size);
 }
 
-/// The sum of weights times values less their zero point. 32 bits hold that of 2^15 of them.
+/// The sum of `weights[i] * (values[i] - zero_point)` over `count` elements.
 template <simd::instruction_set Isa>
 i64 dot(const i8* weights, const i8* values, int count, int zero_point) {
+    constexpr int safe_products = 1 << 15;  // each is below 2^15, so 32 bits hold their sum
     i64 total = 0;
-    for (int start = 0; start < count; start += 1 << 15) {
+    for (int start = 0; start < count; start += safe_products) {
         words<Isa> sums{};
-        for_each_vector<Isa>(min(count - start, 1 << 15), [&](int i, int n) {
-            sums += Isa::load(weights + start + i, n) * (Isa::load(values + start + i, n) - zero_point);
+        for_each_vector<Isa>(min(count - start, safe_products), [&](int i, int lanes) {
+            sums += Isa::load(weights + start + i, lanes) * (Isa::load(values + start + i, lanes) - zero_point);
         });
         total += fold(sums, [](auto a, auto b) { return a + b; });
     }

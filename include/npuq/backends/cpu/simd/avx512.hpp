@@ -4,8 +4,10 @@
 
 namespace npuq::simd::inline NPUQ_ISA_NAME {
 
-/// AVX-512 with VNNI, and with or without the byte permutations and double shifts of VBMI and VBMI2. The masked
-/// intrinsics stand in for plain ones, on which GCC 12 warns of uninitialised values.
+/// AVX-512 with VNNI, and with or without the byte permutations and double shifts of VBMI and VBMI2. unit.hpp
+/// describes the primitives.
+///
+/// Masked intrinsics with a full mask stand in for plain ones, on which GCC 12 warns of uninitialised values.
 template <bool Vbmi>
 struct avx512 {
     static constexpr unit description{.lanes = 16, .registers = 32, .unsigned_inputs = true};
@@ -14,61 +16,64 @@ struct avx512 {
     using longs = __v8du;
 
     static words load_raw(const void* from, int bytes) {
-        return lanes(bytes == 64 ? _mm512_loadu_si512(from) : _mm512_maskz_loadu_epi8(first<__mmask64>(bytes), from));
+        return as_words(bytes == 64 ? _mm512_loadu_si512(from)
+                                    : _mm512_maskz_loadu_epi8(mask_of_first<__mmask64>(bytes), from));
     }
     static void store_raw(void* to, words values, int bytes) {
-        if (bytes == 64) _mm512_storeu_si512(to, bits(values));
-        else _mm512_mask_storeu_epi8(to, first<__mmask64>(bytes), bits(values));
+        if (bytes == 64) _mm512_storeu_si512(to, as_bits(values));
+        else _mm512_mask_storeu_epi8(to, mask_of_first<__mmask64>(bytes), as_bits(values));
     }
 
     template <std::integral T>
     static words load(const T* from, int count) {
         if constexpr (sizeof(T) == 2) {
-            return lanes(_mm512_maskz_cvtepi16_epi32(all, _mm256_maskz_loadu_epi16(first(count), from)));
+            return as_words(
+                _mm512_maskz_cvtepi16_epi32(all_lanes, _mm256_maskz_loadu_epi16(mask_of_first(count), from)));
         } else {
-            const __m128i raw = count == 16 ? _mm_loadu_epi8(from) : _mm_maskz_loadu_epi8(first(count), from);
-            return lanes(std::same_as<T, i8> ? _mm512_maskz_cvtepi8_epi32(all, raw)
-                                             : _mm512_maskz_cvtepu8_epi32(all, raw));
+            const __m128i raw = count == 16 ? _mm_loadu_epi8(from) : _mm_maskz_loadu_epi8(mask_of_first(count), from);
+            return as_words(std::same_as<T, i8> ? _mm512_maskz_cvtepi8_epi32(all_lanes, raw)
+                                                : _mm512_maskz_cvtepu8_epi32(all_lanes, raw));
         }
     }
 
     template <std::integral T>
     static void store(T* to, words values, int count) {
         if constexpr (sizeof(T) == 2) {
-            _mm256_mask_storeu_epi16(to, first(count), _mm512_maskz_cvtsepi32_epi16(all, bits(values)));
+            _mm256_mask_storeu_epi16(to, mask_of_first(count),
+                                     _mm512_maskz_cvtsepi32_epi16(all_lanes, as_bits(values)));
         } else {
             const __m128i narrow = std::same_as<T, i8>
-                                       ? _mm512_maskz_cvtsepi32_epi8(all, bits(values))
-                                       : _mm512_maskz_cvtusepi32_epi8(all, bits(values > 0 ? values : 0));
+                                       ? _mm512_maskz_cvtsepi32_epi8(all_lanes, as_bits(values))
+                                       : _mm512_maskz_cvtusepi32_epi8(all_lanes, as_bits(values > 0 ? values : 0));
             if (count == 16) _mm_storeu_epi8(to, narrow);
-            else _mm_mask_storeu_epi8(to, first(count), narrow);
+            else _mm_mask_storeu_epi8(to, mask_of_first(count), narrow);
         }
     }
 
     static longs multiply_even(words a, words b) {
-        return reinterpret_cast<longs>(_mm512_maskz_mul_epi32(0xff, bits(a), bits(b)));
+        return reinterpret_cast<longs>(_mm512_maskz_mul_epi32(all_longs, as_bits(a), as_bits(b)));
     }
     static words upper_halves(longs even, longs odd) {
-        return lanes(_mm512_mask_shuffle_epi32(bits(odd), 0x5555, bits(even), _MM_PERM_DDBB));
+        return as_words(_mm512_mask_shuffle_epi32(as_bits(odd), even_lanes, as_bits(even), _MM_PERM_DDBB));
     }
 
     static words load_halves(const i8* from, int zero_point) {
-        return lanes(_mm512_sub_epi16(_mm512_cvtepi8_epi16(_mm256_loadu_epi8(from)),
-                                      _mm512_set1_epi16(static_cast<short>(zero_point))));
+        return as_words(_mm512_sub_epi16(_mm512_cvtepi8_epi16(_mm256_loadu_epi8(from)),
+                                         _mm512_set1_epi16(static_cast<short>(zero_point))));
     }
 
     static words dot_halves(words sums, words a, words b) {
-        return lanes(_mm512_dpwssd_epi32(bits(sums), bits(a), bits(b)));
+        return as_words(_mm512_dpwssd_epi32(as_bits(sums), as_bits(a), as_bits(b)));
     }
-    static words dot_bytes(words sums, words a, words b) {
-        return lanes(_mm512_dpbusd_epi32(bits(sums), bits(a), bits(b)));
+    static words dot_bytes(words sums, words activations, words weights) {
+        return as_words(_mm512_dpbusd_epi32(as_bits(sums), as_bits(activations), as_bits(weights)));
     }
 
     template <int Bits>
     static words shift_in(words older, words newest)
         requires Vbmi
     {
-        return lanes(_mm512_shrdi_epi32(bits(older), bits(newest), Bits));
+        return as_words(_mm512_shrdi_epi32(as_bits(older), as_bits(newest), Bits));
     }
 
     static words in_register(words value) {
@@ -76,27 +81,29 @@ struct avx512 {
         return value;
     }
 
-    static bool lacks(words a, words b) { return _mm512_testn_epi32_mask(bits(a), bits(b)) != 0; }
+    static bool lacks(words a, words b) { return _mm512_testn_epi32_mask(as_bits(a), as_bits(b)) != 0; }
 
-    /// Some rows of `length` bytes that start `pitch` apart in memory, and are adjacent in a vector.
+    /// Loads and stores rows of `length` bytes that start `pitch` apart in memory, and are adjacent in a vector.
     class spaced_rows {
       public:
-        spaced_rows(int rows, int length, int pitch) : packs_(length < pitch) {
-            for (int row = 0; row < rows; ++row) mask_ |= first<__mmask64>(length) << (row * pitch);
+        spaced_rows(int rows, int length, int pitch) : has_gaps_(length < pitch) {
+            for (int row = 0; row < rows; ++row) mask_ |= mask_of_first<__mmask64>(length) << (row * pitch);
         }
 
         words load(const u8* from) const {
             const __m512i raw = _mm512_maskz_loadu_epi8(mask_, from);
-            return lanes(packs_ ? _mm512_maskz_compress_epi8(mask_, raw) : raw);
+            return as_words(has_gaps_ ? _mm512_maskz_compress_epi8(mask_, raw) : raw);
         }
         void store(u8* to, words values) const {
-            _mm512_mask_storeu_epi8(to, mask_, packs_ ? _mm512_maskz_expand_epi8(mask_, bits(values)) : bits(values));
+            _mm512_mask_storeu_epi8(to, mask_,
+                                    has_gaps_ ? _mm512_maskz_expand_epi8(mask_, as_bits(values)) : as_bits(values));
         }
 
       private:
         __mmask64 mask_ = 0;
-        bool packs_;
+        bool has_gaps_;
     };
+    /// Closing and opening the gaps needs VBMI2.
     using spacing = std::conditional_t<Vbmi, spaced_rows, void>;
 
     class byte_table {
@@ -105,16 +112,17 @@ struct avx512 {
 
         words operator()(words indices) const {
             if constexpr (Vbmi) {
-                const __m512i at = bits(indices);
-                return lanes(_mm512_mask_blend_epi8(_mm512_movepi8_mask(at),
-                                                    _mm512_permutex2var_epi8(quarters_[0], at, quarters_[1]),
-                                                    _mm512_permutex2var_epi8(quarters_[2], at, quarters_[3])));
+                // A permutation finds one entry among 128, and the top bit of the index chooses between two.
+                const __m512i index = as_bits(indices);
+                return as_words(_mm512_mask_blend_epi8(_mm512_movepi8_mask(index),
+                                                       _mm512_permutex2var_epi8(quarters_[0], index, quarters_[1]),
+                                                       _mm512_permutex2var_epi8(quarters_[2], index, quarters_[3])));
             } else {
-                const avx2<false>::byte_table half{entries_};
-                return __builtin_shufflevector(
-                    half(__builtin_shufflevector(indices, indices, 0, 1, 2, 3, 4, 5, 6, 7)),
-                    half(__builtin_shufflevector(indices, indices, 8, 9, 10, 11, 12, 13, 14, 15)), 0, 1, 2, 3, 4, 5, 6,
-                    7, 8, 9, 10, 11, 12, 13, 14, 15);
+                // AVX2 looks up each half of the vector.
+                const avx2<false>::byte_table look_up{entries_};
+                const auto lower = look_up(__builtin_shufflevector(indices, indices, 0, 1, 2, 3, 4, 5, 6, 7));
+                const auto upper = look_up(__builtin_shufflevector(indices, indices, 8, 9, 10, 11, 12, 13, 14, 15));
+                return __builtin_shufflevector(lower, upper, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
             }
         }
 
@@ -124,15 +132,17 @@ struct avx512 {
     };
 
   private:
-    static constexpr __mmask16 all = 0xffff;
+    static constexpr __mmask16 all_lanes = 0xffff;
+    static constexpr __mmask16 even_lanes = 0x5555;
+    static constexpr __mmask8 all_longs = 0xff;
 
-    /// For fewer than 64.
+    /// The mask that selects the first `count` elements, which must be fewer than 64.
     template <std::unsigned_integral Mask = __mmask16>
-    static Mask first(int count) {
+    static Mask mask_of_first(int count) {
         return static_cast<Mask>((u64{1} << count) - 1);
     }
-    static __m512i bits(auto vector) { return reinterpret_cast<__m512i>(vector); }
-    static words lanes(__m512i v) { return reinterpret_cast<words>(v); }
+    static __m512i as_bits(auto vector) { return reinterpret_cast<__m512i>(vector); }
+    static words as_words(__m512i v) { return reinterpret_cast<words>(v); }
 };
 
 }  // namespace npuq::simd::inline NPUQ_ISA_NAME

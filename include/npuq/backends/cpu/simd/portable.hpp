@@ -1,26 +1,17 @@
 #pragma once
 
-#include <npuq/backends/cpu/simd/unit.hpp>
+#include <npuq/backends/cpu/simd/unmasked_access.hpp>
 #include <npuq/quant/multiplier.hpp>
 
 #include <limits>
 
 namespace npuq::simd::inline NPUQ_ISA_NAME {
 
-/// For any processor, in the generic vectors of GCC and Clang.
-struct portable {
+/// The instruction set for any processor, in the generic vectors of GCC and Clang. unit.hpp describes the primitives.
+struct portable : unmasked_bytes<four_words> {
     static constexpr unit description{.lanes = 4, .registers = 8};
 
-    using words [[gnu::vector_size(16)]] = i32;
-
-    static words load_raw(const void* from, int bytes) {
-        words result{};
-        __builtin_memcpy(&result, from, static_cast<unsigned>(bytes));
-        return result;
-    }
-    static void store_raw(void* to, words values, int bytes) {
-        __builtin_memcpy(to, &values, static_cast<unsigned>(bytes));
-    }
+    using words = four_words;
 
     template <std::integral T>
     static words load(const T* from, int count) {
@@ -42,8 +33,10 @@ struct portable {
 
     static words load_halves(const i8* from, int zero_point) {
         words result{};
-        for (int i = 0; i < 4; ++i, from += 2)
+        for (int i = 0; i < 4; ++i) {
             result[i] = ((from[0] - zero_point) & 0xffff) | (from[1] - zero_point) << 16;
+            from += 2;
+        }
         return result;
     }
 
@@ -66,12 +59,17 @@ struct portable {
     };
 
   private:
+    /// Adds the products of each lane's signed fields of `Bits` bits. The sums are unsigned so that they may wrap.
     template <int Bits>
     static words dot(words sums, words a, words b) {
         using unsigned_words [[gnu::vector_size(16)]] = u32;
         auto total = reinterpret_cast<unsigned_words>(sums);
-        for (int up = 0; up < 32; up += Bits)
-            total += reinterpret_cast<unsigned_words>((a << up >> (32 - Bits)) * (b << up >> (32 - Bits)));
+        for (int above = 0; above < 32; above += Bits) {
+            // Shifting a field to the top of its lane and back down extends its sign.
+            const words a_field = a << above >> (32 - Bits);
+            const words b_field = b << above >> (32 - Bits);
+            total += reinterpret_cast<unsigned_words>(a_field * b_field);
+        }
         return reinterpret_cast<words>(total);
     }
 };

@@ -2,44 +2,71 @@
 
 #include <npuq/base/integer.hpp>
 
+// The CPU kernels are written once, over a small set of vector primitives. An instruction set is a struct that has
+// those primitives as static members, and each has a header in this folder.
+//
+// A vector is one SIMD register, seen as 32-bit lanes; its type is called `words`. A lane may also hold two 16-bit
+// values, which are called halves, or four bytes. A dot product multiplies the bytes or halves of two vectors in pairs.
+// Most instruction sets add the products within each lane. Helium adds all those of a vector into one number, which is
+// called summing across.
 namespace npuq::simd {
 
 /// What the compiler needs to know of an instruction set to choose tiles and pack weights.
 struct unit {
-    int lanes = 4;  ///< of 32 bits
-    int registers = 8;
-    bool byte_dots = true;           ///< its dot products take bytes, and are faster so than with halves
-    bool unsigned_inputs = false;    ///< `dot_bytes` takes its activations as unsigned
-    bool symmetric_weights = false;  ///< `dot_bytes` is exact only for weights from -127 to 127
-    bool sums_across = false;        ///< its best dot product sums a whole vector into one number
+    int lanes = 4;                   ///< The 32-bit lanes of a vector.
+    int registers = 8;               ///< The vector registers that a tile may fill.
+    bool byte_dots = true;           ///< Its dot products take bytes, and are faster so than with halves.
+    bool unsigned_inputs = false;    ///< `dot_bytes` takes its activations as unsigned.
+    bool symmetric_weights = false;  ///< `dot_bytes` is exact only for weights from -127 to 127.
+    bool sums_across = false;        ///< Its best dot product sums a whole vector into one number.
 
+    /// The size of a vector.
     NPUQ_PER_ISA constexpr int bytes() const { return 4 * lanes; }
 };
 
-/// The primitives that kernels are written over. `words` is a vector of 32-bit lanes with C++'s operators. None
-/// touches memory past the count that it is given.
+/// The primitives that every instruction set has. `words` has C++'s operators, lane by lane. No primitive touches
+/// memory past the count that it is given.
+///
+/// An instruction set with `byte_dots` that does not sum across also has `dot_bytes(sums, activations, weights)`, which
+/// adds each lane's four 8-bit products to its sum. vectors.hpp has defaults for the optional primitives.
 template <class T>
-concept instruction_set = requires(typename T::words w, const i8* in, i8* out, const u8* table, int count) {
-    { T::description } -> std::convertible_to<unit>;
-    { T::load_raw(in, count) } -> std::same_as<decltype(w)>;  // `count` bytes, and then zeros
-    T::store_raw(out, w, count);
-    { T::load(in, count) } -> std::same_as<decltype(w)>;  // `count` 8- or 16-bit elements, each widened to a lane
-    T::store(out, w, count);                              // `count` lanes, each saturated to its element
-    { T::load_halves(in, count) } -> std::same_as<decltype(w)>;         // two bytes a lane, widened, less `count`
-    { T::dot_halves(w, w, w) } -> std::same_as<decltype(w)>;            // adds each lane's two 16-bit products
-    { T::lacks(w, w) } -> std::same_as<bool>;                           // whether some lane has no bit in common
-    { typename T::byte_table{table}(w) } -> std::same_as<decltype(w)>;  // each byte's entry among 256
+concept instruction_set =
+    requires(typename T::words vector, const i8* from, i8* to, const u8* lut, int count, int zero_point) {
+        { T::description } -> std::convertible_to<unit>;
+
+        // These move the first `count` bytes of a vector. The load fills the rest with zeros.
+        { T::load_raw(from, count) } -> std::same_as<decltype(vector)>;
+        T::store_raw(to, vector, count);
+
+        // These move `count` elements of 8 or 16 bits, one to a lane. The load widens them and the store saturates.
+        { T::load(from, count) } -> std::same_as<decltype(vector)>;
+        T::store(to, vector, count);
+
+        // This loads two bytes for each lane, widens them to halves, and subtracts the zero point.
+        { T::load_halves(from, zero_point) } -> std::same_as<decltype(vector)>;
+
+        // `dot_halves(sums, a, b)` adds each lane's two 16-bit products to its sum.
+        { T::dot_halves(vector, vector, vector) } -> std::same_as<decltype(vector)>;
+
+        // `lacks(a, b)` says whether `a & b` is zero in any lane.
+        { T::lacks(vector, vector) } -> std::same_as<bool>;
+
+        // A `byte_table` replaces each byte of a vector by its entry in a LUT of 256 bytes.
+        { typename T::byte_table{lut}(vector) } -> std::same_as<decltype(vector)>;
+    };
+
+/// An instruction set that multiplies to 64 bits, as x86 does. `multiply_even` gives the products of the even lanes, as
+/// `longs`. `upper_halves(even, odd)` interleaves the upper 32 bits of two such results.
+///
+/// Every other instruction set has `high_multiply`, which is npuq::high_multiply for each lane.
+template <class T>
+concept widens_products = instruction_set<T> && requires(typename T::words vector, typename T::longs products) {
+    { T::multiply_even(vector, vector) } -> std::same_as<decltype(products)>;
+    { T::upper_halves(products, products) } -> std::same_as<decltype(vector)>;
 };
 
-/// Multiplies to 64 bits, as x86 does: the even lanes of two vectors, or the odd ones moved down. `upper_halves` joins
-/// the two. The others have `high_multiply`, which is npuq::high_multiply for each lane.
-template <class T>
-concept widens_products = instruction_set<T> && requires(typename T::words w, typename T::longs l) {
-    { T::multiply_even(w, w) } -> std::same_as<decltype(l)>;
-    { T::upper_halves(l, l) } -> std::same_as<decltype(w)>;
-};
-
-/// Loads and stores several short rows with gaps between them: `spacing{rows, length, pitch}`, in bytes.
+/// An instruction set that can load or store several short rows at once. `spacing{rows, length, pitch}` describes rows
+/// of `length` bytes that start `pitch` bytes apart in memory, and are adjacent in a vector.
 template <class T>
 concept spaces_rows = instruction_set<T> && std::constructible_from<typename T::spacing, int, int, int>;
 
