@@ -18,6 +18,7 @@ struct byte_view {
 
     constexpr byte_view slice(int offset, int length) const { return {data + offset, length}; }
 
+    /// Reads a T that starts `offset` bytes in, at any alignment.
     template <number T>
     NPUQ_PER_ISA constexpr T load(int offset) const {
         const u8* p = data + offset;
@@ -28,12 +29,13 @@ struct byte_view {
         else return static_cast<T>(load<u32>(offset) | u64{load<u32>(offset + 4)} << 32);
     }
 
-    /// Element `index` of an array of T.
+    /// Reads element `index` of an array of T.
     template <number T>
     NPUQ_PER_ISA constexpr T element(int index) const {
         return load<T>(index * static_cast<int>(sizeof(T)));
     }
 
+    /// Whether the bytes are exactly the characters of `word`.
     constexpr bool spells(std::string_view word) const {
         if (word.size() != static_cast<unsigned>(size)) return false;
         const u8* p = data;
@@ -49,7 +51,7 @@ struct byte_view {
     }
 };
 
-/// Of at most 2 GB.
+/// Views bytes at run time. Their size must fit in an `int`.
 inline byte_view view_of(std::span<const std::byte> bytes) {
     return {reinterpret_cast<const u8*>(bytes.data()), static_cast<int>(bytes.size())};
 }

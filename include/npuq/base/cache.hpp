@@ -20,7 +20,7 @@ concept data_cache = requires(std::span<const std::byte> bytes) {
     T::invalidate(bytes);
 };
 
-/// For memory that is not cached, or when the driver's own hooks see to it.
+/// Does no maintenance. It suits memory that is not cached, and drivers whose own hooks maintain the cache.
 struct no_cache {
     static void clean(std::span<const std::byte> /*bytes*/) {}
     static void invalidate(std::span<const std::byte> /*bytes*/) {}
@@ -34,16 +34,19 @@ struct native_cache {
     static void invalidate(std::span<const std::byte> bytes) { for_lines(bytes.data(), bytes.size(), invalidate_line); }
 
   private:
-    /// The addresses of the registers DCCMVAC, DCIMVAC and CCR.
-    static constexpr std::uintptr_t clean_line = 0xe000ef68, invalidate_line = 0xe000ef5c, control = 0xe000ed14;
-    static constexpr u32 cache_enabled = 1U << 16;
+    // The addresses of three registers of the system control block.
+    static constexpr std::uintptr_t clean_line = 0xe000ef68;       // DCCMVAC
+    static constexpr std::uintptr_t invalidate_line = 0xe000ef5c;  // DCIMVAC
+    static constexpr std::uintptr_t control = 0xe000ed14;          // CCR
+    static constexpr u32 cache_enabled = 1U << 16;                 // its DC bit
 
+    /// Writes the address of each line of the range to the register `operation`, unless the cache is off.
     [[gnu::noinline]] static void for_lines(const std::byte* first, std::size_t size, std::uintptr_t operation) {
         const auto start = reinterpret_cast<std::uintptr_t>(first);
         asm volatile("dsb" : : : "memory");
         if ((*reinterpret_cast<const volatile u32*>(control) & cache_enabled) == 0 || size == 0) return;
-        for (std::uintptr_t at = start - start % cache_line_bytes; at < start + size; at += cache_line_bytes)
-            *reinterpret_cast<volatile u32*>(operation) = at;
+        for (std::uintptr_t line = start - start % cache_line_bytes; line < start + size; line += cache_line_bytes)
+            *reinterpret_cast<volatile u32*>(operation) = line;
         asm volatile("dsb\n\tisb" : : : "memory");
     }
 };

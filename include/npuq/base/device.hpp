@@ -15,9 +15,9 @@ class [[nodiscard]] status {
     constexpr status() = default;
 
     /// `reason` must stay valid for as long as the status is read.
-    static constexpr status failure(const char* reason) { return {reason, true}; }
+    static constexpr status failure(const char* reason) { return {reason, /*started=*/true}; }
     /// A failure before any work began, so that no memory has changed. A model keeps its state after one.
-    static constexpr status not_started(const char* reason) { return {reason, false}; }
+    static constexpr status not_started(const char* reason) { return {reason, /*started=*/false}; }
 
     constexpr explicit operator bool() const { return reason_ == nullptr; }
     constexpr const char* message() const { return reason_ == nullptr ? "success" : reason_; }
@@ -30,7 +30,8 @@ class [[nodiscard]] status {
     bool started_ = true;
 };
 
-/// One command stream and the memory that it addresses. Every span starts on a 16-byte boundary.
+/// One command stream and the memory that it addresses. The stream gives each address as a region and an offset, and
+/// the driver gives the NPU the base address of each region. Every span starts on a 16-byte boundary.
 struct job {
     std::span<const std::byte> payload;      ///< the driver's COP1 payload
     std::span<const std::byte> constants;    ///< region 0
@@ -42,16 +43,18 @@ struct job {
 
     bool from_vela = false;  ///< Vela wrote the stream, and not npuq
 
-    static constexpr int most_regions = 8;
+    static constexpr int most_regions = 8;        ///< The NPU has this many base address registers.
+    static constexpr int first_input_region = 4;  ///< The regions before it are always present, but may be empty.
 
     NPUQ_PER_ISA constexpr std::span<const std::byte> region(int index) const {
         const std::span<const std::byte> own[] = {constants, arena, fast_memory, state};
-        return index < 4 ? own[index] : inputs[index - 4];
+        return index < first_input_region ? own[index] : inputs[index - first_input_region];
     }
 
+    /// The number of base addresses that the driver must set.
     NPUQ_PER_ISA constexpr int region_count() const {
-        int count = 4;
-        while (count < most_regions && !inputs[count - 4].empty()) ++count;
+        int count = first_input_region;
+        while (count < most_regions && !inputs[count - first_input_region].empty()) ++count;
         return count;
     }
 };

@@ -6,13 +6,15 @@
 #include <string_view>
 #include <type_traits>
 
+// Type erasure that works in constant evaluation. The parameters of operators and kernels have many types, but must sit
+// in one list and serve as template arguments. So each is stored as plain 32-bit words, beside an id of its type.
 namespace npuq {
 
 /// A struct of 32-bit fields, or of none. It has no padding, so constant evaluation can copy it as words.
 template <class T>
 concept word_struct = std::is_trivially_copyable_v<T> && (std::is_empty_v<T> || alignof(T) == 4);
 
-/// A Boolean field of a word_struct.
+/// A Boolean field of a word_struct. A `bool` would leave padding after it.
 struct flag {
     int value = 0;
 
@@ -29,7 +31,7 @@ struct erased {
     template <word_struct T>
     static constexpr erased from(const T& value) {
         if constexpr (std::is_empty_v<T>) return {};
-        else return std::bit_cast<erased>(padded<T>{value, {}});
+        else return std::bit_cast<erased>(padded<T>{.value = value, .rest = {}});
     }
 
     template <word_struct T>
@@ -41,6 +43,7 @@ struct erased {
     friend constexpr bool operator==(const erased&, const erased&) = default;
 
   private:
+    /// A T followed by zeros, since a bit cast needs two types of the same size.
     template <class T>
     struct padded {
         static_assert(sizeof(T) < sizeof(words), "too many fields");
@@ -49,12 +52,16 @@ struct erased {
     };
 };
 
+/// A type that states its name, as every operator and kernel does.
 template <class T>
 concept named = requires { std::string_view{T::name}; };
 
+/// The 32-bit FNV-1a hash of a name.
 constexpr u32 id_from(std::string_view name) {
-    u32 hash = 2166136261U;
-    for (const char c : name) hash = (hash ^ static_cast<u8>(c)) * 16777619U;
+    constexpr u32 offset_basis = 2166136261U;
+    constexpr u32 prime = 16777619U;
+    u32 hash = offset_basis;
+    for (const char c : name) hash = (hash ^ static_cast<u8>(c)) * prime;
     return hash;
 }
 

@@ -48,11 +48,13 @@ NPUQ_PER_ISA constexpr T abs(T value) {
     return value < 0 ? -value : value;
 }
 
+/// The quotient rounded up, for a value that is not negative and a positive divisor.
 template <std::integral T>
 NPUQ_PER_ISA constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
     return (value + divisor - 1) / divisor;
 }
 
+/// The lowest multiple of `step` that is at least `value`, which must not be negative.
 template <std::integral T>
 NPUQ_PER_ISA constexpr T round_up(T value, std::type_identity_t<T> step) {
     return (value + step - 1) / step * step;
@@ -61,13 +63,13 @@ NPUQ_PER_ISA constexpr T round_up(T value, std::type_identity_t<T> step) {
 /// The number of bits that `value` needs: 0 for 0, 1 for 1, 8 for 255.
 NPUQ_PER_ISA constexpr int bits_in(u64 value) { return value == 0 ? 0 : 64 - __builtin_clzll(value); }
 
-/// std::bit_cast for running models. Source files with different flags would share the copies of that.
+/// std::bit_cast for code that a running model calls, which may not use the standard one: see base/per_isa.hpp.
 template <class To, class From>
 NPUQ_PER_ISA constexpr To bits_as(const From& value) {
     return __builtin_bit_cast(To, value);
 }
 
-/// std::gcd for running models, of numbers that are not negative.
+/// std::gcd for code that a running model calls. Neither number may be negative.
 NPUQ_PER_ISA constexpr int common_divisor(int a, int b) {
     while (b != 0) {
         const int rest = a % b;
@@ -86,6 +88,7 @@ struct interval {
     friend constexpr bool operator==(interval, interval) = default;
 };
 
+/// Converts a count that is not negative to the type that the standard library takes.
 NPUQ_PER_ISA constexpr std::size_t to_size(int count) { return static_cast<std::size_t>(count); }
 
 }  // namespace npuq

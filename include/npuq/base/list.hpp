@@ -6,7 +6,8 @@
 namespace npuq {
 
 /// A growing array with `int` indices. In constant evaluation it takes about half the time and memory of
-/// std::vector, whose every step passes through several calls.
+/// std::vector, whose every step passes through several calls. For the same reason its loops use raw pointers, and
+/// cast where other code would call std::move or std::swap.
 template <class T>
 class list {
   public:
@@ -39,12 +40,14 @@ class list {
         return size_++;
     }
 
+    /// Appends every element of another container.
     constexpr void append(const auto& values) {
         reserve_more(static_cast<int>(values.size()));
         for (const T& value : values) items_[size_++] = value;
     }
 
-    /// The value is a copy, so that it may be one of the items, and so that filling compiles to memset.
+    /// Shrinks the list, or grows it with copies of `value`. That is passed by value so that it may be one of the
+    /// items, and so that filling compiles to memset.
     constexpr void resize(int size, T value = {}) {  // NOLINT(performance-unnecessary-value-param)
         reserve_more(size - size_);
         for (T *item = items_ + size_, *end = items_ + size; item < end; ++item) *item = value;
@@ -60,12 +63,14 @@ class list {
         capacity_ = capacity;
     }
 
+    /// Puts `value` before the item at `index`.
     constexpr void insert(int index, T value) {
         add({});
         for (int i = size_ - 1; i > index; --i) items_[i] = static_cast<T&&>(items_[i - 1]);
         items_[index] = static_cast<T&&>(value);
     }
 
+    /// Removes `count` items from `index` on, and keeps the order of the rest.
     constexpr void erase(int index, int count = 1) {
         size_ -= count;
         for (int i = index; i < size_; ++i) items_[i] = static_cast<T&&>(items_[i + count]);
@@ -86,15 +91,21 @@ class list {
     }
 
   private:
+    /// Makes room for `count` more items. A list that must grow gets room for at least twice its size.
     constexpr void reserve_more(int count) {
         if (size_ + count > capacity_) reserve(count > size_ ? size_ + count : 2 * size_);
     }
 
     constexpr void swap(list& other) noexcept {
         T* const items = items_;
-        const int size = size_, capacity = capacity_;
-        items_ = other.items_, size_ = other.size_, capacity_ = other.capacity_;
-        other.items_ = items, other.size_ = size, other.capacity_ = capacity;
+        const int size = size_;
+        const int capacity = capacity_;
+        items_ = other.items_;
+        size_ = other.size_;
+        capacity_ = other.capacity_;
+        other.items_ = items;
+        other.size_ = size;
+        other.capacity_ = capacity;
     }
 
     T* items_ = nullptr;

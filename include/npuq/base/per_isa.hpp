@@ -8,18 +8,21 @@
 // instruction set or of a target, or it is marked NPUQ_PER_ISA. Types that source files pass to each other, such as
 // tensors and jobs, keep their names.
 
-// NPUQ_BIT is 1 for a macro that is defined as 1, and otherwise 0.
+// NPUQ_BIT is 1 for a macro that is defined as 1, and otherwise 0. Only a 1 pastes into the name of the macro
+// below, whose comma moves the 1 that follows it into second place.
 #define NPUQ_COMMA_IF_1 ,
 #define NPUQ_SECOND(first, second, ...) second
 #define NPUQ_SECOND_OF(...) NPUQ_SECOND(__VA_ARGS__)
 #define NPUQ_BIT(value) NPUQ_SECOND_OF(NPUQ_COMMA_IF_##value 1, 0, 0)
 
-// The extra level of each of these expands the arguments first.
+// NPUQ_JOIN pastes eight tokens and NPUQ_STRING quotes one. Each goes through a second macro, so that its arguments are
+// expanded first.
 #define NPUQ_PASTE(a, b, c, d, e, f, g, h) a##b##c##d##e##f##g##h
 #define NPUQ_JOIN(...) NPUQ_PASTE(__VA_ARGS__)
 #define NPUQ_SPELL(name) #name
 #define NPUQ_STRING(name) NPUQ_SPELL(name)
 
+// NPUQ_BITS makes one token of eight binary digits from eight feature macros.
 #define NPUQ_BITS(a, b, c, d, e, f, g, h) \
     NPUQ_JOIN(NPUQ_BIT(a), NPUQ_BIT(b), NPUQ_BIT(c), NPUQ_BIT(d), NPUQ_BIT(e), NPUQ_BIT(f), NPUQ_BIT(g), NPUQ_BIT(h))
 

@@ -9,7 +9,8 @@
 
 namespace npuq {
 
-/// Words built in constant evaluation or at run time. What does not fit is replaced by an ellipsis.
+/// A string of up to `Capacity` characters that is built with `<<`, in constant evaluation or at run time. What does
+/// not fit is replaced by an ellipsis.
 template <int Capacity>
 struct basic_text {
     char chars[static_cast<unsigned>(Capacity) + 1]{};
@@ -36,7 +37,7 @@ struct basic_text {
         return *this << other.view();
     }
 
-    /// A name from a model: cut to a readable length, with anything but printable ASCII as a question mark.
+    /// Appends a name from a model, cut to a readable length. Anything but printable ASCII becomes a question mark.
     constexpr basic_text& operator<<(byte_view name) {
         constexpr int longest = 48;
         for (int i = 0; i < min(name.size, longest); ++i)
@@ -52,36 +53,50 @@ struct basic_text {
         return digits(0 - bits);
     }
 
-    /// Up to six significant digits.
+    /// Appends up to six significant digits, much as `%g` does in printf.
     template <std::floating_point T>
     constexpr basic_text& operator<<(T real) {
         const auto bits = std::bit_cast<u64>(static_cast<double>(real));
-        if (bits >> 63 != 0) *this << '-';
-        if ((bits >> 52 & 0x7ff) == 0x7ff) return *this << (bits << 12 == 0 ? "infinity" : "NaN");
+        const bool negative = bits >> 63 != 0;
+        const bool finite = (bits >> 52 & 0x7ff) != 0x7ff;
+        const bool has_fraction_bits = bits << 12 != 0;
+        if (negative) *this << '-';
+        if (!finite) return *this << (has_fraction_bits ? "NaN" : "infinity");
         double value = abs(static_cast<double>(real));
         if (value == 0) return *this << '0';
+
+        // This scales the value so that, once rounded to six digits, it is at least 1 and below 10.
         int exponent = 0;
         for (; value >= 9.999995; ++exponent) value /= 10;
         for (; value < 0.9999995; --exponent) value *= 10;
+        const u64 six_digits = (static_cast<u64>(value * 2e5) + 1) / 2;
+
+        // A plain number is written without an exponent. `place` starts as what 1 is worth in `six_digits`.
         const bool plain = exponent >= -4 && exponent <= 5;
-        u64 unit = 1;
-        for (int i = 0; i < 5 - (plain ? exponent : 0); ++i) unit *= 10;
-        const u64 significand = (static_cast<u64>(value * 2e5) + 1) / 2;
-        digits(significand / unit);
-        if (significand % unit != 0) *this << '.';
-        for (u64 rest = significand % unit; rest != 0; rest %= unit) digits(rest / (unit /= 10));
+        u64 place = 1;
+        for (int i = 0; i < 5 - (plain ? exponent : 0); ++i) place *= 10;
+        digits(six_digits / place);
+        u64 fraction = six_digits % place;
+        if (fraction != 0) *this << '.';
+        while (fraction != 0) {
+            place /= 10;
+            digits(fraction / place);
+            fraction %= place;
+        }
         return plain ? *this : *this << 'e' << exponent;
     }
 
     friend constexpr bool operator==(const basic_text& a, const basic_text& b) { return a.view() == b.view(); }
 
   private:
+    /// Appends a number in decimal.
     constexpr basic_text& digits(u64 value) {
         if (value >= 10) digits(value / 10);
         return *this << static_cast<char>('0' + value % 10);
     }
 };
 
+/// The string type of messages and of lines of generated source.
 using text = basic_text<320>;
 
 /// Writes the parts one after another. It is an object, so that a call with a std::string_view cannot find std::format.

@@ -9,14 +9,20 @@ namespace npuq {
 
 NPUQ_INLINE_BEGIN
 
-/// Nested loops that step through an output and up to two inputs. Strides are in elements; 0 repeats a value.
+/// Nested loops that step through an output and up to two inputs, which are its operands. Elementwise operators, copies
+/// and broadcasts all take this form. Each loop has an extent, and a stride for each operand. Strides are in elements,
+/// and a stride of 0 repeats a value.
 struct nest {
     static constexpr int operands = 3;
 
-    shape extents;
-    shape strides[operands];  ///< the output's first
+    /// The indices in `strides` of the output, the first input and the second input.
+    static constexpr int of_output = 0, of_first = 1, of_second = 2;
 
-    /// The same walk in as few loops as possible, and at least one.
+    shape extents;  ///< The outermost loop comes first.
+    shape strides[operands];
+
+    /// The same walk in as few loops as possible, and at least one. Loops of one step are dropped, and a loop joins the
+    /// one outside it if that continues where it ends, in every operand.
     constexpr nest merged() const {
         nest result;
         for (int axis = 0; axis < extents.rank(); ++axis) {
@@ -35,7 +41,7 @@ struct nest {
     /// Whether the innermost loop runs over adjacent elements of the output, and adjacent or repeated ones of the
     /// inputs.
     constexpr bool has_rows() const {
-        return strides[0].back() == 1 && (strides[1].back() | strides[2].back()) >> 1 == 0;
+        return strides[of_output].back() == 1 && (strides[of_first].back() | strides[of_second].back()) >> 1 == 0;
     }
 
     /// Adds an innermost loop of one step.
@@ -44,11 +50,13 @@ struct nest {
         for (shape& s : strides) s.add(1);
     }
 
+    /// Exchanges two loops, which changes only the order of the walk.
     constexpr void swap(int a, int b) {
         std::swap(extents[a], extents[b]);
         for (shape& s : strides) std::swap(s[a], s[b]);
     }
 
+    /// The position of one step in each operand, in elements.
     struct offsets {
         int output = 0, first = 0, second = 0;
     };
@@ -58,17 +66,19 @@ struct nest {
         for_first(extents.product(0, loops), loops, visit);
     }
 
-    /// The same for the first `count` steps.
+    /// Calls `visit(offsets)` for the first `count` steps of the outer `loops` loops.
     NPUQ_PER_ISA constexpr void for_first(int count, int loops, auto visit) const {
         int index[shape::capacity()]{};
         offsets at{};
         for (int left = count; left > 0; --left) {
             visit(at);
+            // The indices count like an odometer: a loop that wraps goes back to its start and carries outwards.
             for (int axis = loops - 1; axis >= 0; --axis) {
                 const bool wraps = ++index[axis] == extents[axis];
                 const int steps = wraps ? 1 - extents[axis] : 1;
-                at = {at.output + steps * strides[0][axis], at.first + steps * strides[1][axis],
-                      at.second + steps * strides[2][axis]};
+                at = {.output = at.output + steps * strides[of_output][axis],
+                      .first = at.first + steps * strides[of_first][axis],
+                      .second = at.second + steps * strides[of_second][axis]};
                 if (!wraps) break;
                 index[axis] = 0;
             }

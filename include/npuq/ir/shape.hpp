@@ -15,14 +15,15 @@ inline constexpr int file_bytes = 1 << 30;
 inline constexpr int arena_bytes = 1 << 30;
 }  // namespace limits
 
-/// Extents, outermost first; also strides and other numbers that come one for each axis. It has room for more axes
-/// than a tensor may have, since some operators split theirs.
+/// The extents of a tensor, outermost first. It also holds strides, and other numbers that come one for each axis. It
+/// has room for more axes than a tensor may have, since some operators split theirs.
 struct shape : small_list<int, 8> {
     using small_list::small_list;
 
     NPUQ_PER_ISA constexpr int rank() const { return count; }
 
-    /// The product of the extents from `first` up to `end`. It saturates beyond every limit.
+    /// The product of the extents of the axes from `first` to before `end`. It saturates at a size that no tensor may
+    /// have, so it cannot overflow.
     NPUQ_PER_ISA constexpr int product(int first, int end) const {
         i64 total = 1;
         for (int i = first; i < end; ++i) total = clamp(total * items[i], -limits::file_bytes, limits::file_bytes);
@@ -37,23 +38,31 @@ struct shape : small_list<int, 8> {
     /// The strides of a dense tensor, in elements.
     constexpr shape strides() const {
         shape result = *this;
-        for (int i = count - 1, stride = 1; i >= 0; stride *= items[i--]) result.items[i] = stride;
+        int stride = 1;
+        for (int i = count - 1; i >= 0; --i) {
+            result.items[i] = stride;
+            stride *= items[i];
+        }
         return result;
     }
 
+    /// A copy in which one axis has another extent.
     constexpr shape with(int axis, int extent) const {
         shape result = *this;
         result.items[axis] = extent;
         return result;
     }
 
+    /// A copy with a new axis at the index `axis`.
     constexpr shape inserted(int axis, int extent) const {
         shape result = *this;
-        for (int i = result.count++; i > axis; --i) result.items[i] = items[i - 1];
+        ++result.count;
+        for (int i = count; i > axis; --i) result.items[i] = items[i - 1];
         result.items[axis] = extent;
         return result;
     }
 
+    /// A copy with one axis removed.
     constexpr shape without(int axis) const {
         shape result;
         for (int i = 0; i < count; ++i)
@@ -61,9 +70,10 @@ struct shape : small_list<int, 8> {
         return result;
     }
 
+    /// Whether an index names an axis. As in TFLite, a negative one counts from the end.
     constexpr bool has_axis(int axis) const { return axis >= -count && axis < count; }
 
-    /// Negative axes count from the end.
+    /// Turns an index that may count from the end into one that counts from the start.
     NPUQ_PER_ISA constexpr int axis(int index) const { return index < 0 ? index + count : index; }
 
     template <int N>
