@@ -6,7 +6,8 @@
 
 namespace npuq {
 
-/// `unknown` stands for a type that inference has yet to find; `resource` is the handle of a variable.
+/// The type of a tensor's elements. `unknown` stands for a type that inference has yet to find, and `resource` is the
+/// handle of a variable.
 enum class element_type : int { unknown, int8, uint8, int16, int32, int64, float32, boolean, resource };
 
 constexpr std::string_view name_of(element_type type) {
@@ -27,10 +28,10 @@ NPUQ_PER_ISA constexpr int bytes_of(element_type type) {
 
 /// The values of an integer or Boolean type.
 NPUQ_PER_ISA constexpr interval range_of(element_type type) {
-    if (type == element_type::uint8) return {0, 255};
-    if (type == element_type::boolean) return {0, 1};
+    if (type == element_type::uint8) return {.low = 0, .high = 255};
+    if (type == element_type::boolean) return {.low = 0, .high = 1};
     const auto high = static_cast<i64>(~u64{0} >> (65 - 8 * bytes_of(type)));
-    return {-high - 1, high};
+    return {.low = -high - 1, .high = high};
 }
 
 /// The nearest value that an integer type holds.
@@ -53,7 +54,8 @@ using storage_of = std::conditional_t<
                            std::conditional_t<Type == element_type::int64, i64,
                                               std::conditional_t<Type == element_type::float32, float, u8>>>>>;
 
-/// Calls `use` with a value of that C++ type.
+/// Calls `use` with a zero of the C++ type that stores elements of `type`, which turns a run-time type into a static
+/// one.
 NPUQ_PER_ISA constexpr decltype(auto) with_storage(element_type type, auto&& use) {
     switch (type) {
     case element_type::int8: return use(i8{});

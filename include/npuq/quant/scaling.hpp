@@ -7,9 +7,10 @@
 
 namespace npuq {
 
-/// Tested by its bits, so that -ffinite-math-only cannot remove the test.
+/// Whether a scale is positive and finite. It is tested by its bits, so that -ffinite-math-only cannot remove the test.
 NPUQ_PER_ISA constexpr bool is_valid_scale(float scale) { return bits_as<u32>(scale) - 1 < 0x7f7fffff; }
 
+/// Whether a value is not a number, likewise by its bits.
 NPUQ_PER_ISA constexpr bool is_nan(float value) { return (bits_as<u32>(value) & 0x7fffffff) > 0x7f800000; }
 
 /// The nearest integer, with halves away from zero. It saturates at 2^31 - 128, the last float that an int32 holds.
@@ -46,7 +47,7 @@ struct scaling {
     float scale = 0;
     int zero_point = 0;
 
-    /// Not-a-number becomes the zero point.
+    /// The nearest quantized value that `type` holds. Not-a-number becomes the zero point.
     NPUQ_PER_ISA constexpr int quantize(float real, element_type type) const {
         const interval range = range_of(type);
         return static_cast<int>(clamp(i64{zero_point} + round_half_away(quotient(real, scale)), range.low, range.high));
@@ -62,19 +63,21 @@ struct scaling {
 /// The scaling whose range just covers `low` to `high` and holds zero exactly.
 constexpr scaling covering_scaling(float low, float high, element_type type) {
     const interval range = range_of(type);
-    const double bottom = min(low, 0), scale = (max(high, 0) - bottom) / static_cast<double>(range.high - range.low);
-    if (!is_valid_scale(static_cast<float>(scale))) return {1, 0};
-    return {static_cast<float>(scale), static_cast<int>(range.low + round_half_away(-bottom / scale))};
+    const double bottom = min(low, 0);
+    const double scale = (max(high, 0) - bottom) / static_cast<double>(range.high - range.low);
+    if (!is_valid_scale(static_cast<float>(scale))) return {.scale = 1, .zero_point = 0};
+    return {.scale = static_cast<float>(scale),
+            .zero_point = static_cast<int>(range.low + round_half_away(-bottom / scale))};
 }
 
 /// The scaling with zero in the middle of its range, and `largest` at the top.
 NPUQ_PER_ISA constexpr scaling symmetric_scaling(float largest, element_type type) {
     const int middle = type == element_type::uint8 ? 128 : 0;
     const float scale = largest / static_cast<float>(range_of(type).high - middle);
-    return {is_valid_scale(scale) ? scale : 1, middle};
+    return {.scale = is_valid_scale(scale) ? scale : 1, .zero_point = middle};
 }
 
-/// What follows an operator's arithmetic as a clamp.
+/// The fused activation functions, each of which is a clamp on an operator's output.
 enum class activation : int { none, relu, relu_n1_to_1, relu6, relu_0_to_1 };
 
 /// The quantized values that an operator may produce.
@@ -85,8 +88,9 @@ struct clamp_range {
     friend constexpr bool operator==(clamp_range, clamp_range) = default;
 };
 
+/// The clamp that a fused activation amounts to, as TFLite's CalculateActivationRangeQuantized gives it.
 constexpr clamp_range range_after(activation fused, element_type type, scaling output) {
-    clamp_range range{static_cast<int>(range_of(type).low), static_cast<int>(range_of(type).high)};
+    clamp_range range{.low = static_cast<int>(range_of(type).low), .high = static_cast<int>(range_of(type).high)};
     if (fused == activation::none) return range;
     range.low = output.quantize(fused == activation::relu_n1_to_1 ? -1.0F : 0.0F, type);
     if (fused != activation::relu) range.high = output.quantize(fused == activation::relu6 ? 6.0F : 1.0F, type);
