@@ -6,6 +6,9 @@
 
 #include <iterator>
 
+// The CPU's kernel for convolutions, depthwise convolutions and fully connected layers. convolution_form.hpp defines
+// the terms. Lowering chooses a variant for each layer, and the variant selects one of three implementations:
+// `lane_tiles`, or `across_tiles` and `across_depthwise` on an instruction set that sums across its vectors.
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
@@ -14,64 +17,99 @@ struct tile {
     int pixels, vectors;
 };
 
-inline constexpr tile tiles[] = {{1, 1}, {3, 1}, {4, 1}, {5, 1}, {8, 1}, {2, 2}, {3, 2}, {4, 2}, {6, 2},
-                                 {8, 2}, {3, 3}, {8, 3}, {1, 4}, {3, 4}, {4, 4}, {5, 4}, {6, 4}};
+/// The tiles that lowering chooses from. The largest fill 24 of 32 registers with sums. The order matters: a variant
+/// holds an index, and `exists_for` allows some variants only the first one or two.
+inline constexpr tile tiles[] = {{.pixels = 1, .vectors = 1}, {.pixels = 3, .vectors = 1}, {.pixels = 4, .vectors = 1},
+                                 {.pixels = 5, .vectors = 1}, {.pixels = 8, .vectors = 1}, {.pixels = 2, .vectors = 2},
+                                 {.pixels = 3, .vectors = 2}, {.pixels = 4, .vectors = 2}, {.pixels = 6, .vectors = 2},
+                                 {.pixels = 8, .vectors = 2}, {.pixels = 3, .vectors = 3}, {.pixels = 8, .vectors = 3},
+                                 {.pixels = 1, .vectors = 4}, {.pixels = 3, .vectors = 4}, {.pixels = 4, .vectors = 4},
+                                 {.pixels = 5, .vectors = 4}, {.pixels = 6, .vectors = 4}};
 
-/// Which code runs a convolution.
+/// The choices that select the code for a convolution. They travel as one number, which becomes a template argument.
 struct convolution_variant {
+    static constexpr int forms = 4;             ///< The values of `dot_form`.
+    static constexpr int per_tile = 2 * forms;  ///< Each form is depthwise or not.
+
     dot_form form;
     bool depthwise;
     int tile_index = 0;
 
+    /// The variant whose `number()` is `n`.
     static constexpr convolution_variant numbered(int n) {
-        return {static_cast<dot_form>(n / 2 % 4), n % 2 == 1, n / 8};
+        return {.form = static_cast<dot_form>(n / 2 % forms), .depthwise = n % 2 == 1, .tile_index = n / per_tile};
     }
-    constexpr int number() const { return 8 * tile_index + 2 * static_cast<int>(form) + (depthwise ? 1 : 0); }
+    constexpr int number() const { return per_tile * tile_index + 2 * static_cast<int>(form) + (depthwise ? 1 : 0); }
 
+    /// Whether `across_tiles` or `across_depthwise` runs this variant, and not `lane_tiles`.
     constexpr bool goes_across(const simd::unit& unit) const {
         return unit.sums_across && (!depthwise || form == dot_form::bytes);
     }
 
+    /// Whether this variant is compiled for an instruction set.
     constexpr bool exists_for(const simd::unit& unit) const {
         const auto [pixels, vectors] = tiles[tile_index];
-        if ((form == dot_form::long_halves && tile_index > 0) || (depthwise && vectors > 1)) return false;
+        if (form == dot_form::long_halves && tile_index > 0) return false;
+        if (depthwise && vectors > 1) return false;
+        // `across_depthwise` takes one pixel at a time, and `across_tiles` one or three.
         if (goes_across(unit)) return form != dot_form::whole_words && tile_index < (depthwise ? 1 : 2);
-        if (form == dot_form::whole_words ? !unit.sums_across : form == dot_form::bytes && !unit.byte_dots)
-            return false;
-        return (pixels + 1) * vectors + 2 <= unit.registers || pixels * vectors <= 4;
+        if (form == dot_form::whole_words && !unit.sums_across) return false;
+        if (form == dot_form::bytes && !unit.byte_dots) return false;
+
+        // Beside the sums, a step needs its vectors of weights, one of input and one for an intermediate value.
+        // The smallest tiles are allowed even if they spill.
+        constexpr int working_registers = 2;
+        constexpr int sums_always_allowed = 4;
+        const int sums = pixels * vectors;
+        return sums + vectors + working_registers <= unit.registers || sums <= sums_always_allowed;
     }
 };
 
+/// The kernel. Its operands are those of `convolution_form::operand_index`.
 struct convolution : convolution_form {
     static constexpr std::string_view name = "convolution";
-    static constexpr int variants = 8 * static_cast<int>(std::size(tiles));
+    static constexpr int variants = convolution_variant::per_tile * static_cast<int>(std::size(tiles));
 
     template <simd::instruction_set Isa, int Variant>
     status run(const operands& memory) const {
-        constexpr auto v = convolution_variant::numbered(Variant);
-        constexpr tile shape = tiles[v.tile_index];
-        if constexpr (!v.exists_for(Isa::description)) return no_such_variant;
-        else if constexpr (v.goes_across(Isa::description) && v.depthwise) across_depthwise<Isa>{*this, memory}.run();
-        else if constexpr (v.goes_across(Isa::description))
-            across_tiles<Isa, v.form, shape.pixels>{*this, memory}.run();
-        else lane_tiles<Isa, v.form, v.depthwise, shape.pixels, shape.vectors>{*this, memory}.run();
+        constexpr auto variant = convolution_variant::numbered(Variant);
+        constexpr tile shape = tiles[variant.tile_index];
+        if constexpr (!variant.exists_for(Isa::description)) {
+            return no_such_variant;
+        } else if constexpr (!variant.goes_across(Isa::description)) {
+            lane_tiles<Isa, variant.form, variant.depthwise, shape.pixels, shape.vectors>{*this, memory}.run();
+        } else if constexpr (variant.depthwise) {
+            across_depthwise<Isa>{*this, memory}.run();
+        } else {
+            across_tiles<Isa, variant.form, shape.pixels>{*this, memory}.run();
+        }
         return {};
     }
 
-    /// What layers of one shape differ in.
+    /// The zero points and the clamp. Layers that differ only in these can share one copy of the kernel's code, which
+    /// then takes them at run time.
     struct levels {
-        int input_zero_point = 0, weight_zero_point = 0, output_zero_point = 0;
+        int input_zero_point = 0;
+        int weight_zero_point = 0;
+        int output_zero_point = 0;
         clamp_range range;
     };
 
     constexpr levels own_levels() const {
-        return {input_zero_point, weight_zero_point, output.zero_point, output.range};
+        return {.input_zero_point = input_zero_point,
+                .weight_zero_point = weight_zero_point,
+                .output_zero_point = output.zero_point,
+                .range = output.range};
     }
+
+    /// A copy of this convolution with other zero points and another clamp.
     constexpr convolution with(const levels& other) const {
-        convolution k = *this;
-        k.input_zero_point = other.input_zero_point, k.weight_zero_point = other.weight_zero_point;
-        k.output.zero_point = other.output_zero_point, k.output.range = other.range;
-        return k;
+        convolution changed = *this;
+        changed.input_zero_point = other.input_zero_point;
+        changed.weight_zero_point = other.weight_zero_point;
+        changed.output.zero_point = other.output_zero_point;
+        changed.output.range = other.range;
+        return changed;
     }
 };
 

@@ -3,103 +3,149 @@
 #include <npuq/backends/cpu/requantize.hpp>
 #include <npuq/ops/window.hpp>
 
+// The parameters that all the CPU's convolution kernels share, and the terms that they use. simd/unit.hpp defines
+// vectors, lanes, halves and summing across.
+//
+// - The window of an output pixel is the input values that it depends on.
+// - A run is a part of a window that is contiguous in memory: a whole row of the window, or one pixel of that row if
+//   the columns are dilated.
+// - A step is one dot product instruction's worth of a window.
+// - A tile is the adjacent output pixels, and the output channels, whose sums are in registers together.
+// - To stage an input row is to copy it into a rolling buffer, padded and converted for the dot product.
+// - A stripe is the range of output rows that one call computes, when the layer is part of a cascade.
+// - The channel parameters are the bias and the multiplier of each output channel.
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
-/// How 32 bits of input meet their weights: as four bytes, as two 16-bit halves, or as one word. `long_halves` moves
-/// its sums to 64 bits before they can overflow.
-enum class dot_form : int { bytes, halves, long_halves, whole_words };
+/// How the 32 bits of a lane of input meet their weights.
+enum class dot_form : int {
+    bytes,        ///< The lane holds four 8-bit values.
+    halves,       ///< It holds two 16-bit values.
+    long_halves,  ///< It holds two 16-bit values, and the sums move to 64 bits before they can overflow.
+    whole_words,  ///< It holds one value.
+};
 
 constexpr int values_in_lane(dot_form form) {
     return form == dot_form::bytes ? 4 : form == dot_form::whole_words ? 1 : 2;
 }
 
-/// What `long_halves` needs of each output channel. The other forms have three vectors: biases, multipliers, shifts.
+/// The parameters of one output channel in the form `long_halves`. The other forms have three vectors for each vector
+/// of channels: the biases, the values of the multipliers, and their shifts.
 struct long_channel {
     i64 bias;
     multiplier scale;
 };
 
-constexpr int channel_bytes(dot_form form) { return form == dot_form::long_halves ? sizeof(long_channel) : 12; }
+/// The size of one output channel's parameters.
+constexpr int channel_bytes(dot_form form) {
+    return form == dot_form::long_halves ? sizeof(long_channel) : 3 * sizeof(i32);
+}
 
-/// How the taps of one window row lie in memory: `runs` of `steps` lanes.
+/// How an input row lies in the memory that the dot products read, whether it is staged or not.
 struct row_layout {
-    int runs, steps;
-    int step_bytes, run_bytes, pixel_bytes, row_bytes;
-    int pitch = 1;  ///< a depthwise row has a vector for every so many inputs
+    int runs;         ///< The runs in one row of a window.
+    int steps;        ///< The steps in one run, each of which takes one lane of values for each output channel.
+    int step_bytes;   ///< The distance from one step to the next.
+    int run_bytes;    ///< The distance from one run to the next.
+    int pixel_bytes;  ///< The distance from one output pixel's window to the next.
+    int row_bytes;    ///< The distance from one input row to the next.
+    int pitch = 1;    ///< A staged depthwise row has a vector for every so many input columns.
 };
 
 /// The parameters of a convolution, which may be grouped, depthwise or a fully connected layer.
-///
-/// Operands: input, output, weights, channels, ring, windows.
 struct convolution_form {
+    /// The order of the kernel's operands. The last two are scratch memory.
+    enum operand_index : int {
+        input_operand,
+        output_operand,
+        weights_operand,
+        channel_parameters_operand,
+        rolling_buffer_operand,    ///< It is used only if the input is staged.
+        gathered_windows_operand,  ///< It is present only if `across_tiles` gathers its windows.
+    };
+
     window geometry;
-    int groups = 1;
-    int depth = 1, channels = 1;  ///< of one group's input and output; for depthwise, of all
-    element_type input_type = element_type::int8, output_type = element_type::int8;
+    int groups = 1;    ///< A depthwise convolution counts as one group.
+    int depth = 1;     ///< The input channels of one group.
+    int channels = 1;  ///< The output channels of one group.
+    element_type input_type = element_type::int8;
+    element_type output_type = element_type::int8;
     int input_zero_point = 0;
-    int weight_zero_point = 0;  ///< of the packed weights, which are signed
-    flag staged{}, striped{}, rounds_once{};
-    factors known = factors::any;
+    int weight_zero_point = 0;     ///< That of the packed weights, which are always signed.
+    flag staged{};                 ///< Input rows are staged, and not read where they are.
+    flag striped{};                ///< A call computes one stripe, and the input and output may be rolling buffers.
+    flag rounds_once{};            ///< 64-bit sums are scaled by `rescale_once`, and not by `rescale`.
+    factors known = factors::any;  ///< What holds for the multipliers of all channels.
     output_range output{};
 
-    /// Sizes stop at the limit of the arena, so that a ring that is too large gets refused.
+    /// The layout of the input rows for one variant of the kernel, with vectors of `lanes` lanes.
     constexpr row_layout layout(dot_form form, bool depthwise, int lanes) const {
         const window_axis& x = geometry.columns;
         const int per_lane = values_in_lane(form);
+        // Sizes stop at the limit of the arena, so that a rolling buffer that is too large gets refused.
         const auto bytes = [](i64 count, int each) { return static_cast<int>(min(count * each, limits::arena_bytes)); };
         if (depthwise) {
-            const int steps = divide_up(x.kernel_size, per_lane), step = per_lane * x.dilation, vector = 4 * lanes;
-            const int pitch = x.dilation > 1 ? 1 : steps == 1 ? x.stride : common_divisor(x.stride, step);
-            const i64 last = i64{x.output - 1} * x.stride + i64{steps - 1} * step;
-            return {1,
-                    steps,
-                    bytes(step / pitch, vector),
-                    0,
-                    bytes(x.stride / pitch, vector),
-                    bytes(last / pitch + 1, vector),
-                    pitch};
+            const int steps = divide_up(x.kernel_size, per_lane);
+            const int step_columns = per_lane * x.dilation;
+            const int vector_bytes = 4 * lanes;
+            // A vector is needed only for the columns at which some step of some window starts.
+            const int pitch = x.dilation > 1 ? 1 : steps == 1 ? x.stride : common_divisor(x.stride, step_columns);
+            const i64 last_start = i64{x.output - 1} * x.stride + i64{steps - 1} * step_columns;
+            return {.runs = 1,
+                    .steps = steps,
+                    .step_bytes = bytes(step_columns / pitch, vector_bytes),
+                    .run_bytes = 0,
+                    .pixel_bytes = bytes(x.stride / pitch, vector_bytes),
+                    .row_bytes = bytes(last_start / pitch + 1, vector_bytes),
+                    .pitch = pitch};
         }
-        const int pixel = bytes(depth, 4 / per_lane), runs = x.dilation == 1 ? 1 : x.kernel_size;
-        return {runs,
-                divide_up(x.kernel_size / runs * depth, per_lane),
-                4,
-                bytes(x.dilation, pixel),
-                bytes(x.stride, pixel),
-                staged ? round_up(bytes(x.span(x.output), pixel) + 3, 4) : bytes(x.input, pixel)};
+        const int input_pixel_bytes = bytes(depth, 4 / per_lane);
+        const int runs = x.dilation == 1 ? 1 : x.kernel_size;
+        // The last step of a run reads a whole lane, so a staged row has three bytes to spare.
+        return {.runs = runs,
+                .steps = divide_up(x.kernel_size / runs * depth, per_lane),
+                .step_bytes = 4,
+                .run_bytes = bytes(x.dilation, input_pixel_bytes),
+                .pixel_bytes = bytes(x.stride, input_pixel_bytes),
+                .row_bytes = staged ? round_up(bytes(x.span(x.output), input_pixel_bytes) + 3, 4)
+                                    : bytes(x.input, input_pixel_bytes)};
     }
 
-    /// The values of one run, and of a whole window.
+    /// The number of values in one run.
     constexpr int run_length() const {
         return (geometry.columns.dilation == 1 ? geometry.columns.kernel_size : 1) * depth;
     }
+
+    /// The number of values in one window.
     constexpr int window_length() const { return geometry.kernel_area() * depth; }
 
-    /// What turns an input byte into the signedness that the dot product takes.
+    /// The mask whose exclusive or gives an input byte the signedness that the dot product takes.
     constexpr int sign_flip(const simd::unit& unit) const {
         return unit.unsigned_inputs == (input_type == element_type::uint8) ? 0 : 0x80;
     }
 
+    /// Stores the first `count` lanes in the output, from element `index` on.
     template <simd::instruction_set Isa>
-    void store(const operands& memory, int at, words<Isa> values, int count) const {
-        if (output_type == element_type::int8) Isa::store(memory.get<i8>(1) + at, values, count);
-        else if (output_type == element_type::uint8) Isa::store(memory.get<u8>(1) + at, values, count);
-        else Isa::store(memory.get<i16>(1) + at, values, count);
+    void store(const operands& memory, int index, words<Isa> values, int count) const {
+        if (output_type == element_type::int8) Isa::store(memory.get<i8>(output_operand) + index, values, count);
+        else if (output_type == element_type::uint8) Isa::store(memory.get<u8>(output_operand) + index, values, count);
+        else Isa::store(memory.get<i16>(output_operand) + index, values, count);
     }
 
-    /// Of one vector of channels, which starts with their biases.
+    /// The rescaler of one vector of channels, from their parameters.
     template <simd::instruction_set Isa>
-    rescaler<Isa> rescaler_at(const u8* channel) const {
-        return {load_words<Isa>(channel + sizeof(words<Isa>)), load_words<Isa>(channel + 2 * sizeof(words<Isa>)),
-                known};
+    rescaler<Isa> rescaler_at(const u8* parameters) const {
+        const words<Isa> values = load_words<Isa>(parameters + sizeof(words<Isa>));
+        const words<Isa> shifts = load_words<Isa>(parameters + 2 * sizeof(words<Isa>));
+        return {values, shifts, known};
     }
 
-    /// The results of one vector of channels, from their 64-bit sums.
+    /// The output values of `count` channels, from their 64-bit sums and their `long_channel` parameters.
     template <simd::instruction_set Isa>
-    words<Isa> finish_long(const i64* sums, const u8* channel, int count) const {
+    words<Isa> finish_long(const i64* sums, const u8* parameters, int count) const {
         words<Isa> result{};
         for (int lane = 0; lane < count; ++lane) {
-            const auto& [bias, scale] = reinterpret_cast<const long_channel*>(channel)[lane];
+            const auto& [bias, scale] = reinterpret_cast<const long_channel*>(parameters)[lane];
             result[lane] =
                 output.finish(rounds_once ? rescale_once(sums[lane] + bias, scale) : rescale(sums[lane] + bias, scale));
         }

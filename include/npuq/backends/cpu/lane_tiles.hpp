@@ -2,141 +2,187 @@
 
 #include <npuq/backends/cpu/staging.hpp>
 
-#include <utility>
-
+// The convolution in which each lane of a vector of sums is one output channel. convolution_form.hpp defines the terms.
+//
+// A step of an ordinary convolution repeats one lane of input in all the lanes, and multiplies it by each channel's own
+// weights. In a depthwise one, each lane has its own input as well. A block is the output channels of one tile; the
+// weights and the channel parameters are packed block by block, and the last block is filled up with unused channels.
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
-/// A convolution in which each lane of a sum is one output channel. The sums of `Pixels` pixels, for `Vectors` vectors
-/// of channels, are held in registers together.
+/// Runs a convolution in tiles of `Pixels` pixels by `Vectors` vectors of output channels.
 template <simd::instruction_set Isa, dot_form Form, bool Depthwise, int Pixels, int Vectors>
 class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     using feeder = row_feeder<Isa, Form, Depthwise>;
-    using feeder::k, feeder::layout, feeder::memory;
+    using feeder::conv, feeder::layout, feeder::memory;
     using typename feeder::output_row;
     using vector = words<Isa>;
-    using sums = vector[unsigned{Pixels}][unsigned{Vectors}];
-    static constexpr int lanes = Isa::description.lanes, block = lanes * Vectors, per_lane = values_in_lane(Form);
+    using tile_sums = vector[unsigned{Pixels}][unsigned{Vectors}];
+    static constexpr int lanes = Isa::description.lanes;
+    static constexpr int per_lane = values_in_lane(Form);
+    static constexpr int block_channels = lanes * Vectors;
+    static constexpr int weights_in_step = block_channels * per_lane;
 
   public:
     using feeder::feeder;
 
     void run() const {
-        const int blocks = divide_up(k.channels, block);
-        for (int batch = 0; batch < k.geometry.batches; ++batch)
-            for (int outer = 0; outer < (Depthwise ? blocks : k.groups); ++outer)
-                this->for_each_row(batch, outer * (Depthwise ? block : k.depth), [&](const output_row& row) {
-                    if constexpr (Depthwise) compute_row(row, 0, outer, blocks);
-                    else
-                        for (int b = 0; b < blocks; ++b) compute_row(row, outer, b, blocks);
+        const int blocks = divide_up(conv.channels, block_channels);
+        // A pass over the rows stages the input of one block if the convolution is depthwise, and else of one group.
+        for (int batch = 0; batch < conv.geometry.batches; ++batch)
+            for (int pass = 0; pass < (Depthwise ? blocks : conv.groups); ++pass)
+                this->for_each_row(batch, pass * (Depthwise ? block_channels : conv.depth), [&](const output_row& row) {
+                    if constexpr (Depthwise) {
+                        compute_row(row, /*group=*/0, /*block=*/pass, blocks);
+                    } else {
+                        for (int block = 0; block < blocks; ++block) compute_row(row, /*group=*/pass, block, blocks);
+                    }
                 });
     }
 
   private:
-    void compute_row(const output_row& row, int group, int index, int blocks) const {
-        const int block_index = group * blocks + index,
-                  valid = k.channels % block == 0 ? block : min(block, k.channels - index * block);
-        const i8* weights = memory.template get<i8>(2) +
-                            block_index * k.geometry.rows.kernel_size * layout.runs * layout.steps * block * per_lane;
-        const u8* channels = memory.template get<u8>(3) + block_index * block * channel_bytes(Form);
+    /// Computes one output row for one of the `blocks` blocks of a group.
+    void compute_row(const output_row& row, int group, int block, int blocks) const {
+        const int packed_block = group * blocks + block;
+        const int real_channels = conv.channels % block_channels == 0
+                                      ? block_channels
+                                      : min(block_channels, conv.channels - block * block_channels);
+        const i8* weights =
+            memory.template get<i8>(convolution_form::weights_operand) +
+            packed_block * conv.geometry.rows.kernel_size * layout.runs * layout.steps * weights_in_step;
+        const u8* parameters = memory.template get<u8>(convolution_form::channel_parameters_operand) +
+                               packed_block * block_channels * channel_bytes(Form);
         this->for_each_tile(Pixels, [&](int x) {
-            const int at = ((row.pixel + x) * k.groups + group) * k.channels + index * block;
-            if constexpr (Form == dot_form::long_halves) compute_long(row, x, weights, channels, at, valid);
-            else compute_tile(row, x, weights, channels, at, valid);
+            const int output_index =
+                ((row.first_pixel + x) * conv.groups + group) * conv.channels + block * block_channels;
+            if constexpr (Form == dot_form::long_halves)
+                compute_long_tile(row, x, weights, parameters, output_index, real_channels);
+            else compute_tile(row, x, weights, parameters, output_index, real_channels);
         });
     }
 
-    vector input_at(const u8* at) const {
-        if constexpr (Depthwise) return load_words<Isa>(at);
-        i32 word = 0;
-        __builtin_memcpy(&word, at, 4);
-        const vector repeated = in_register<Isa>(splat<Isa>(word));
-        return Form == dot_form::bytes && !k.staged
-                   ? repeated ^ static_cast<i32>(static_cast<u32>(k.sign_flip(Isa::description)) * 0x01010101)
+    /// Loads one pixel's input for a step. Bytes that were not staged get their signedness here.
+    vector load_input(const u8* address) const {
+        if constexpr (Depthwise) return load_words<Isa>(address);
+        i32 lane = 0;
+        __builtin_memcpy(&lane, address, sizeof lane);
+        const vector repeated = in_register<Isa>(splat<Isa>(lane));
+        return Form == dot_form::bytes && !conv.staged
+                   ? repeated ^
+                         static_cast<i32>(static_cast<u32>(conv.sign_flip(Isa::description)) * feeder::in_every_byte)
                    : repeated;
     }
 
-    vector weights_at(const i8* at) const {
-        if constexpr (Form == dot_form::bytes) return load_words<Isa>(at);
-        else if constexpr (Form == dot_form::whole_words) return Isa::load(at, lanes);
-        else return Isa::load_halves(at, k.weight_zero_point);
+    /// Loads the weights of one vector of channels for a step. They are packed as bytes, and widened to suit the form.
+    vector load_weights(const i8* address) const {
+        if constexpr (Form == dot_form::bytes) return load_words<Isa>(address);
+        else if constexpr (Form == dot_form::whole_words) return Isa::load(address, lanes);
+        else return Isa::load_halves(address, conv.weight_zero_point);
     }
 
-    void step(sums& total, const u8* input, const i8* weights) const {
-        vector w[unsigned{Vectors}];
+    /// Does one step for every sum of the tile. `input` is that of the first pixel.
+    void step(tile_sums& sums, const u8* input, const i8* weights) const {
+        vector loaded[unsigned{Vectors}];
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v)
-            w[v] = Pixels == 1 ? weights_at(weights + v * lanes * per_lane)
-                               : in_register<Isa>(weights_at(weights + v * lanes * per_lane));
+            loaded[v] = Pixels == 1 ? load_weights(weights + v * lanes * per_lane)
+                                    : in_register<Isa>(load_weights(weights + v * lanes * per_lane));
 #pragma GCC unroll 8
         for (int p = 0; p < Pixels; ++p) {
-            const vector a = input_at(input + p * layout.pixel_bytes);
+            const vector activations = load_input(input + p * layout.pixel_bytes);
 #pragma GCC unroll 4
             for (int v = 0; v < Vectors; ++v) {
-                if constexpr (Form == dot_form::bytes) total[p][v] = Isa::dot_bytes(total[p][v], a, w[v]);
+                if constexpr (Form == dot_form::bytes) sums[p][v] = Isa::dot_bytes(sums[p][v], activations, loaded[v]);
                 else if constexpr (Form == dot_form::whole_words)
-                    total[p][v] = in_register<Isa>(total[p][v] + a * w[v]);
-                else total[p][v] = Isa::dot_halves(total[p][v], a, w[v]);
+                    sums[p][v] = in_register<Isa>(sums[p][v] + activations * loaded[v]);
+                else sums[p][v] = Isa::dot_halves(sums[p][v], activations, loaded[v]);
             }
         }
     }
 
-    void accumulate(sums& total, const u8* input, const i8*& weights, int steps) const {
-        if (Depthwise && steps <= 5) {
+    /// Does `steps` successive steps of one run, and moves `weights` past them.
+    void accumulate(tile_sums& sums, const u8* input, const i8*& weights, int steps) const {
+        // This unrolls a row of a depthwise kernel that is up to five wide, even with one value in a lane.
+        constexpr int unrolled_steps = 5;
+        if (Depthwise && steps <= unrolled_steps) {
 #pragma GCC unroll 5
-            for (int i = 0; i < 5; ++i)
-                if (i < steps)
-                    step(total, input + i * layout.step_bytes, std::exchange(weights, weights + block * per_lane));
+            for (int i = 0; i < unrolled_steps; ++i) {
+                if (i < steps) {
+                    step(sums, input + i * layout.step_bytes, weights);
+                    weights += weights_in_step;
+                }
+            }
             return;
         }
-        for (int i = 0; i < steps; ++i, input += layout.step_bytes, weights += block * per_lane)
-            step(total, input, weights);
+        for (int i = 0; i < steps; ++i) {
+            step(sums, input, weights);
+            input += layout.step_bytes;
+            weights += weights_in_step;
+        }
     }
 
-    /// With one vector of channels, loading the inputs is the limit. Neighbouring pixels need the same ones, if the
-    /// three taps of a row are taken together.
+    /// The kernel width for which `accumulate_sharing_inputs` is written.
+    static constexpr int shared_columns = 3;
+
+    /// Whether to use `accumulate_sharing_inputs`. With one vector of channels and many pixels, loading the inputs is
+    /// what limits the speed.
     bool shares_inputs() const {
-        const window_axis& x = k.geometry.columns;
-        return !Depthwise && Vectors == 1 && Pixels > 4 && x.kernel_size == 3 && x.stride * x.dilation == 1 &&
-               k.depth % per_lane == 0;
+        const window_axis& x = conv.geometry.columns;
+        return !Depthwise && Vectors == 1 && Pixels > 4 && x.kernel_size == shared_columns &&
+               x.stride * x.dilation == 1 && conv.depth % per_lane == 0;
     }
 
-    void compute_tile(const output_row& row, int x, const i8* weights, const u8* channels, int at, int valid) const {
-        constexpr int vector_bytes = lanes * channel_bytes(Form);
-        sums total;
+    /// Does all the steps of one run, taking the kernel's columns together for each lane of input channels.
+    /// Neighbouring pixels then need the same inputs, and the compiler loads each once.
+    void accumulate_sharing_inputs(tile_sums& sums, const u8* input, const i8*& weights) const {
+        const int steps_in_column = layout.steps / shared_columns;
+        for (int i = 0; i < steps_in_column; ++i) {
+#pragma GCC unroll 3
+            for (int column = 0; column < shared_columns; ++column) {
+                const int index = column * steps_in_column + i;
+                step(sums, input + 4 * index, weights + index * weights_in_step);
+            }
+        }
+        weights += layout.steps * weights_in_step;
+    }
+
+    /// Computes and stores the tile that starts at column `x`. Its sums start from the biases.
+    void compute_tile(const output_row& row, int x, const i8* weights, const u8* parameters, int output_index,
+                      int real_channels) const {
+        constexpr int parameter_bytes = lanes * channel_bytes(Form);  // of one vector of channels
+        tile_sums sums;
 #pragma GCC unroll 32
         for (int i = 0; i < Pixels * Vectors; ++i)
-            total[i / Vectors][i % Vectors] = load_words<Isa>(channels + i % Vectors * vector_bytes);
+            sums[i / Vectors][i % Vectors] = load_words<Isa>(parameters + i % Vectors * parameter_bytes);
         this->for_each_run(row, x, [&](const u8* input) {
-            if (!shares_inputs()) return accumulate(total, input, weights, layout.steps);
-            for (int i = 0, quads = layout.steps / 3; i < quads; ++i)
-#pragma GCC unroll 3
-                for (int tap = 0; tap < 3; ++tap)
-                    step(total, input + 4 * (tap * quads + i), weights + (tap * quads + i) * block * per_lane);
-            weights += layout.steps * block * per_lane;
+            if (!shares_inputs()) return accumulate(sums, input, weights, layout.steps);
+            accumulate_sharing_inputs(sums, input, weights);
         });
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) {
-            if (v * lanes >= valid) break;
-            rescaler<Isa> scale = k.template rescaler_at<Isa>(channels + v * vector_bytes);
+            if (v * lanes >= real_channels) break;
+            rescaler<Isa> scale = conv.template rescaler_at<Isa>(parameters + v * parameter_bytes);
 #pragma GCC unroll 8
             for (int p = 0; p < Pixels; ++p)
-                k.template store<Isa>(memory, at + p * k.channels * k.groups + v * lanes,
-                                      k.output.finish(total[p][v], scale), min(lanes, valid - v * lanes));
+                conv.template store<Isa>(memory, output_index + p * conv.channels * conv.groups + v * lanes,
+                                         conv.output.finish(sums[p][v], scale), min(lanes, real_channels - v * lanes));
         }
     }
 
-    void compute_long(const output_row& row, int x, const i8* weights, const u8* channels, int at, int valid) const {
-        constexpr int safe_steps = 128;  // each adds at most 2^23
-        i64 total[unsigned{lanes}]{};
+    /// Computes and stores a tile with 64-bit sums, which always has one pixel and one vector.
+    void compute_long_tile(const output_row& row, int x, const i8* weights, const u8* parameters, int output_index,
+                           int real_channels) const {
+        constexpr int safe_steps = 128;  // each adds at most 2^23, so 32 bits hold their sum
+        i64 totals[unsigned{lanes}]{};
         this->for_each_run(row, x, [&](const u8* input) {
             for (int first = 0; first < layout.steps; first += safe_steps) {
-                sums part{};
+                tile_sums part{};
                 accumulate(part, input + first * layout.step_bytes, weights, min(safe_steps, layout.steps - first));
-                for (int lane = 0; lane < lanes; ++lane) total[lane] += part[0][0][lane];
+                for (int lane = 0; lane < lanes; ++lane) totals[lane] += part[0][0][lane];
             }
         });
-        k.template store<Isa>(memory, at, k.template finish_long<Isa>(total, channels, valid), valid);
+        conv.template store<Isa>(memory, output_index,
+                                 conv.template finish_long<Isa>(totals, parameters, real_channels), real_channels);
     }
 };
 

@@ -2,171 +2,232 @@
 
 #include <npuq/backends/cpu/convolution_form.hpp>
 
+// Brings the input of a convolution to its dot products. convolution_form.hpp defines the terms.
+//
+// Where it can, a kernel reads its input in place. Otherwise each row is staged once, in a rolling buffer with as many
+// rows as the dilated kernel height. A staged row includes its padding, so the inner loops never test for an edge. It
+// has one of three layouts:
+//
+// - For an ordinary convolution, it has the pixels of one group in NHWC order.
+// - For a depthwise one, it has one vector of channels, a channel to a lane. A lane holds the values of as many
+//   successive kernel columns as fit, so that the ordinary dot product serves. Each such vector is called a position.
+// - For a depthwise one that sums across, the rows are interleaved: each position has a vector for each channel, and
+//   each row of the rolling buffer is one lane of it.
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
-/// Feeds a convolution with the input rows of each output row.
-///
-/// They are staged in a ring that holds one window's worth, with their padding and in the form that the dot product
-/// takes, unless they can be read where they are. A depthwise row is staged for one vector of channels, with adjacent
-/// taps side by side in each lane, so that it needs the same dot product.
+/// The base of the convolution kernels. It walks over output rows, tiles and runs, and stages the input on the way.
 template <simd::instruction_set Isa, dot_form Form, bool Depthwise>
 class row_feeder {
     using vector = words<Isa>;
-    static constexpr int lanes = Isa::description.lanes, per_lane = values_in_lane(Form);
+    static constexpr int lanes = Isa::description.lanes;
+    static constexpr int per_lane = values_in_lane(Form);
     static constexpr bool interleaves = Depthwise && Form == dot_form::bytes && Isa::description.sums_across;
 
   public:
-    row_feeder(const convolution_form& form, const operands& given)
-        : k(form), layout(form.layout(Form, Depthwise, lanes)), memory(given) {}
+    /// Multiplying a byte by this repeats it in all four bytes of a lane.
+    static constexpr u32 in_every_byte = 0x01010101;
 
-    /// The input rows of a window are `first`, `first + dilation` and so on of `rows`, which wraps at `count`.
+    row_feeder(const convolution_form& form, const operands& given)
+        : conv(form), layout(form.layout(Form, Depthwise, lanes)), memory(given) {}
+
+    /// Where one output row finds its input, and where it goes.
     struct output_row {
-        const u8* rows;
-        int first, count;
-        int pixel;  ///< the index of its first output pixel
+        const u8* input;  ///< The rolling buffer, or the image if that is read in place.
+        int top_row;      ///< The row of `input` at which the windows start.
+        int input_rows;   ///< The number of rows in `input`, at which a rolling buffer wraps.
+        int first_pixel;  ///< The index of the row's first pixel in the output.
     };
 
-    /// Calls `compute(row)` for each output row, with the input channels from `channel` on.
+    /// Calls `compute(row)` for each output row of the image or the stripe, with the input channels from `channel` on.
     void for_each_row(int batch, int channel, auto compute) const {
-        const window_axis &y = k.geometry.rows, &x = k.geometry.columns;
-        const int row_elements = x.input * k.depth * k.groups, element = bytes_of(k.input_type);
-        const u8* image = memory.template get<u8>(0) + (batch * y.input * row_elements + channel) * element;
-        u8* ring = memory.template get<u8>(4);
-        const int end = k.striped ? memory.rows.end : y.output;
-        for (int row = k.striped ? memory.rows.first : 0, next = 0, slot = 0; row < end; ++row) {
-            for (next = max(next, row * y.stride); k.staged && next < row * y.stride + y.dilated_size(); ++next) {
-                u8* target = ring + slot * (interleaves ? 4 : layout.row_bytes);
-                if (const int source = next - y.before; y.padded() && (source < 0 || source >= y.input))
+        constexpr int input_image = 0, output_image = 1;  // among the rolling buffers of a stripe
+        const window_axis& y = conv.geometry.rows;
+        const window_axis& x = conv.geometry.columns;
+        const int row_elements = x.input * conv.depth * conv.groups;
+        const int element_bytes = bytes_of(conv.input_type);
+        const u8* image = memory.template get<u8>(convolution_form::input_operand) +
+                          (batch * y.input * row_elements + channel) * element_bytes;
+        u8* rolling_buffer = memory.template get<u8>(convolution_form::rolling_buffer_operand);
+        const int end_row = conv.striped ? memory.rows.end : y.output;
+        const int first_row = conv.striped ? memory.rows.first : 0;
+        int unstaged = 0;  // the next row to stage, counted from the top of the padded input
+        int oldest = 0;    // the row of the rolling buffer that it replaces
+        for (int row = first_row; row < end_row; ++row) {
+            unstaged = max(unstaged, row * y.stride);
+            for (; conv.staged && unstaged < row * y.stride + y.dilated_size(); ++unstaged) {
+                u8* target = rolling_buffer + oldest * (interleaves ? 4 : layout.row_bytes);
+                const int input_row = unstaged - y.before;
+                if (y.padded() && (input_row < 0 || input_row >= y.input)) {
                     pad_row(target);
-                else
-                    stage(image +
-                              (k.striped ? memory.rows.in_rolling_buffer(0, source) : source) * row_elements * element,
-                          channel, target);
-                if (++slot == y.dilated_size()) slot = 0;
+                } else {
+                    const int stored_row =
+                        conv.striped ? memory.rows.in_rolling_buffer(input_image, input_row) : input_row;
+                    stage_row(image + stored_row * row_elements * element_bytes, channel, target);
+                }
+                if (++oldest == y.dilated_size()) oldest = 0;
             }
-            const int pixel = (k.striped ? memory.rows.in_rolling_buffer(1, row) : batch * y.output + row) * x.output;
-            compute(k.staged ? output_row{ring, slot, y.dilated_size(), pixel}
-                             : output_row{image, row * y.stride, y.input, pixel});
+            const int first_pixel =
+                (conv.striped ? memory.rows.in_rolling_buffer(output_image, row) : batch * y.output + row) * x.output;
+            compute(conv.staged ? output_row{.input = rolling_buffer,
+                                             .top_row = oldest,
+                                             .input_rows = y.dilated_size(),
+                                             .first_pixel = first_pixel}
+                                : output_row{.input = image,
+                                             .top_row = row * y.stride,
+                                             .input_rows = y.input,
+                                             .first_pixel = first_pixel});
         }
     }
 
-    /// Calls `visit(start)` for each run of the window of pixel `x`.
+    /// Calls `visit(address)` for each run of the window of the output pixel in column `x`.
     void for_each_run(const output_row& row, int x, auto visit) const {
-        int slot = row.first;
+        int input_row = row.top_row;
 #pragma GCC unroll 3
-        for (int tap = 0; tap < k.geometry.rows.kernel_size; ++tap, slot += k.geometry.rows.dilation) {
-            if (k.staged && tap > 0 && slot >= row.count) slot -= row.count;
+        for (int kernel_row = 0; kernel_row < conv.geometry.rows.kernel_size; ++kernel_row) {
+            if (conv.staged && kernel_row > 0 && input_row >= row.input_rows) input_row -= row.input_rows;
             for (int run = 0; run < layout.runs; ++run)
-                visit(row.rows + slot * layout.row_bytes + x * layout.pixel_bytes + run * layout.run_bytes);
+                visit(row.input + input_row * layout.row_bytes + x * layout.pixel_bytes + run * layout.run_bytes);
+            input_row += conv.geometry.rows.dilation;
         }
     }
 
-    /// Calls `visit(x)` for each tile of a row. A last one that would pass the end moves back, and so computes some
-    /// pixels again.
+    /// Calls `visit(x)` with the first column of each tile of an output row. A last tile that would pass the end moves
+    /// back, and so computes some pixels again.
     void for_each_tile(int pixels, auto visit) const {
-        const int width = k.geometry.columns.output;
+        const int width = conv.geometry.columns.output;
         for (int next = 0; next < width; next += pixels) visit(width % pixels == 0 ? next : min(next, width - pixels));
     }
 
-    // Copies, since a store through a byte pointer could change anything that is only referred to.
-    const convolution_form k;
+    // These are copies, since the compiler must assume that a store through a byte pointer changes anything that is
+    // only referred to.
+    const convolution_form conv;
     const row_layout layout;
     const operands memory;
 
   private:
-    void stage(const u8* source, int channel, u8* target) const {
+    /// Stages one input row. `source` points at channel `channel` of its first pixel.
+    void stage_row(const u8* source, int channel, u8* target) const {
         const auto stage_as = [&]<class T>(const T* typed) {
             if constexpr (!Depthwise) stage_pixels(typed, target);
-            else if (k.channels % lanes == 0 || channel + lanes <= k.channels) stage_taps(typed, lanes, target);
-            else stage_taps(typed, k.channels % lanes, target);
+            else if (conv.channels % lanes == 0 || channel + lanes <= conv.channels)
+                stage_positions(typed, lanes, target);
+            else stage_positions(typed, conv.channels % lanes, target);
         };
         if constexpr (Form == dot_form::bytes) stage_as(source);  // NOLINT(bugprone-branch-clone)
-        else if (k.input_type == element_type::uint8) stage_as(source);
-        else if (k.input_type == element_type::int8) stage_as(reinterpret_cast<const i8*>(source));
+        else if (conv.input_type == element_type::uint8) stage_as(source);
+        else if (conv.input_type == element_type::int8) stage_as(reinterpret_cast<const i8*>(source));
         else stage_as(reinterpret_cast<const i16*>(source));
     }
 
-    /// Bytes and words keep their zero point, and the biases make up for it. Halves lose it.
+    /// Converts an input value, or a vector of them, for the dot product. Halves have their zero point subtracted.
+    /// Bytes and whole words keep it, and the biases make up for that.
     auto staged_value(auto value) const {
-        if constexpr (Form == dot_form::bytes) return value ^ k.sign_flip(Isa::description);
+        if constexpr (Form == dot_form::bytes) return value ^ conv.sign_flip(Isa::description);
         else if constexpr (Form == dot_form::whole_words) return value;
-        else return value - k.input_zero_point;
+        else return value - conv.input_zero_point;
     }
 
+    /// A vector of staged values that all stand for a real zero.
     vector padding() const {
-        const auto value = static_cast<u32>(staged_value(k.input_zero_point));
-        return splat<Isa>(static_cast<i32>(Form == dot_form::bytes ? (value & 0xff) * 0x01010101 : value));
+        const auto value = static_cast<u32>(staged_value(conv.input_zero_point));
+        return splat<Isa>(static_cast<i32>(Form == dot_form::bytes ? (value & 0xff) * in_every_byte : value));
     }
 
     void pad(u8* target, int bytes) const {
         for_each_vector<Isa, u8>(bytes, [&](int i, int count) { Isa::store_raw(target + i, padding(), count); });
     }
 
+    /// The number of positions in a staged depthwise row.
     int positions() const { return layout.row_bytes / (4 * lanes); }
 
-    void put(u8* target, int position, vector taps) const {
-        if constexpr (interleaves) Isa::spread(target + position * 4 * lanes * lanes, taps);
-        else store_words<Isa>(target + position * 4 * lanes, taps);
+    void store_position(u8* target, int position, vector values) const {
+        if constexpr (interleaves) Isa::spread(target + position * 4 * lanes * lanes, values);
+        else store_words<Isa>(target + position * 4 * lanes, values);
     }
 
+    /// Stages a row that lies above or below the image.
     void pad_row(u8* target) const {
-        if constexpr (Depthwise)
-            for (int p = 0; p < positions(); ++p) put(target, p, padding());
-        else pad(target, layout.row_bytes);
+        if constexpr (Depthwise) {
+            for (int position = 0; position < positions(); ++position) store_position(target, position, padding());
+        } else {
+            pad(target, layout.row_bytes);
+        }
     }
 
+    /// Stages a row of an ordinary convolution: the left padding, the pixels that some window reads, and the right
+    /// padding.
     template <class T>
     void stage_pixels(const T* source, u8* target) const {
-        const window_axis& x = k.geometry.columns;
-        constexpr int size = 4 / per_lane;
-        const int left = min(x.before, x.span(x.output)), used = min(x.input, x.span(x.output) - left);
-        const int run = k.groups == 1 ? used * k.depth : k.depth, end = (left + used) * k.depth;
-        pad(target, left * k.depth * size);
-        for (int at = left * k.depth; at < end; at += run, source += k.depth * k.groups) {
-            if constexpr (Form == dot_form::bytes)
-                for_each_vector<Isa, u8>(run, [&](int i, int count) {
-                    store_packed<Isa>(target + at + i,
-                                      load_packed<Isa>(source + i, count) ^ static_cast<u8>(staged_value(0)), count);
+        const window_axis& x = conv.geometry.columns;
+        constexpr int value_bytes = 4 / per_lane;
+        const int left_padding = min(x.before, x.span(x.output));
+        const int used_pixels = min(x.input, x.span(x.output) - left_padding);
+        // With several groups, the channels of one are contiguous only within a pixel.
+        const int contiguous = conv.groups == 1 ? used_pixels * conv.depth : conv.depth;
+        const int end = (left_padding + used_pixels) * conv.depth;
+        pad(target, left_padding * conv.depth * value_bytes);
+        for (int start = left_padding * conv.depth; start < end; start += contiguous) {
+            if constexpr (Form == dot_form::bytes) {
+                for_each_vector<Isa, u8>(contiguous, [&](int i, int count) {
+                    const auto flip = static_cast<u8>(conv.sign_flip(Isa::description));
+                    store_packed<Isa>(target + start + i, load_packed<Isa>(source + i, count) ^ flip, count);
                 });
-            else
-                for_each_vector<Isa>(run, [&](int i, int count) {
-                    Isa::store(reinterpret_cast<i16*>(target) + at + i, staged_value(Isa::load(source + i, count)),
+            } else {
+                for_each_vector<Isa>(contiguous, [&](int i, int count) {
+                    Isa::store(reinterpret_cast<i16*>(target) + start + i, staged_value(Isa::load(source + i, count)),
                                count);
                 });
+            }
+            source += conv.depth * conv.groups;
         }
-        pad(target + end * size, layout.row_bytes - end * size);
+        pad(target + end * value_bytes, layout.row_bytes - end * value_bytes);
     }
 
-    /// Position p gets the inputs from p * pitch on, a dilation apart: each is the one before, moved along.
+    /// Stages a row of `channels` channels of a depthwise convolution.
+    ///
+    /// Each lane of position p holds `per_lane` columns of the padded input, a dilation apart, from `p * pitch` on. So
+    /// a position is made from an earlier one by shifting new columns into its lanes. With dilation, the positions
+    /// that are a dilation apart share columns, and each such series is made in a pass of its own.
     template <class T>
-    void stage_taps(const T* source, int count, u8* target) const {
-        const window_axis& x = k.geometry.columns;
+    void stage_positions(const T* source, int channels, u8* target) const {
+        const window_axis& x = conv.geometry.columns;
         const int pitch = layout.pitch;
-        for (int phase = 0; phase < min(x.dilation, positions()); ++phase) {
-            vector taps = padding();
-            const auto take = [&](int from, int end, bool inside) {
+        for (int pass = 0; pass < min(x.dilation, positions()); ++pass) {
+            vector values = padding();
+            // `all_inside` promises that none of the columns is padding, which saves the test.
+            const auto shift_in_columns = [&](int first, int end, bool all_inside) {
 #pragma GCC unroll 4
-                for (int at = from; at < end; at += x.dilation)
-                    taps =
-                        shift_in<Isa, 32 / per_lane>(taps, inside || (at >= 0 && at < x.input)
-                                                               ? staged_value(Isa::load(source + at * k.depth, count))
-                                                               : padding());
-            };
-            // The last input of position 0, and the positions whose new inputs all lie inside the row.
-            const int last = (per_lane - 1) * x.dilation - x.before, fresh = min(pitch, per_lane);
-            const int inner = divide_up(max(fresh - 1 - last, 0), pitch),
-                      outer = divide_up(max(x.input - last, 0), pitch);
-            take(max(phase - x.before, x.dilation == 1 ? 0 : -x.before), phase + last - fresh + 1, false);
-            int p = phase;
-            const auto advance = [&](int end, bool inside) {
-#pragma GCC unroll 4
-                for (end = min(end, positions()); p < end; p += x.dilation) {
-                    take(p * pitch + last - fresh + 1, p * pitch + last + 1, inside);
-                    put(target, p, taps);
+                for (int column = first; column < end; column += x.dilation) {
+                    const vector newest = all_inside || (column >= 0 && column < x.input)
+                                              ? staged_value(Isa::load(source + column * conv.depth, channels))
+                                              : padding();
+                    values = shift_in<Isa, 32 / per_lane>(values, newest);
                 }
             };
-            advance(inner, false), advance(outer, true), advance(positions(), false);
+            // Position p ends with the input column `p * pitch + last_column`, and has so many that are new.
+            const int last_column = (per_lane - 1) * x.dilation - x.before;
+            const int new_columns = min(pitch, per_lane);
+            // The positions between these two take no new column from the padding.
+            const int inside_begin = divide_up(max(new_columns - 1 - last_column, 0), pitch);
+            const int inside_end = divide_up(max(x.input - last_column, 0), pitch);
+
+            // The first position of the pass needs its older columns too.
+            shift_in_columns(max(pass - x.before, x.dilation == 1 ? 0 : -x.before),
+                             pass + last_column - new_columns + 1, false);
+            int position = pass;
+            const auto stage_until = [&](int end, bool all_inside) {
+                end = min(end, positions());
+#pragma GCC unroll 4
+                for (; position < end; position += x.dilation) {
+                    shift_in_columns(position * pitch + last_column - new_columns + 1,
+                                     position * pitch + last_column + 1, all_inside);
+                    store_position(target, position, values);
+                }
+            };
+            stage_until(inside_begin, false);
+            stage_until(inside_end, true);
+            stage_until(positions(), false);
         }
     }
 };
