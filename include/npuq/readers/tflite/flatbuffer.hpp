@@ -2,14 +2,30 @@
 
 #include <npuq/base/bytes.hpp>
 
+// Reads the FlatBuffers format, in which a .tflite file is written. The FlatBuffers library cannot serve here, since it
+// is not constexpr.
+//
+// A position counts bytes from the start of the file. An offset is a uint32 that leads forwards from its own position;
+// the one at position 0 leads to the root table. A vector is a uint32 count followed by the elements, and a string is
+// a vector of bytes. A table is a record whose fields are numbered in the order in which the schema lists them. It
+// starts with the signed distance back to its vtable. The vtable is an array of uint16: its own size, the size of the
+// table, and then for each field the distance from the start of the table, or 0 if the field is absent.
 namespace npuq::tflite {
 
+/// The bytes that one number of type T takes in a file.
+template <number T>
+inline constexpr int width_of = sizeof(T);
+
 /// A FlatBuffer whose every read is checked. A read outside it gives zero and marks it as damaged, so that callers
-/// need to ask only once. The FlatBuffers library cannot serve here, since it is not constexpr.
+/// need to ask only once, at the end.
 struct flatbuffer {
+    static constexpr int offset_bytes = 4;
+    static constexpr int count_bytes = 4;  ///< of the count that starts a vector
+
     byte_view bytes;
     bool damaged = false;
 
+    /// Marks the file as damaged unless `size` bytes from `at` on lie in it. Returns whether it is still undamaged.
     constexpr bool holds(i64 at, i64 size) {
         if (at < 0 || size < 0 || at > bytes.size || size > bytes.size - at) damaged = true;
         return !damaged;
@@ -20,13 +36,13 @@ struct flatbuffer {
         return holds(at, sizeof(T)) ? bytes.load<T>(static_cast<int>(at)) : T{};
     }
 
-    /// Where the offset stored at `at` leads.
+    /// Returns the position to which the offset stored at `at` leads.
     constexpr i64 follow(i64 at) { return at + read<u32>(at); }
 };
 
 class table;
 
-/// A vector of tables.
+/// A vector of tables, which the file stores as an offset for each.
 class table_vector {
   public:
     constexpr table_vector(flatbuffer& file, i64 first, int size) : file_(&file), first_(first), size_(size) {}
@@ -35,74 +51,87 @@ class table_vector {
 
   private:
     flatbuffer* file_;
-    i64 first_;
+    i64 first_;  ///< the position of the first offset
     int size_;
 };
 
-/// Fields are named by their position in the schema. A table that is absent has only default values.
+/// One table of a file. Each `field` is the number of a field, for which schema.hpp has names.
 class table {
   public:
+    /// Makes a table that is absent, all of whose fields have their default values.
     constexpr explicit table(flatbuffer& file) : file_(&file) {}
 
-    constexpr table(flatbuffer& file, i64 at) : file_(&file), at_(at), directory_(at - file.read<i32>(at)) {
-        const int bytes = file.read<u16>(directory_);
-        fields_ = file.holds(directory_, bytes) ? bytes / 2 - 2 : 0;
+    constexpr table(flatbuffer& file, i64 at) : file_(&file), at_(at) {
+        const i64 vtable_at = at - file.read<i32>(at);
+        const int vtable_bytes = file.read<u16>(vtable_at);
+        if (!file.holds(vtable_at, vtable_bytes) || vtable_bytes < vtable_header_bytes) return;
+        entries_ = file.bytes.data + vtable_at + vtable_header_bytes;
+        field_count_ = (vtable_bytes - vtable_header_bytes) / entry_bytes;
     }
 
-    constexpr bool has(int field) const { return offset(field) != 0; }
+    constexpr bool has(int field) const { return distance_to(field) != 0; }
 
-    /// The first field from `field` on that is present, or -1.
+    /// Returns the first field from `field` on that is present, or -1.
     constexpr int first_present(int field) const {
-        while (field < fields_ && !has(field)) ++field;
-        return field < fields_ ? field : -1;
+        while (field < field_count_ && !has(field)) ++field;
+        return field < field_count_ ? field : -1;
     }
 
+    /// Reads a field that is a number. A file leaves out one that has the schema's default, which is `otherwise`.
     template <number T>
     constexpr T get(int field, T otherwise = {}) const {
-        const int at = offset(field);
-        return at == 0 ? otherwise : file_->read<T>(at_ + at);
+        const int distance = distance_to(field);
+        return distance == 0 ? otherwise : file_->read<T>(at_ + distance);
     }
 
-    /// Up to four bytes from where a field starts, for a number whose size is not known.
+    /// Reads up to four bytes from where a field starts, for a number whose size is not known.
     constexpr u32 start_of(int field) const {
+        const i64 start = at_ + distance_to(field);
         u32 bits = 0;
-        for (i64 at = at_ + offset(field), i = 0; i < 4 && at + i < file_->bytes.size; ++i)
-            bits |= u32{file_->read<u8>(at + i)} << 8 * i;
+        for (int i = 0; i < width_of<u32> && start + i < file_->bytes.size; ++i)
+            bits |= u32{file_->read<u8>(start + i)} << 8 * i;
         return bits;
     }
 
+    /// Reads a field that is itself a table.
     constexpr table child(int field) const {
-        const int at = offset(field);
-        return at == 0 ? table{*file_} : table{*file_, file_->follow(at_ + at)};
+        const int distance = distance_to(field);
+        return distance == 0 ? table{*file_} : table{*file_, file_->follow(at_ + distance)};
     }
 
-    /// The bytes of a string, or of a vector of numbers that are `width` bytes each.
+    /// Returns the bytes of a string, or of a vector of numbers that are `width` bytes each; none if it is absent.
     constexpr byte_view vector(int field, int width = 1) const {
-        const int at = offset(field);
-        if (at == 0) return {};
-        const i64 start = file_->follow(at_ + at), size = i64{file_->read<u32>(start)} * width;
-        return file_->holds(start + 4, size) ? file_->bytes.slice(static_cast<int>(start + 4), static_cast<int>(size))
-                                             : byte_view{};
+        const int distance = distance_to(field);
+        if (distance == 0) return {};
+        const i64 count_at = file_->follow(at_ + distance), first = count_at + flatbuffer::count_bytes,
+                  size = i64{file_->read<u32>(count_at)} * width;
+        return file_->holds(first, size) ? file_->bytes.slice(static_cast<int>(first), static_cast<int>(size))
+                                         : byte_view{};
     }
 
+    /// Reads a field that is a vector of tables.
     constexpr table_vector tables(int field) const {
-        const int size = vector(field, 4).size / 4;
-        return {*file_, size == 0 ? 0 : file_->follow(at_ + offset(field)) + 4, size};
+        const int count = vector(field, flatbuffer::offset_bytes).size / flatbuffer::offset_bytes;
+        return {*file_, count == 0 ? 0 : file_->follow(at_ + distance_to(field)) + flatbuffer::count_bytes, count};
     }
 
   private:
-    constexpr int offset(int field) const {
-        if (field >= fields_) return 0;
-        const u8* entry = file_->bytes.data + (directory_ + 4 + i64{2} * field);
-        return entry[0] | entry[1] << 8;
+    /// A vtable has a header with its two sizes, and then an entry for each field.
+    enum : int { vtable_header_bytes = 4, entry_bytes = 2 };
+
+    /// Looks a field up in the vtable, whose bounds the constructor has checked. The result is 0 if it is absent.
+    constexpr int distance_to(int field) const {
+        return field < field_count_ ? entries_[entry_bytes * field] | entries_[entry_bytes * field + 1] << 8 : 0;
     }
 
     flatbuffer* file_;
-    i64 at_ = 0;
-    i64 directory_ = 0;
-    int fields_ = 0;
+    i64 at_ = 0;                   ///< the position of the table
+    const u8* entries_ = nullptr;  ///< of its vtable
+    int field_count_ = 0;
 };
 
-constexpr table table_vector::operator[](int index) const { return {*file_, file_->follow(first_ + i64{4} * index)}; }
+constexpr table table_vector::operator[](int index) const {
+    return {*file_, file_->follow(first_ + i64{flatbuffer::offset_bytes} * index)};
+}
 
 }  // namespace npuq::tflite

@@ -1,18 +1,23 @@
 #pragma once
 
 #include <npuq/ops/all.hpp>
+#include <npuq/readers/tflite/move_options.hpp>
 #include <npuq/readers/tflite/stored_operator.hpp>
 
-// How each operator is read. Some options make no difference here and are only counted: how float inputs would be
-// quantized, and types and counts that the tensors show anyway.
+// Each operator has a function `read(op, in)`, here or in move_options.hpp. It checks the version of `in`, the operator
+// as the file stores it, and copies its options into `op`, which starts with its default attributes. npuq's operators
+// take their data first, then any optional inputs, and last the constant inputs that become attributes. Where the file
+// has another order, `read` also reorders the inputs.
+//
+// Some options are accepted and never read, since they make no difference here: how float inputs would be quantized,
+// and types and counts that the tensors show anyway.
 namespace npuq::tflite {
 
-/// The newest version of each operator that has no options.
+/// The newest version of each operator for which there is nothing to read but its version, and 0 for any other.
 template <class Op>
 inline constexpr int newest_version = 0;
 
 // clang-format off
-template <> inline constexpr int newest_version<op::assign_variable> = 1;
 template <> inline constexpr int newest_version<op::batch_to_space_nd> = 4;
 template <> inline constexpr int newest_version<op::broadcast_to> = 3;
 template <> inline constexpr int newest_version<op::dequantize> = 6;
@@ -34,178 +39,198 @@ template <class Op>
     requires(newest_version<Op> > 0)
 constexpr void read(Op& /*op*/, stored_operator& in) {
     in.expect(newest_version<Op>);
-    if constexpr (std::same_as<Op, op::assign_variable>) in.reorder_inputs({1, 0});
 }
 
+/// The schema's default for a dilation factor.
+inline constexpr int no_dilation = 1;
+
 constexpr void read(op::conv_2d& op, stored_operator& in) {
-    in.expect(8, 1, 7);
-    op = {in.pair(1), in.pair(4, 1), in.padding(0), in.activation(3)};
+    using field = schema::conv_2d_options;
+    in.expect(/*newest_version=*/8, field::kind);
+    op.stride = in.height_and_width(field::stride_h, field::stride_w);
+    op.dilation = in.height_and_width(field::dilation_h_factor, field::dilation_w_factor, no_dilation);
+    op.padding = in.padding(field::padding);
+    op.activation = in.activation(field::fused_activation_function);
 }
 
 constexpr void read(op::depthwise_conv_2d& op, stored_operator& in) {
-    in.expect(7, 2, 7);
-    op = {in.pair(1), in.pair(5, 1), in.padding(0), in.activation(4)};
-}
-
-/// As in TFLite, the activation must be RELU, and only the range of the output applies it.
-constexpr void read(op::svdf& op, stored_operator& in) {
-    in.expect(4, 6, 3);
-    in.reorder_inputs({0, 1, 2, 4, 3});
-    if (in.activation(1) != activation::relu) in.fail("its fused activation is not RELU");
-    op = {in.integer(0)};
+    using field = schema::depthwise_conv_2d_options;
+    in.expect(/*newest_version=*/7, field::kind);
+    op.stride = in.height_and_width(field::stride_h, field::stride_w);
+    op.dilation = in.height_and_width(field::dilation_h_factor, field::dilation_w_factor, no_dilation);
+    op.padding = in.padding(field::padding);
+    op.activation = in.activation(field::fused_activation_function);
 }
 
 constexpr void read(op::transpose_conv& op, stored_operator& in) {
-    in.expect(5, 49, 5);
-    in.reorder_inputs({2, 1, 3, 0});
-    op = {{}, in.pair(1), in.padding(0), in.activation(3), in.type(4) == element_type::int32};
+    using field = schema::transpose_conv_options;
+    namespace stored = schema::transpose_conv_inputs;
+    in.expect(/*newest_version=*/5, field::kind);
+    in.reorder_inputs({stored::input, stored::weights, stored::bias, stored::output_shape});
+    op.stride = in.height_and_width(field::stride_h, field::stride_w);
+    op.padding = in.padding(field::padding);
+    op.activation = in.activation(field::fused_activation_function);
+    op.sums_in_32_bits = in.type(field::quantized_bias_type) == element_type::int32;
 }
 
 constexpr void read(op::fully_connected& op, stored_operator& in) {
-    in.expect(13, 8, 5);
-    if (in.boolean(1)) in.fail("shuffled weights are not supported");
-    op = {in.activation(0), in.boolean(2), in.type(4) == element_type::int32};
+    using field = schema::fully_connected_options;
+    in.expect(/*newest_version=*/13, field::kind);
+    if (in.byte(field::weights_format) != schema::weights_format::plain) in.fail("shuffled weights are not supported");
+    op.activation = in.activation(field::fused_activation_function);
+    op.keep_dims = in.boolean(field::keep_num_dims);
+    op.sums_in_32_bits = in.type(field::quantized_bias_type) == element_type::int32;
 }
 
 constexpr void read(op::batch_matmul& op, stored_operator& in) {
-    in.expect(4, 101, 3);
-    op = {in.boolean(0), in.boolean(1)};
+    using field = schema::batch_matmul_options;
+    in.expect(/*newest_version=*/4, field::kind);
+    op.adj_x = in.boolean(field::adj_x);
+    op.adj_y = in.boolean(field::adj_y);
 }
 
 template <bool Average>
 constexpr void read(op::pool_2d<Average>& op, stored_operator& in) {
-    in.expect(3, 5, 6);
-    op = {in.pair(3), in.pair(1), in.padding(0), in.activation(5)};
+    using field = schema::pool_2d_options;
+    in.expect(/*newest_version=*/3, field::kind);
+    op.size = in.height_and_width(field::filter_height, field::filter_width);
+    op.stride = in.height_and_width(field::stride_h, field::stride_w);
+    op.padding = in.padding(field::padding);
+    op.activation = in.activation(field::fused_activation_function);
 }
 
 template <arithmetic What>
 constexpr void read(op::binary<What>& op, stored_operator& in) {
-    if (What == arithmetic::add || What == arithmetic::sub) in.expect(5, What == arithmetic::add ? 11 : 28, 2);
-    else if (What == arithmetic::mul) in.expect(7, 21, 1);
-    else if (What == arithmetic::div) in.expect(2, 29, 1);
-    else return in.expect(4);
-    op = {in.activation(0), What <= arithmetic::sub && in.has_options() && in.byte(1, 1) != 0};
+    if constexpr (What == arithmetic::add || What == arithmetic::sub) {
+        using field = std::conditional_t<What == arithmetic::add, schema::add_options, schema::sub_options>;
+        in.expect(/*newest_version=*/5, field::kind);
+        op.activation = in.activation(field::fused_activation_function);
+        // The schema's default holds only where there is an options table.
+        op.shifts_int16 = in.has_options() && in.boolean(field::pot_scale_int16, /*otherwise=*/true);
+    } else if constexpr (What == arithmetic::mul) {
+        in.expect(/*newest_version=*/7, schema::mul_options::kind);
+        op.activation = in.activation(schema::mul_options::fused_activation_function);
+    } else if constexpr (What == arithmetic::div) {
+        in.expect(/*newest_version=*/2, schema::div_options::kind);
+        op.activation = in.activation(schema::div_options::fused_activation_function);
+    } else {
+        in.expect(/*newest_version=*/4);
+    }
 }
 
 template <curve Kind>
 constexpr void read(op::unary<Kind>& op, stored_operator& in) {
-    if (Kind == curve::leaky_relu) in.expect(2, 75, 1), op.alpha = in.real(0);
-    else if (Kind == curve::gelu) in.expect(2, 116, 1), op.approximate = in.boolean(0);
-    else in.expect(Kind == curve::abs ? 5 : 3);
+    if constexpr (Kind == curve::leaky_relu) {
+        in.expect(/*newest_version=*/2, schema::leaky_relu_options::kind);
+        op.alpha = in.real(schema::leaky_relu_options::alpha);
+    } else if constexpr (Kind == curve::gelu) {
+        in.expect(/*newest_version=*/2, schema::gelu_options::kind);
+        op.approximate = in.boolean(schema::gelu_options::approximate);
+    } else {
+        in.expect(/*newest_version=*/Kind == curve::abs ? 5 : 3);
+    }
 }
 
 template <reduction Kind>
 constexpr void read(op::reduce<Kind>& op, stored_operator& in) {
-    if (op.finds_index) in.expect(3, Kind == reduction::arg_max ? 40 : 57, 1);
-    else in.expect(3, 27, 1), op.keep_dims = in.boolean(0);
+    if constexpr (op::reduce<Kind>::finds_index) {
+        using field = std::conditional_t<Kind == reduction::arg_max, schema::arg_max_options, schema::arg_min_options>;
+        in.expect(/*newest_version=*/3, field::kind);
+    } else {
+        in.expect(/*newest_version=*/3, schema::reducer_options::kind);
+        op.keep_dims = in.boolean(schema::reducer_options::keep_dims);
+    }
 }
 
 constexpr void read(op::l2_normalization& /*op*/, stored_operator& in) {
-    in.expect(2, 12, 1);
-    in.activation(0, activation::none);
+    using field = schema::l2_norm_options;
+    in.expect(/*newest_version=*/2, field::kind);
+    in.expect_no_activation(field::fused_activation_function);
 }
 
 constexpr void read(op::softmax& op, stored_operator& in) {
-    in.expect(3, 9, 1);
-    op = {in.real(0)};
+    using field = schema::softmax_options;
+    in.expect(/*newest_version=*/3, field::kind);
+    op.beta = in.real(field::beta);
 }
 
 template <bool Broadcasts>
 constexpr void read(op::selection<Broadcasts>& /*op*/, stored_operator& in) {
-    in.expect(4);
-    in.reorder_inputs({1, 2, 0});
+    namespace stored = schema::select_inputs;
+    in.expect(/*newest_version=*/4);
+    in.reorder_inputs({stored::where_true, stored::where_false, stored::condition});
 }
 
-constexpr void read(op::cast& /*op*/, stored_operator& in) { in.expect(7, 37, 2); }
-constexpr void read(op::shape_of& /*op*/, stored_operator& in) { in.expect(1, 55, 1); }
-
-constexpr void read(op::fill& /*op*/, stored_operator& in) {
-    in.expect(4);
-    in.reorder_inputs({1, 0});
+constexpr void read(op::cast& /*op*/, stored_operator& in) {
+    in.expect(/*newest_version=*/7, schema::cast_options::kind);
 }
 
-constexpr void read(op::reshape& op, stored_operator& in) {
-    in.expect(1, 17, 1);
-    op = {in.extents(0)};
-}
-
-constexpr void read(op::squeeze& op, stored_operator& in) {
-    in.expect(2, 30, 1);
-    op = {in.extents(0)};
-}
-
-template <bool NewAxis>
-constexpr void read(op::joining<NewAxis>& op, stored_operator& in) {
-    in.expect(4, NewAxis ? 59 : 10, 2);
-    op = {in.integer(NewAxis ? 1 : 0)};
-    if (!NewAxis) in.activation(1, activation::none);
-}
-
-template <bool Even>
-constexpr void read(op::split_along<Even>& /*op*/, stored_operator& in) {
-    in.expect(Even ? 4 : 2, Even ? 35 : 79, 1);
-    if (Even) in.reorder_inputs({1, 0});
-    if (in.integer(0) != in.outputs.size())
-        in.fail("it splits in ", in.integer(0), " and has ", in.outputs.size(), " outputs");
-}
-
-constexpr void read(op::unpack& op, stored_operator& in) {
-    in.expect(4, 64, 2);
-    op = {in.integer(1)};
-}
-
-constexpr void read(op::strided_slice& op, stored_operator& in) {
-    in.expect(8, 32, 6);
-    op = {{}, {}, {}, in.integer(0), in.integer(1), in.integer(2), in.integer(3), in.integer(4), in.boolean(5)};
-}
-
-constexpr void read(op::gather& op, stored_operator& in) {
-    in.expect(7, 23, 2);
-    op = {in.integer(0), in.integer(1)};
-}
-
-constexpr void read(op::padv2& /*op*/, stored_operator& in) {
-    in.expect(5);
-    in.reorder_inputs({0, 2, 1});
-}
-
-constexpr void read(op::mirror_pad& op, stored_operator& in) {
-    in.expect(3, 77, 1);
-    op.symmetric = in.choice(0, 1, "mode") == 1;
-}
-
-template <bool ToDepth>
-constexpr void read(op::depth_blocks<ToDepth>& op, stored_operator& in) {
-    in.expect(2, ToDepth ? 19 : 94, 1);
-    op = {in.integer(0)};
-}
-
-/// The bilinear form has two unused fields first.
 template <bool Bilinear>
 constexpr void read(op::resize<Bilinear>& op, stored_operator& in) {
-    in.expect(4, Bilinear ? 15 : 74, Bilinear ? 4 : 2);
-    op = {{}, in.boolean(Bilinear ? 2 : 0), in.boolean(Bilinear ? 3 : 1)};
+    using field =
+        std::conditional_t<Bilinear, schema::resize_bilinear_options, schema::resize_nearest_neighbor_options>;
+    in.expect(/*newest_version=*/4, field::kind);
+    op.align_corners = in.boolean(field::align_corners);
+    op.half_pixel_centers = in.boolean(field::half_pixel_centers);
+}
+
+/// As in TFLite, the activation must be RELU, and only the range of the output applies it.
+constexpr void read(op::svdf& op, stored_operator& in) {
+    using field = schema::svdf_options;
+    namespace stored = schema::svdf_inputs;
+    in.expect(/*newest_version=*/4, field::kind);
+    in.reorder_inputs({stored::input, stored::weights_feature, stored::weights_time, stored::state, stored::bias});
+    if (in.activation(field::fused_activation_function) != activation::relu)
+        in.fail("its fused activation is not RELU");
+    op.rank = in.integer(field::rank);
 }
 
 constexpr void read(op::unidirectional_sequence_lstm& op, stored_operator& in) {
-    constexpr int tanh = 4;
-    in.expect(4, 71, 6);
-    if (in.byte(0) != tanh || in.boolean(5)) in.fail("only tanh cells with full recurrent weights are supported");
-    for (const int i : {9, 10, 11, 16, 17, 20, 21, 22, 23})
-        if (i < in.inputs.size() && in.inputs[i] != node::absent)
+    using field = schema::unidirectional_sequence_lstm_options;
+    namespace stored = schema::lstm_inputs;
+    in.expect(/*newest_version=*/4, field::kind);
+    if (in.byte(field::fused_activation_function) != schema::activation_function_type::tanh ||
+        in.boolean(field::diagonal_recurrent_tensors))
+        in.fail("only tanh cells with full recurrent weights are supported");
+    for (const int unsupported :
+         {stored::cell_to_input_weights, stored::cell_to_forget_weights, stored::cell_to_output_weights,
+          stored::projection_weights, stored::projection_bias, stored::input_layer_norm, stored::forget_layer_norm,
+          stored::cell_layer_norm, stored::output_layer_norm})
+        if (unsupported < in.inputs.size() && in.inputs[unsupported] != node::absent)
             in.fail("peepholes, projection and layer normalization are not supported");
-    in.reorder_inputs({0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 13, 14, 15, 18, 19});
-    op = {in.boolean(3), in.real(1), in.intermediate(4).first};
+    in.reorder_inputs({stored::input, stored::input_to_input_weights, stored::input_to_forget_weights,
+                       stored::input_to_cell_weights, stored::input_to_output_weights,
+                       stored::recurrent_to_input_weights, stored::recurrent_to_forget_weights,
+                       stored::recurrent_to_cell_weights, stored::recurrent_to_output_weights, stored::input_gate_bias,
+                       stored::forget_gate_bias, stored::cell_gate_bias, stored::output_gate_bias, stored::output_state,
+                       stored::cell_state});
+    op.time_major = in.boolean(field::time_major);
+    op.cell_clip = in.real(field::cell_clip);
+    op.hidden = in.intermediate(schema::lstm_intermediates::hidden).first;
 }
 
+/// This is a custom operator, whose options are a FlexBuffers map.
 constexpr void read(op::detection_postprocess& op, stored_operator& in) {
-    in.expect(1);
-    op = {0, 0, op.detections_per_class, false, 0, 0, 0, 0, 0, 0, 0};
+    // An integer option of a greater magnitude, or one that is not a number, becomes this so that it fits an int.
+    constexpr int largest_integer = 1 << 30;
+    in.expect(/*newest_version=*/1);
+    // An option that the file leaves out is zero, except for `detections_per_class`, which keeps its default.
+    op = {.max_detections = 0,
+          .max_classes_per_detection = 0,
+          .use_regular_nms = false,
+          .nms_score_threshold = 0,
+          .nms_iou_threshold = 0,
+          .num_classes = 0,
+          .y_scale = 0,
+          .x_scale = 0,
+          .h_scale = 0,
+          .w_scale = 0};
     in.for_each_custom_option([&](byte_view key, double value) {
+        // Stores the value in `field` if the key is `name`, and returns whether it is.
         const auto take = [&]<class T>(std::string_view name, T& field) {
             if (!key.spells(name)) return false;
             if constexpr (std::same_as<T, float>) field = real::to_float(value);
-            else field = static_cast<int>(abs(value) <= 1 << 30 ? value : 1 << 30);
+            else field = static_cast<int>(abs(value) <= largest_integer ? value : largest_integer);
             return true;
         };
         return take("max_detections", op.max_detections) ||
@@ -216,7 +241,7 @@ constexpr void read(op::detection_postprocess& op, stored_operator& in) {
                take("num_classes", op.num_classes) || take("y_scale", op.y_scale) || take("x_scale", op.x_scale) ||
                take("h_scale", op.h_scale) || take("w_scale", op.w_scale);
     });
-    // Converters store no shapes for these, or wrong ones.
+    // Converters store no shapes for the outputs, or wrong ones.
     for (const int t : in.outputs) in.g.tensors[t].has_shape = false;
 }
 
