@@ -2,32 +2,39 @@
 
 #include <npuq/ops/operator.hpp>
 
+// A parameter is a setting of an operator that TFLite stores as a constant input and not as an option, such as the
+// paddings of PAD or the permutation of TRANSPOSE. npuq's operators keep those as attributes. An operator's function
+// `bind(parameter_reader&)` copies them there, after which those inputs are no longer needed.
 namespace npuq {
 
-/// Reads the constant integer inputs in which a file gives an operator's parameters. After the first fault it
-/// returns harmless values.
+/// Reads the parameters of one node. `input` is the index of an input, and `what` is how a message calls it. After the
+/// first fault it returns zeros, as many as were asked for, so that `bind` need not check each step.
 class parameter_reader {
   public:
+    static constexpr int any_count = -1;
+
     constexpr explicit parameter_reader(const call& c) : c_(c) {}
 
-    /// Every value of an input; there must be `count`, if that is given.
-    constexpr list<int> values(int input, std::string_view what, int count = -1) {
-        const tensor_info* t = &c_.input(c_.has_input(input) ? input : 0);
-        if (!c_.has_input(input) || !t->is_constant || t->data.size() != t->bytes())
+    /// Returns every value of an input, of which there must be `count`. Values saturate beyond every limit of npuq.
+    constexpr list<int> values(int input, std::string_view what, int count = any_count) {
+        if (!c_.has_input(input) || !c_.input(input).is_constant ||
+            c_.input(input).data.size() != c_.input(input).bytes())
             fail("the ", what, " is computed while the model runs");
-        else if (t->type != element_type::int32 && t->type != element_type::int64)
-            fail("the ", what, " is ", name_of(t->type), ", not int32 or int64");
-        else if (count >= 0 && t->elements() != count)
-            fail("the ", what, " has ", t->elements(), " values and needs ", count);
+        if (!problem.empty()) return list<int>(max(count, 0));
+        const tensor_info& given = c_.input(input);
+        if (given.type != element_type::int32 && given.type != element_type::int64)
+            fail("the ", what, " is ", name_of(given.type), ", not int32 or int64");
+        else if (count >= 0 && given.elements() != count)
+            fail("the ", what, " has ", given.elements(), " values and needs ", count);
         if (!problem.empty()) return list<int>(max(count, 0));
         list<int> result;
-        for (int i = 0; i < t->elements(); ++i)
-            result.add(static_cast<int>(clamp(c_.g.integer(*t, i), -limits::file_bytes, limits::file_bytes)));
+        for (int i = 0; i < given.elements(); ++i)
+            result.add(static_cast<int>(clamp(c_.g.integer(given, i), -limits::file_bytes, limits::file_bytes)));
         return result;
     }
 
-    /// At most one value for each axis.
-    constexpr shape extents(int input, std::string_view what, int count = -1) {
+    /// Returns the values of an input that has at most one for each axis.
+    constexpr shape extents(int input, std::string_view what, int count = any_count) {
         const list<int> all = values(input, what, count);
         if (all.size() > shape::capacity())
             fail("the ", what, " has ", all.size(), " values, more than a tensor has axes");
@@ -36,22 +43,28 @@ class parameter_reader {
         return result;
     }
 
-    /// The two columns of a matrix with a row for each of `rows` axes.
+    /// Reads an input of the shape [rows, 2], such as a padding, into one list for each of its columns.
     constexpr void pairs(int input, std::string_view what, int rows, shape& first, shape& second) {
         const list<int> all = values(input, what, 2 * rows);
-        first = second = {};
-        for (int i = 0; i < min(rows, shape::capacity()); ++i) first.add(all[2 * i]), second.add(all[2 * i + 1]);
+        first = {};
+        second = {};
+        for (int i = 0; i < min(rows, shape::capacity()); ++i) {
+            first.add(all[2 * i]);
+            second.add(all[2 * i + 1]);
+        }
     }
 
-    constexpr int scalar(int input, std::string_view what) { return values(input, what, 1)[0]; }
+    constexpr int scalar(int input, std::string_view what) { return values(input, what, /*count=*/1)[0]; }
 
+    /// Records a fault in words, unless there is one already.
     constexpr void fail(const auto&... parts) {
         if (problem.empty()) problem = format(parts...);
     }
 
+    /// Returns the node whose parameters are read, with its tensors.
     constexpr const call& site() const { return c_; }
 
-    text problem;
+    text problem;  ///< the first fault, or empty
 
   private:
     const call& c_;
