@@ -4,14 +4,21 @@
 
 namespace npuq::op {
 
-/// Filters over features and then over time, as keyword spotters use them. Each output sums `rank` filters.
+/// A fully connected layer over a stretch of time, factored by singular value decomposition. Keyword spotters use it.
+///
+/// A filter is a row of feature weights and a row of time weights. In each run, the dot product of its feature weights
+/// with the input joins its last `memory` such results, which the state keeps. The filter's value is the dot product of
+/// those with its time weights. Each output is the sum of `rank` consecutive filters and the bias.
 ///
 /// Inputs: [batches, depth]; int8 feature weights as [filters, depth]; int16 time weights as [filters, memory]; int16
 /// state as [batches, filters * memory]; perhaps a bias.
 struct svdf {
     static constexpr std::string_view name = "SVDF";
     static constexpr signature takes{.inputs = {4, 5}, .types = {element_type::int8}};
-    static constexpr int feature_weights = 1, time_weights = 2, state = 3, bias = 4;
+    static constexpr int feature_weights = 1, time_weights = 2, state = 3, bias = 4;  ///< the indices of those inputs
+
+    /// A product of two int16 is at most 2^30, so a sum of this many is at most 2^46.
+    static constexpr int most_products = 1 << 16;
 
     int rank = 1;
 
@@ -27,37 +34,39 @@ struct svdf {
                 const element_type wanted = i == bias              ? element_type::int32
                                             : i == feature_weights ? element_type::int8
                                                                    : element_type::int16;
-                if (t.type != wanted || !(i == state ? t.is_state : t.is_constant) ||
-                    (i != bias && (t.quant.count != 1 || t.zero_point() != 0)))
-                    return format("input ", i, " is ", t);
+                const bool stored_as_wanted = i == state ? t.is_state : t.is_constant;
+                const bool scaled_as_wanted = i == bias || (t.quant.count == 1 && t.zero_point() == 0);
+                if (t.type != wanted || !stored_as_wanted || !scaled_as_wanted) return format("input ", i, " is ", t);
             }
             return text{};
         }},
                          rule{"svdf_size",
                               "each output must sum at most {high} products over time",
                               [](const call& c, interval limit) {
-            const i64 products = i64{c.as<svdf>().rank} * c.input(time_weights).shape[1];
+            const int memory = c.input(time_weights).shape[1];
+            const i64 products = i64{c.as<svdf>().rank} * memory;
             return unless(limit.contains(products), "it sums ", products);
         },
-                              {1, 1 << 16}});
+                              {1, most_products}});
     }
 
     constexpr inferred infer(const call& c) const {
-        const shape &in = c.input().shape, &features = c.input(feature_weights).shape,
-                    &times = c.input(time_weights).shape;
+        const shape& in = c.input().shape;
+        const shape& features = c.input(feature_weights).shape;
+        const shape& times = c.input(time_weights).shape;
         if (in.rank() != 2 || features.rank() != 2 || times.rank() != 2 || features[1] != in[1] ||
             times[0] != features[0])
             return format("the input ", in, " does not suit the weights ", features, " and ", times);
-        if (rank < 1 || features[0] % rank != 0)
-            return format("the rank ", rank, " does not divide ", features[0], " filters");
-        if (c.input(state).shape != shape{in[0], times.elements()})
+        const int batches = in[0], filters = features[0];
+        if (rank < 1 || filters % rank != 0) return format("the rank ", rank, " does not divide ", filters, " filters");
+        if (c.input(state).shape != shape{batches, times.elements()})
             return format("the state is ", c.input(state).shape);
-        if (c.has_input(bias) && c.input(bias).elements() != features[0] / rank)
+        if (c.has_input(bias) && c.input(bias).elements() != filters / rank)
             return format("the bias is ", c.input(bias).shape);
-        return shape{in[0], features[0] / rank};
+        return shape{batches, filters / rank};
     }
 
-    /// From the product of two inputs to the scale of a tensor.
+    /// Returns the multiplier that rescales a product of inputs `first` and `second` to the scale of `result`.
     static constexpr multiplier factor(const call& c, int first, int second, const tensor_info& result) {
         return float_ratio(double{c.input(first).scale()} * c.input(second).scale(), result.scale());
     }
