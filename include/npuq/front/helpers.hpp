@@ -6,10 +6,12 @@
 #include <array>
 #include <span>
 
-// What goes before and after a model. None of it uses the heap.
+// The usual work before and after a model: quantizing its input, dequantizing its output, picking the best classes, and
+// non-maximum suppression of boxes. None of it uses the heap.
 namespace npuq {
 namespace front {
 
+/// Views an array of floats, which may be const, as a tensor with the shape of another.
 template <class Real, class Self, class Element, int... Extents>
 NPUQ_PER_ISA tensor_view<Real, Extents...> reals_like(const tensor_base<Self, Element, Extents...>& /*shaped*/,
                                                       Real* values) {
@@ -28,24 +30,28 @@ NPUQ_PER_ISA void quantize_into(Tensor&& into, std::span<const float, std::remov
     static_cast<void>(compute<op::quantize{}>(into, front::reals_like(into, reals.data())));
 }
 
+/// Writes the real value of each element of a tensor, such as a model's output. It runs the vector kernel of
+/// DEQUANTIZE.
 template <quantized_tensor Tensor>
 NPUQ_PER_ISA void dequantize_into(std::span<float, Tensor::size> reals, const Tensor& from) {
     static_cast<void>(compute<op::dequantize{}>(front::reals_like(from, reals.data()), from));
 }
 
+/// An element that `top_k` has picked.
 struct ranked {
-    std::size_t index = 0;
-    float value = 0;  ///< real
+    std::size_t index = 0;  ///< its row-major position in the tensor
+    float value = 0;        ///< its real value
 };
 
-/// The `Count` largest elements, largest first. Of equal ones the earlier comes first.
+/// Returns the `Count` largest elements, largest first. Of equal ones the earlier comes first.
 template <std::size_t Count, any_tensor Tensor>
     requires(Count > 0 && Count <= Tensor::size)
 NPUQ_PER_ISA constexpr std::array<ranked, Count> top_k(const Tensor& values) {
     std::array<ranked, Count> best{};
     for (std::size_t i = 0; i < Tensor::size; ++i) {
-        ranked next{i, static_cast<float>(values.raw()[i])};
+        ranked next{.index = i, .value = static_cast<float>(values.raw()[i])};
         if constexpr (quantized_tensor<Tensor>) next.value = Tensor::scaling_at(i).dequantize(values.raw()[i]);
+        // Each smaller entry moves down by one to make room, and the last falls off the end.
         std::size_t at = min(i, Count);
         for (; at > 0 && best[at - 1].value < next.value; --at)
             if (at < Count) best[at] = best[at - 1];
@@ -54,6 +60,7 @@ NPUQ_PER_ISA constexpr std::array<ranked, Count> top_k(const Tensor& values) {
     return best;
 }
 
+/// A box that a detector has found, with the score of its class `label`.
 struct detection {
     npuq::box box{};
     float score = 0;
@@ -63,10 +70,12 @@ struct detection {
 /// Drops each candidate that overlaps a better one of its label by more than `most_overlap`, as intersection over
 /// union. Returns those that remain, best first, at the start of `candidates`.
 NPUQ_PER_ISA constexpr std::span<detection> suppress(std::span<detection> candidates, float most_overlap) {
-    // These loops stand for standard algorithms, whose copies source files with different flags would share.
+    // These loops stand in for standard algorithms. The linker would keep one copy of each of those, even for source
+    // files that are compiled for different instruction sets.
     detection* const all = candidates.data();
     std::size_t remaining = candidates.size();
     for (std::size_t kept = 0; kept < remaining; ++kept) {
+        // The best undecided candidate moves to the front of them, and the others keep their order.
         std::size_t best = kept;
         for (std::size_t i = kept + 1; i < remaining; ++i)
             if (all[best].score < all[i].score) best = i;
@@ -74,6 +83,7 @@ NPUQ_PER_ISA constexpr std::span<detection> suppress(std::span<detection> candid
         for (std::size_t i = best; i > kept; --i) all[i] = all[i - 1];
         all[kept] = winner;
 
+        // Those that it covers are dropped, and the rest close the gaps.
         std::size_t end = kept + 1;
         for (std::size_t i = kept + 1; i < remaining; ++i) {
             const bool covered = all[i].label == winner.label && all[i].box.overlap(winner.box) > most_overlap;

@@ -5,28 +5,34 @@
 #include <npuq/ir/violation.hpp>
 #include <npuq/ops/operator.hpp>
 
-// A network written in C++. Its values are empty objects whose types say how they are computed, so equal expressions
-// are one value. They become the same graph that a file becomes.
+// Lets a network be written in C++, in place of a .tflite file.
+//
+// A value stands for one tensor of the network: an input, a constant, a state or the result of a layer. It is an empty
+// object whose type says how the tensor is computed, so equal expressions are one value. Each such type has a function
+// `add_to(builder)`, which adds its tensor and all that it depends on to a graph, and returns the index of that tensor.
+// The result is the same kind of graph that a file becomes.
 namespace npuq {
 
 namespace front {
 
-/// Adds each value to a graph once. A value's type is known by the address of a variable.
+/// Builds a graph from values, and adds each of them only once.
 class graph_builder {
   public:
+    /// Returns the index of a value's tensor, which it adds on the first call for that value.
     template <class Value>
     constexpr int index_of() {
         for (const auto& [key, index] : known_)
             if (key == &tag<Value>) return index;
         const int index = Value::add_to(*this);
-        known_.add({&tag<Value>, index});
+        known_.add({.key = &tag<Value>, .index = index});
         return index;
     }
 
     graph g;
-    violations found;
+    violations found;  ///< what is wrong with the network as it is written
 
   private:
+    /// Its address identifies a type, in a form that a list can hold.
     template <class>
     static constexpr char tag = 0;
 
@@ -38,35 +44,40 @@ class graph_builder {
     list<entry> known_;
 };
 
+/// The type of `npuq::input`.
 template <any_tensor Tensor, int Index>
 struct model_input {
     static constexpr int add_to(graph_builder& to) {
         to.g.inputs.resize(max(to.g.inputs.size(), Index + 1), node::absent);
         if (to.g.inputs[Index] != node::absent)
             to.found.add({"inputs", format("input ", Index, " has two different types")});
-        return to.g.inputs[Index] = to.g.tensors.add(Tensor::info());
+        to.g.inputs[Index] = to.g.tensors.add(Tensor::info());
+        return to.g.inputs[Index];
     }
 };
 
-/// `Tensor` is the `name_for` a constexpr tensor, here and in `model_constant`.
+/// Computes the bytes of a constexpr tensor. `Tensor` is the type `name_for<the tensor>` of stand_in.hpp, which keeps
+/// the tensor and this copy of it out of the object file.
 template <class Tensor>
 struct stored_bytes {
     static constexpr auto compute() { return referent<Tensor>::get().copy_of_bytes(); }
 };
 
+/// The type of `npuq::constant`. `Tensor` is as for `stored_bytes`.
 template <class Tensor>
 struct model_constant {
     static constexpr int add_to(graph_builder& to) {
         const auto& bytes = computed<stand_in_for<stored_bytes<Tensor>>>;
         tensor_info t = referent<Tensor>::get().info();
         t.is_constant = true;
-        // `summarize` builds the graph at run time, where intermediate results must not be read.
+        // `summarize` builds the graph at run time. Reading the copy then would put it into the object file.
         t.data.bytes = std::is_constant_evaluated() ? byte_view{bytes.data(), static_cast<int>(bytes.size())}
                                                     : view_of(referent<Tensor>::get().bytes());
         return to.g.tensors.add(t);
     }
 };
 
+/// The type of `npuq::state`.
 template <any_tensor Tensor, int Index>
 struct model_state {
     static constexpr int add_to(graph_builder& to) {
@@ -76,23 +87,28 @@ struct model_state {
     }
 };
 
-/// Stands for the first of its outputs, which are adjacent tensors.
+/// The type of `npuq::layer(...)`. As a value it stands for the layer's first output, or for `node::absent` if there is
+/// none. The other outputs have the tensor indices that follow.
 template <auto Op, class Result, int Outputs, class... Inputs>
 struct applied {
     static constexpr int outputs = Outputs;
 
     static constexpr int add_to(graph_builder& to) {
-        list<int> inputs{to.index_of<Inputs>()...}, results;
-        tensor_info t;
-        if constexpr (element<Result>)
-            t.type = element_type_of<typename element_traits<Result>::storage>,
-            t.quant = element_traits<Result>::parameters;
-        for (int i = 0; i < Outputs; ++i) results.add(to.g.tensors.add(t));
+        list<int> inputs{to.index_of<Inputs>()...};
+        // The shape of an output is inferred later, and so are its type and its scaling if `Result` is `deduced`.
+        tensor_info output;
+        if constexpr (element<Result>) {
+            output.type = element_type_of<typename element_traits<Result>::storage>;
+            output.quant = element_traits<Result>::parameters;
+        }
+        list<int> results;
+        for (int i = 0; i < Outputs; ++i) results.add(to.g.tensors.add(output));
         to.g.nodes.add(node::of(Op, std::move(inputs), results, to.g.nodes.size()));
         return Outputs > 0 ? results[0] : node::absent;
     }
 };
 
+/// The type of `npuq::part(...)`.
 template <class Applied, int Index>
 struct later_output {
     static constexpr int add_to(graph_builder& to) { return to.index_of<Applied>() + Index; }
@@ -100,6 +116,7 @@ struct later_output {
 
 }  // namespace front
 
+/// A value of a network, as the top of this file defines it.
 template <class T>
 concept layer_value = requires(front::graph_builder& to) {
     { T::add_to(to) } -> std::same_as<int>;
@@ -141,6 +158,7 @@ template <layer_value... Results>
 struct network {
     constexpr explicit network(Results... /*results*/) {}
 
+    /// Returns the graph, and replaces `found` by what is wrong with the numbering of its inputs.
     static constexpr graph build(violations& found) {
         front::graph_builder builder;
         for (const int t : {builder.index_of<Results>()...})
