@@ -23,11 +23,12 @@ struct difference {
 template <target Cpu = cpu>
 class comparison {
   public:
-    /// The targets are places in ethosu::configurations, or none.
-    comparison(graph g, int first_npu, int second_npu, const options& chosen = {})
+    /// The targets are places in ethosu::configurations, or none. `kernels` may come from another source file.
+    comparison(graph g, int first_npu, int second_npu, const options& chosen = {},
+               const host::kernel_set& kernels = host::kernels_of<Cpu>)
         : g_(with_all_outputs(std::move(g))),
-          first(g_, first_npu, unlimited(chosen)),
-          second(g_, second_npu, unlimited(chosen)) {}
+          first(g_, first_npu, unlimited(chosen), kernels),
+          second(g_, second_npu, unlimited(chosen), kernels) {}
 
     /// After both have run. Nothing if either was refused.
     std::optional<difference> first_difference() {

@@ -14,13 +14,22 @@ class runtime_model {
     /// Names of tensors point into `file`. `npu` is a place in ethosu::configurations, or none.
     explicit runtime_model(std::span<const std::byte> file, int npu = compiler::settings::no_npu,
                            const options& chosen = {})
-        : runtime_model([&](violations& found) { return host::read<typename Cpu::operators>(file, found); },
-                        {npu, Cpu::isa::description, chosen}, host::kernels_of<Cpu>) {}
+        : runtime_model(compile_file(file, {npu, Cpu::isa::description, chosen}), host::kernels_of<Cpu>) {}
 
     /// `kernels` may come from a source file that is built for another instruction set.
     explicit runtime_model(graph g, int npu = compiler::settings::no_npu, const options& chosen = {},
                            const host::kernel_set& kernels = host::kernels_of<Cpu>)
-        : runtime_model([&](violations&) { return std::move(g); }, {npu, kernels.unit, chosen}, kernels) {}
+        : runtime_model(compile(std::move(g), {}, {npu, kernels.unit, chosen}), kernels) {}
+
+    /// Runs a model that is compiled already, so a source file that uses only this constructor instantiates neither
+    /// the compiler nor the kernels. The compiler packs weights for one instruction set, so `compiled.target.cpu` must
+    /// be `kernels.unit`. Of the other settings, only `npu` and `options` may differ from their defaults.
+    runtime_model(host::compilation compiled, const host::kernel_set& kernels)
+        : kernels_(kernels), compiled_(std::move(compiled)), arena_(size().arena_bytes), state_(size().state_bytes) {
+        for (int i = 0; compiled_.target.options.caller_inputs && i < input_count(); ++i)
+            inputs_.add(host::aligned_bytes{program().inputs[i].tensor.bytes()});
+        reset();
+    }
 
     /// Empty if the model is compiled. Otherwise it has no inputs, outputs or steps.
     const violations& refusals() const { return program().refusals; }
@@ -79,21 +88,16 @@ class runtime_model {
     }
 
   private:
-    runtime_model(std::invocable<violations&> auto read, const compiler::settings& target,
-                  const host::kernel_set& kernels)
-        : kernels_(kernels),
-          compiled_(lower(read, target), target),
-          arena_(size().arena_bytes),
-          state_(size().state_bytes) {
-        for (int i = 0; target.options.caller_inputs && i < input_count(); ++i)
-            inputs_.add(host::aligned_bytes{program().inputs[i].tensor.bytes()});
-        reset();
+    /// `found` holds what was wrong with the graph's source.
+    static host::compilation compile(graph g, violations found, const compiler::settings& target) {
+        return {compiler::check_and_lower<typename Cpu::operators, Cpu>(std::move(g), std::move(found), target),
+                target};
     }
 
-    static compiler::lowered lower(auto read, const compiler::settings& target) {
+    static host::compilation compile_file(std::span<const std::byte> file, const compiler::settings& target) {
         violations found;
-        graph g = read(found);
-        return compiler::check_and_lower<typename Cpu::operators, Cpu>(std::move(g), std::move(found), target);
+        graph g = host::read<typename Cpu::operators>(file, found);
+        return compile(std::move(g), std::move(found), target);
     }
 
     std::span<std::byte> bytes_of(const plan::io_tensor& p) { return {at(p.at), to_size(p.tensor.bytes())}; }
