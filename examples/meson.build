@@ -30,5 +30,48 @@ foreach name : ['CLI11', 'nlohmann_json', 'flatbuffers']
   runner_needs += dependency(name, required: get_option('runner'), disabler: true, include_type: 'system')
 endforeach
 if xtensor.found() and not get_option('runner').disabled()
-  executable('npuq-run', 'run/main.cpp', 'run/running.cpp', cpp_args: example_flags, dependencies: runner_needs, install: true)
+  # Optimising takes most of the time of a build, so each source file gets only the level that it needs. The kernels and
+  # the simulator, which take the time of a run, get that of the whole project. With GCC's -Og the compiler builds in
+  # two thirds of the time of -O1, and takes a tenth longer over MobileNet V2.
+  runner_levels = [
+    ['1', files('run/data.cpp', 'run/running.cpp')],
+    ['g', files('run/compile.cpp')],
+    [
+      '0',
+      files(
+        'run/arguments.cpp',
+        'run/files.cpp',
+        'run/main.cpp',
+        'run/npy.cpp',
+        'run/report.cpp',
+        'run/target.cpp',
+        'run/vela_config.cpp',
+      ),
+    ],
+  ]
+  runner_parts = []
+  foreach level : runner_levels
+    runner_parts += static_library(
+      'npuq-run-O' + level[0],
+      level[1],
+      cpp_args: example_flags,
+      dependencies: runner_needs,
+      override_options: ['optimization=' + level[0]],
+      pic: false,
+    )
+  endforeach
+
+  # GCC stops inlining once a source file has grown by 40%. The simulator's is so small that this slows it by a tenth.
+  more_inlining = cpp.get_id() == 'gcc' ? ['--param=inline-unit-growth=200'] : []
+
+  # The linker keeps the first copy that it meets of each inline function, so the most optimised objects come first.
+  executable(
+    'npuq-run',
+    'run/kernels.cpp',
+    'run/simulator.cpp',
+    cpp_args: example_flags + more_inlining,
+    dependencies: runner_needs,
+    link_whole: runner_parts,
+    install: true,
+  )
 endif

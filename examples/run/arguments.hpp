@@ -1,15 +1,17 @@
 #pragma once
 
-#include <npuq/compiler/settings.hpp>
-
-#include <CLI/CLI.hpp>
+#include <npuq/plan/options.hpp>
 
 #include <filesystem>
-#include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace run {
 
+enum exit_status : int { succeeded = 0, refused = 1, wrong_usage = 2 };
+
+/// What the command line asks for. A path or a name is empty if its option is not given.
 struct arguments {
     std::filesystem::path model, json, html, image, emit;
     std::vector<std::filesystem::path> inputs, outputs, configs;
@@ -18,106 +20,13 @@ struct arguments {
     std::optional<int> sram_limit;
     std::string system_config, memory_mode;
     bool report = false, disassemble = false;
+
+    /// Whether some options come from sections of Vela's configuration.
+    bool uses_vela_config() const { return !system_config.empty() || !memory_mode.empty(); }
 };
 
-/// An option whose value is one of some words.
-template <class T, class Field>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Field& field, const std::map<std::string, T>& words,
-                        const std::string& help) {
-    return app
-        .add_option_function<std::string>(name, [&field, words](const std::string& word) { field = words.at(word); },
-                                          help)
-        ->check(CLI::IsMember(words));
-}
-
-inline std::map<std::string, int> targets() {
-    std::map<std::string, int> all{{"cpu", npuq::compiler::settings::no_npu}};
-    for (int index = 0; const npuq::ethosu::hardware& npu : npuq::ethosu::configurations)
-        all.emplace(npu.name, index++);
-    return all;
-}
-
-inline void declare_compiling(CLI::App& app, arguments& args) {
-    using npuq::goal, npuq::memory_mode;
-    npuq::options& chosen = args.options;
-    app.option_defaults()->group("Compiling");
-    add_choice(app, "--target,--accelerator-config", args.npu, targets(),
-               "What to compile for. Default: the NPU of a file from Vela, else cpu");
-    add_choice<goal>(app, "--optimise", chosen.optimise,
-                     {{"speed", goal::speed}, {"size", goal::size}, {"Performance", goal::speed}, {"Size", goal::size}},
-                     "Fewest cycles, or least SRAM. Default: speed");
-    app.add_option("--sram-limit,--arena-cache-size", args.sram_limit,
-                   "Take the fastest schedule within so many bytes of SRAM")
-        ->check(CLI::Range(0, npuq::limits::arena_bytes));
-    app.add_option("--flash-limit", chosen.flash_limit, "Refuse a model that needs more bytes of flash")
-        ->check(CLI::Range(0, npuq::limits::file_bytes));
-    app.add_flag("--keep-inputs", chosen.keep_inputs, "Leave the inputs as they are during a run");
-    app.add_flag("--caller-inputs", chosen.caller_inputs, "Leave the inputs out of the arena");
-    app.add_flag_callback("--allow-cpu", [&chosen] { chosen.allow_cpu = npuq::every_operator; },
-                          "Run on the CPU what the NPU cannot run");
-    app.add_flag_callback("--allow-inexact", [&chosen] { chosen.allow_inexact = npuq::every_operator; },
-                          "Use NPU forms that can be off by one");
-
-    app.option_defaults()->group("The board's memory");
-    CLI::Option* memory = add_choice<memory_mode>(app, "--memory", chosen.memory,
-                                                  {{"shared-sram", memory_mode::shared_sram},
-                                                   {"sram-only", memory_mode::sram_only},
-                                                   {"dedicated-sram", memory_mode::dedicated_sram}},
-                                                  "Where the NPU finds its memory. Default: shared-sram");
-    CLI::Option* flash = app.add_option("--flash-rate", chosen.timings.external.bytes_per_cycle,
-                                        "Bytes that the external memory gives in a cycle of the NPU. Default: 1")
-                             ->check(CLI::Range(0.01, 16.0));
-    CLI::Option* sram = app.add_option("--sram-rate", chosen.timings.sram.bytes_per_cycle,
-                                       "The same for SRAM. Default: the width of the NPU's bus")
-                            ->check(CLI::Range(0.01, 16.0));
-    CLI::Option* config = app.add_option("--config", args.configs,
-                                         "The path of a vela.ini. Vela's own is in its package, under config_files")
-                              ->allow_extra_args(false);
-    app.add_option("--system-config", args.system_config, "Its section of timings")
-        ->needs(config)
-        ->excludes(flash, sram);
-    app.add_option("--memory-mode", args.memory_mode, "Its memory mode, such as Shared_Sram")->excludes(memory);
-}
-
-inline void declare(CLI::App& app, arguments& args) {
-    app.add_option("model", args.model, "A quantized .tflite file, or one that Vela has compiled")->required();
-    declare_compiling(app, args);
-
-    app.option_defaults()->group("Running");
-    CLI::Option* input =
-        app.add_option(
-               "--input", args.inputs,
-               "The raw bytes of every input in order, for one run or several. Or once for each input, raw or .npy")
-            ->allow_extra_args(false);
-    app.add_option("--output", args.outputs, "Where to write the outputs, likewise")
-        ->allow_extra_args(false)
-        ->needs(input);
-    add_choice(app, "--compare", args.other_npu, targets(), "Name the first layer whose result differs on this target")
-        ->needs(input);
-
-    app.option_defaults()->group("Results");
-    app.add_flag("--report", args.report, "Print where each layer runs and why, with its cycles and constants");
-    app.add_option("--json", args.json, "Write the same as JSON, with the plan of the arena");
-    app.add_option("--html", args.html, "Write the same as a page, with a picture of the arena");
-    app.add_option("--emit", args.emit,
-                   "Write the compiled model as Vela would, for TFLite Micro or npuq::loaded_model");
-    app.add_option("--image", args.image, "Write the constants and command streams, as they would be in flash");
-    app.add_flag("--disassemble", args.disassemble, "Print the command streams");
-
-    app.footer(R"(With nothing to run, print or write, it prints the figures as JSON.
-The exit status is 1 if the model or the data is refused, and 2 for wrong usage.
-
-Examples:
-  npuq-run kws.tflite --target ethos-u55-128 --report
-  npuq-run kws.tflite --target ethos-u55-128 --input x.npy --output y.npy
-  npuq-run kws.tflite --accelerator-config ethos-u55-256 --config vela.ini \
-      --system-config My_Board --memory-mode Shared_Sram --emit kws_vela.tflite)");
-    app.parse_complete_callback([&args] {
-        if (!args.inputs.empty() && args.outputs.empty() && !args.other_npu)
-            throw CLI::RequiresError{"--input", "--output or --compare"};
-        if (!args.configs.empty() && args.system_config.empty() && args.memory_mode.empty())
-            throw CLI::RequiresError{"--config", "--system-config or --memory-mode"};
-    });
-}
+/// Fills `args` from the command line. If it prints the help or a complaint instead, it returns the status with which
+/// the program must end.
+std::optional<exit_status> parse_arguments(int argc, char** argv, arguments& args);
 
 }  // namespace run

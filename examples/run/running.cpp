@@ -1,7 +1,10 @@
+// Running a model on the user's inputs. The compiler, the kernels and the simulator come from other source files.
 #include "running.hpp"
 
-#include <npuq/comparison.hpp>
-#include <npuq/simulator.hpp>
+#include "compile_comparison.hpp"
+#include "data.hpp"
+#include "kernels.hpp"
+#include "simulator.hpp"
 
 #include <unistd.h>
 #include <chrono>
@@ -21,54 +24,71 @@ class progress {
         const bool last = done == runs_;
         if (last ? !shown_ : clock::now() < next_) return;
         std::cerr << "npuq-run: " << done << " of " << runs_ << " runs" << (terminal_ && !last ? '\r' : '\n');
-        next_ = clock::now() + std::chrono::milliseconds{terminal_ ? 100 : 5000}, shown_ = true;
+        next_ = clock::now() + (terminal_ ? terminal_interval : log_interval);
+        shown_ = true;
     }
 
   private:
     using clock = std::chrono::steady_clock;
 
+    static constexpr std::chrono::milliseconds first_delay{1000};
+    static constexpr std::chrono::milliseconds terminal_interval{100};
+    static constexpr std::chrono::milliseconds log_interval{5000};
+
     std::size_t runs_;
-    clock::time_point next_ = clock::now() + std::chrono::seconds{1};
-    bool terminal_ = isatty(STDERR_FILENO) != 0, shown_ = false;
+    clock::time_point next_ = clock::now() + first_delay;
+    bool terminal_ = isatty(STDERR_FILENO) != 0;
+    bool shown_ = false;
 };
 
-npuq::simulation::machine simulator_for(int npu) {
-    return npuq::simulation::machine{npuq::ethosu::configurations[std::max(npu, 0)]};
+/// A model in Vela's form has no kernels for its CPU operators, so its file is read back like any other from Vela. The
+/// limits on memory have been checked already, and the streams are fixed, so only the memory mode still matters.
+npuq::host::compilation runnable(const compiled_model& compiled) {
+    if (compiled.vela_file.empty()) return *compiled.compilation;
+    const npuq::compiler::settings& target = compiled.compilation->target;
+    const npuq::options chosen{.memory = target.options.memory, .allow_cpu = npuq::every_operator};
+    return *compile(read_model(compiled.vela_file), target.npu, chosen).compilation;
 }
 
-void run_once(model& net, npuq::simulation::machine& simulator, const input_data& inputs, std::size_t run) {
-    for (int i = 0; i < net.input_count(); ++i) std::ranges::copy(inputs.of(i, run), net.input(i).begin());
-    if (const npuq::status result = net.run(simulator); !result)
+void run_once(model& net, simulator& npu, const tensor_data& inputs, std::size_t run) {
+    for (int i = 0; i < net.input_count(); ++i)
+        std::ranges::copy(inputs.of(npuq::to_size(i), run), net.input(i).begin());
+    if (const npuq::status result = net.run(npu); !result)
         throw refusal{"run " + std::to_string(run) + " failed: " + result.message()};
 }
 
-void write_results(const arguments& args, const npuq::graph& g, int npu, result_files& results) {
-    model net{g, npu, args.options};
-    expect_none(net.refusals());
+}  // namespace
+
+void run_inputs(const arguments& args, const compiled_model& compiled, result_files& results) {
+    model net{runnable(compiled), cpu_kernels()};
     expect_files(args.outputs, net.program().outputs, "--output");
-    const input_data inputs{args.inputs, net.program().inputs};
-    npuq::simulation::machine simulator = simulator_for(npu);
-    std::vector<bytes> outputs(static_cast<std::size_t>(net.output_count()));
+    const tensor_data inputs = read_inputs(args.inputs, net.program().inputs);
+    tensor_data outputs{std::vector<bytes>(npuq::to_size(net.output_count())), inputs.runs};
+    simulator npu{net.compilation().target.npu};
     progress shown{inputs.runs};
-    for (std::size_t run = 0; run < inputs.runs; shown.reach(++run)) {
-        run_once(net, simulator, inputs, run);
-        for (int i = 0; bytes & output : outputs) std::ranges::copy(net.output(i++), std::back_inserter(output));
+    for (std::size_t run = 0; run < inputs.runs; ++run) {
+        run_once(net, npu, inputs, run);
+        for (int i = 0; i < net.output_count(); ++i) {
+            const std::span<const std::byte> output = net.output(i);
+            bytes& so_far = outputs.tensors[npuq::to_size(i)];
+            so_far.insert(so_far.end(), output.begin(), output.end());
+        }
+        shown.reach(run + 1);
     }
-    if (!simulator.tolerated_hazard().empty())
+    if (!npu.tolerated_hazard().empty())
         std::cerr << "npuq-run: Vela's stream has a hazard, so on a board its result may depend on timing. It ran here "
                      "in program order: "
-                  << simulator.tolerated_hazard() << '\n';
-    write_outputs(args.outputs, net.program().outputs, inputs.runs, outputs, results);
+                  << npu.tolerated_hazard() << '\n';
+    add_outputs(args.outputs, net.program().outputs, outputs, results);
 }
 
-void compare(const arguments& args, const npuq::graph& g, int npu, int other_npu) {
-    npuq::comparison<> both{g, npu, other_npu, args.options};
-    expect_none(both.first.refusals());
-    expect_none(both.second.refusals());
-    const input_data inputs{args.inputs, both.first.program().inputs};
-    npuq::simulation::machine first = simulator_for(npu), second = simulator_for(other_npu);
+void compare_layers(const arguments& args, const npuq::graph& g, int npu, int other_npu) {
+    npuq::comparison<> both = compile_comparison(g, npu, other_npu, args.options);
+    const tensor_data inputs = read_inputs(args.inputs, both.first.program().inputs);
+    simulator first{npu};
+    simulator second{other_npu};
     progress shown{inputs.runs};
-    for (std::size_t run = 0; run < inputs.runs; shown.reach(++run)) {
+    for (std::size_t run = 0; run < inputs.runs; ++run) {
         run_once(both.first, first, inputs, run);
         run_once(both.second, second, inputs, run);
         if (const std::optional<npuq::difference> found = both.first_difference()) {
@@ -77,15 +97,9 @@ void compare(const arguments& args, const npuq::graph& g, int npu, int other_npu
                       << found->tensor.view() << " differ, by up to " << found->largest << ".\n";
             return;
         }
+        shown.reach(run + 1);
     }
     std::cout << "No layer differs.\n";
-}
-
-}  // namespace
-
-void run_inputs(const arguments& args, const npuq::graph& g, int npu, result_files& results) {
-    if (args.other_npu) compare(args, g, npu, *args.other_npu);
-    if (!args.outputs.empty()) write_results(args, g, npu, results);
 }
 
 }  // namespace run

@@ -1,17 +1,15 @@
 #pragma once
 
 #include "arguments.hpp"
-#include "data.hpp"
+#include "compile.hpp"
 
-#include <npuq/host/compilation.hpp>
-
-// npuq-run is two source files, which build side by side: running.cpp holds the kernels, and main.cpp the rest.
 namespace run {
 
-/// Throws a refusal, in the words of the command line, unless there is no violation.
-void expect_none(const npuq::violations& found);
+/// Runs a compiled model on the files of --input, and adds the files of --output. If the model was compiled into
+/// Vela's form, it is that file which runs.
+void run_inputs(const arguments& args, const compiled_model& compiled, result_files& results);
 
-/// Runs the model on the user's inputs, and writes its outputs or compares its layers.
-void run_inputs(const arguments& args, const npuq::graph& g, int npu, result_files& results);
+/// Runs a model on `npu` and on `other_npu`, and prints the first layer whose results differ.
+void compare_layers(const arguments& args, const npuq::graph& g, int npu, int other_npu);
 
 }  // namespace run
