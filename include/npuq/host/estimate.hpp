@@ -16,28 +16,28 @@ inline ethosu::feature_map as_planned(const feature_map& map) {
     const element_type type = map.element_bytes == 1   ? element_type::int8
                               : map.element_bytes == 2 ? element_type::int16
                                                        : element_type::int32;
-    return {{map.region},      type, map.shape, static_cast<int>(map.stride_y), static_cast<int>(map.stride_x), 0,
-            map.bricks ? 1 : 0};
+    return {{map.region},       type, map.shape, static_cast<int>(map.stride_y), static_cast<int>(map.stride_x), 0,
+            map.nhcwb16 ? 1 : 0};
 }
 
 inline ethosu::kernel_cost cost_of(const kernel& k, const ethosu::system& system) {
     const auto axis = [](const window_axis& own, int input, int output) {
-        return npuq::window_axis{input, output, own.kernel_size(), own.stride, own.dilation, own.before};
+        return npuq::window_axis{input, output, own.kernel_size(), own.stride, own.dilation, own.pad_before};
     };
     const ethosu::operation op{.what = k.what,
                                .mode = k.mode,
-                               .input = as_planned(k.input),
-                               .output = as_planned(k.output),
-                               .second = k.reads_second ? as_planned(k.second) : ethosu::feature_map{},
-                               .has_scalar = !k.reads_second && k.what == code::elementwise && !k.is_unary(),
-                               .rows = axis(k.rows, k.input.shape.height, k.output.shape.height),
-                               .columns = axis(k.columns, k.input.shape.width, k.output.shape.width),
+                               .input = as_planned(k.ifm),
+                               .output = as_planned(k.ofm),
+                               .second = k.reads_ifm2 ? as_planned(k.ifm2) : ethosu::feature_map{},
+                               .has_scalar = !k.reads_ifm2 && k.what == code::elementwise && !k.is_unary(),
+                               .rows = axis(k.rows, k.ifm.shape.height, k.ofm.shape.height),
+                               .columns = axis(k.columns, k.ifm.shape.width, k.ofm.shape.width),
                                .upscale = k.upscale,
-                               .table = k.table_slot < 0 ? address{} : address{0},
+                               .table = k.lut_slot < 0 ? address{} : address{0},
                                .function = k.function,
                                .part_kernel = k.part_kernel};
     const auto port = [&](int region) { return system.port_of(static_cast<plan::region>(region)); };
-    ethosu::traffic from{port(k.input.region), port(k.second.region), port(k.output.region)};
+    ethosu::traffic from{port(k.ifm.region), port(k.ifm2.region), port(k.ofm.region)};
     for (const core_streams& core : k.cores)
         from.weight_bytes += static_cast<int>(core.weights.size() + core.scales.size());
     if (k.has_weights()) from.weights = port(k.cores[0].weights.region);

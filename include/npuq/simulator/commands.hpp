@@ -19,7 +19,7 @@ struct command {
     int offset = 0;  ///< bytes from the start of the stream, as the NPU reports its position
     code what = code::stop;
     int parameter = 0;
-    u32 data = 0;
+    u32 data = 0;  ///< the second word, if the command has one
 };
 
 /// Empty for a code that is no command.
@@ -41,7 +41,8 @@ struct parsed_payload {
 inline list<command> parse_stream(byte_view stream) {
     list<command> commands;
     for (int at = 0; at < stream.size; at += 4) {
-        command next{at, static_cast<code>(stream.load<u16>(at)), stream.load<u16>(at + 2)};
+        command next{
+            .offset = at, .what = static_cast<code>(stream.load<u16>(at)), .parameter = stream.load<u16>(at + 2)};
         expect(!name_of(next.what).empty(), hazard::registers, "unknown command ", stream.load<u16>(at), " at byte ",
                at);
         if (has_second_word(next.what)) {
@@ -54,6 +55,14 @@ inline list<command> parse_stream(byte_view stream) {
     return commands;
 }
 
+/// The fields of the driver's words. A stream's length in words is split in two.
+namespace driver_word {
+inline constexpr ethosu::field action{.shift = 0, .width = 8};
+inline constexpr ethosu::field length_high{.shift = 8, .width = 8};
+inline constexpr ethosu::field length_low{.shift = 16, .width = 16};
+inline constexpr ethosu::field major_and_minor_version{.shift = 20, .width = 12};
+}  // namespace driver_word
+
 /// Reads a payload as Arm's core driver does.
 inline parsed_payload parse_payload(std::span<const std::byte> payload) {
     namespace action = ethosu::payload;
@@ -65,15 +74,17 @@ inline parsed_payload parse_payload(std::span<const std::byte> payload) {
     parsed_payload parsed;
     for (int at = 4; at < bytes.size;) {
         const u32 word = bytes.load<u32>(at);
+        const auto what = static_cast<u32>(driver_word::action.of(word));
         at += 4;
-        if ((word & 0xff) == action::configuration) {
+        if (what == action::configuration) {
             expect(at + 8 <= bytes.size, hazard::payload, "the payload ends inside its configuration");
             parsed.configuration = bytes.load<u32>(at);
-            expect(bytes.load<u32>(at + 4) >> 20 == action::architecture >> 20, hazard::payload,
+            const ethosu::field version = driver_word::major_and_minor_version;
+            expect(version.of(bytes.load<u32>(at + 4)) == version.of(action::architecture), hazard::payload,
                    "the stream is for another architecture than 1.0, that of Ethos-U55 and U65");
             at += 8;
-        } else if ((word & 0xff) == action::stream) {
-            const int length = 4 * static_cast<int>(word >> 16 | (word & 0xff00) << 8);
+        } else if (what == action::stream) {
+            const int length = 4 * (driver_word::length_high.of(word) << 16 | driver_word::length_low.of(word));
             expect(length <= ethosu::largest_stream_bytes, hazard::alignment, "the stream is longer than 16 MiB");
             expect(length <= bytes.size - at, hazard::payload, "the payload ends inside its stream");
             expect(at % 16 == 0, hazard::alignment, "the stream starts at byte ", at, ", not on a 16-byte boundary");
@@ -81,7 +92,7 @@ inline parsed_payload parse_payload(std::span<const std::byte> payload) {
             parsed.commands = parse_stream(bytes.slice(at, length));
             at += length;
         } else {
-            expect((word & 0xff) == action::nothing, hazard::payload, "unknown driver action ", word & 0xff);
+            expect(what == action::nothing, hazard::payload, "unknown driver action ", what);
         }
     }
     return parsed;

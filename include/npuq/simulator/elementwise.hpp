@@ -10,7 +10,7 @@ namespace npuq::simulation {
 class operand_scaler {
   public:
     operand_scaler(const kernel& k, const register_file& registers) {
-        if (k.input.element_bytes == 4) return;
+        if (k.ifm.element_bytes == 4) return;
         const int precision = registers.parameter(code::ifm_precision);
         expect(ethosu::precision::operand_scaling.of(precision) <= 2, hazard::registers, "unknown operand scaling");
         mode_ = static_cast<ethosu::operand_scaling>(ethosu::precision::operand_scaling.of(precision));
@@ -18,9 +18,10 @@ class operand_scaler {
         scale_ = registers.data(code::opa_scale);
         if (mode_ == ethosu::operand_scaling::both) {
             scale_ &= 0xffff;
-            second_scale_ = registers.data(code::opb_scale) & 0xffff;
+            ifm2_scale_ = registers.data(code::opb_scale) & 0xffff;
         } else {
-            headroom_ = k.input.element_bytes == 1 ? 20 : 15;
+            // TFLite shifts the operands left by as much.
+            headroom_ = k.ifm.element_bytes == 1 ? 20 : 15;
             shift_ = registers.parameter(code::opa_scale, {0, 63});
         }
     }
@@ -28,7 +29,7 @@ class operand_scaler {
     /// One operand is shifted up and scaled; the other is only shifted, by one bit less.
     i64 operator()(i64 value, ethosu::operand_scaling which) const {
         if (mode_ == ethosu::operand_scaling::both)
-            return value * (which == ethosu::operand_scaling::first ? scale_ : second_scale_);
+            return value * (which == ethosu::operand_scaling::first ? scale_ : ifm2_scale_);
         if (mode_ != which) return value << (headroom_ - 1);
         return scale_down(value << headroom_, scale_, shift_ + headroom_, rounding_);
     }
@@ -36,22 +37,24 @@ class operand_scaler {
   private:
     ethosu::operand_scaling mode_ = ethosu::operand_scaling::both;
     rounding_mode rounding_ = rounding_mode::twice;
-    i64 scale_ = 1, second_scale_ = 1;
+    i64 scale_ = 1, ifm2_scale_ = 1;
     int headroom_ = 0, shift_ = 0;
 };
 
-/// Replaces each element of the first input by `combine(a, b)`.
+/// Replaces each element of the IFM by `combine(a, b)`.
 list<i32> for_each_pair(const kernel& k, const memory& from, auto combine) {
-    list<i32> values = k.input.load(from);
-    const list<i32> others = k.reads_second ? k.second.load(from) : list<i32>{k.scalar};
-    const volume &shape = k.output.shape, other = k.reads_second ? k.second.shape : volume{};
+    list<i32> values = k.ifm.load(from);
+    const list<i32> others = k.reads_ifm2 ? k.ifm2.load(from) : list<i32>{k.scalar};
+    const volume& shape = k.ofm.shape;
+    const volume other = k.reads_ifm2 ? k.ifm2.shape : volume{};
     i32* next = values.begin();
     for (int y = 0; y < shape.height; ++y)
         for (int x = 0; x < shape.width; ++x) {
             const i32* pixel = &others[(y % other.height * other.width + x % other.width) * other.depth];
-            for (int c = 0; c < shape.depth; ++c, ++next) {
+            for (int c = 0; c < shape.depth; ++c) {
                 const i64 second = pixel[other.depth == 1 ? 0 : c];
                 *next = k.reversed ? combine(second, i64{*next}) : combine(i64{*next}, second);
+                ++next;
             }
         }
     return values;
@@ -60,9 +63,9 @@ list<i32> for_each_pair(const kernel& k, const memory& from, auto combine) {
 inline list<i32> elementwise(const kernel& k, const register_file& registers, const memory& from,
                              const output_stage& stage) {
     const auto run = [&](auto combine) { return for_each_pair(k, from, combine); };
-    const auto distance = [&](i64 bits, int most) {
-        expect(k.input.element_bytes == 4, hazard::registers, "shifts take 32-bit input");
-        expect(bits >= 0 && bits <= most, hazard::registers, "a shift by ", bits, " is outside 0 to ", most);
+    const auto distance = [&](i64 bits, int longest) {
+        expect(k.ifm.element_bytes == 4, hazard::registers, "shifts take 32-bit input");
+        expect(bits >= 0 && bits <= longest, hazard::registers, "a shift by ", bits, " is outside 0 to ", longest);
         return static_cast<int>(bits);
     };
     switch (static_cast<elementwise_mode>(k.mode)) {

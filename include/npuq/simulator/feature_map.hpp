@@ -8,6 +8,7 @@
 
 namespace npuq::simulation {
 
+using ethosu::brick_depth;
 using ethosu::volume;
 
 /// Calls `body(i)` for each index below `count`. No call may depend on another. At -O2, GCC vectorises only loops of a
@@ -23,19 +24,24 @@ using ethosu::volume;
     for (; first < count; ++first) body(first);
 }
 
+/// The simulator refuses larger feature maps and weight tensors, so that their indices and sizes fit in an `int`.
+inline constexpr int max_elements = 1 << 28;
+
 /// The coordinates from `begin` up to `end`.
 struct box {
     volume begin{0, 0, 0};
     volume end;
 };
 
-/// Where a feature map lies: up to four tiles, each in rows of pixels or in bricks of 16 channels.
+/// Where a feature map lies. An operation reads an input feature map (IFM), perhaps a second one (IFM2), and writes an
+/// output feature map (OFM). Each has up to four tiles: 0 and 1 above, 2 and 3 below, the even ones on the left. A tile
+/// is in NHWC order, or in NHCWB16, where each row is stored as bricks of 16 channels.
 struct feature_map {
     volume shape;
     int element_bytes = 1;
     bool is_signed = false;
     int zero_point = 0;
-    bool bricks = false;
+    bool nhcwb16 = false;
     int region = 0;
     i64 bases[4]{};
     int left_width = 0, left_height = 0, right_height = 0;  ///< of the upper tiles
@@ -50,8 +56,8 @@ struct feature_map {
         const int row = tile < 2 ? y : y - (tile == 2 ? left_height : right_height);
         const int column = tile % 2 == 0 ? x : x - left_width;
         const i64 start = bases[tile] + row * stride_y;
-        if (!bricks) return start + column * stride_x + i64{c} * element_bytes;
-        return start + c / 16 * stride_c + i64{16 * column + c % 16} * element_bytes;
+        if (!nhcwb16) return start + column * stride_x + i64{c} * element_bytes;
+        return start + c / brick_depth * stride_c + i64{brick_depth * column + c % brick_depth} * element_bytes;
     }
 
     /// Some adjacent channels of adjacent pixels in one tile.
@@ -68,11 +74,17 @@ struct feature_map {
         const int last = min(area.end.depth, shape.depth), right = min(area.end.width, shape.width);
         for (int y = max(area.begin.height, 0); y < min(area.end.height, shape.height); ++y)
             for (int c = area.begin.depth, count = 0; c < last; c += count) {
-                count = bricks ? min(16 - c % 16, last - c) : last - c;
+                count = nhcwb16 ? min(brick_depth - c % brick_depth, last - c) : last - c;
                 for (int x = max(area.begin.width, 0), end = 0; x < right; x = end) {
                     end = x < left_width ? min(left_width, right) : right;
-                    visit(line{y, x, c, end - x, count, address(y, x, c), bricks ? i64{16} * element_bytes : stride_x,
-                               i64{count} * element_bytes});
+                    visit(line{.y = y,
+                               .x = x,
+                               .c = c,
+                               .pixels = end - x,
+                               .channels = count,
+                               .start = address(y, x, c),
+                               .step = nhcwb16 ? i64{brick_depth} * element_bytes : stride_x,
+                               .run = i64{count} * element_bytes});
                 }
             }
     }
@@ -127,45 +139,48 @@ struct feature_map {
                     });
             });
         };
-        element_bytes == 4 ? copy(i32{}) : element_bytes == 2 ? copy(u16{}) : copy(u8{});
+        if (element_bytes == 4) copy(i32{});
+        else if (element_bytes == 2) copy(u16{});
+        else copy(u8{});
     }
 };
 
 /// The type and zero point of a port, which a scalar operand has too.
 inline feature_map read_format(const register_file& registers, ethosu::port port) {
     using namespace ethosu;
-    const bool output = port == port::ofm;
-    const int bits = registers.parameter(output ? code::ofm_precision : at_port(code::ifm_precision, port));
-    const int size = (output ? precision::output_size : precision::input_size).of(bits);
+    const bool is_ofm = port == port::ofm;
+    const int bits = registers.parameter(is_ofm ? code::ofm_precision : at_port(code::ifm_precision, port));
+    const int size = (is_ofm ? precision::output_size : precision::input_size).of(bits);
     expect(size <= 2 && precision::bricks.of(bits) <= 1, hazard::registers, "a precision register holds ", bits);
     feature_map map;
     map.element_bytes = 1 << size;
     map.is_signed = precision::is_signed.of(bits) != 0;
-    map.bricks = precision::bricks.of(bits) != 0;
+    map.nhcwb16 = precision::bricks.of(bits) != 0;
     map.zero_point =
-        registers.sample(output ? code::ofm_zero_point : at_port(code::ifm_zero_point, port), map.is_signed);
-    if (!output && map.element_bytes == 4) map.zero_point = 0;
+        registers.sample(is_ofm ? code::ofm_zero_point : at_port(code::ifm_zero_point, port), map.is_signed);
+    if (!is_ofm && map.element_bytes == 4) map.zero_point = 0;
     return map;
 }
 
 inline feature_map read_map(const register_file& registers, ethosu::port port, volume shape) {
-    expect(shape.elements() <= 1 << 28, hazard::memory, "a feature map has ", shape.elements(), " elements");
+    expect(shape.elements() <= max_elements, hazard::memory, "a feature map has ", shape.elements(), " elements");
     feature_map map = read_format(registers, port);
     map.shape = shape;
-    map.region = registers.parameter(at_port(code::ifm_region, port), {0, 7});
+    map.region = registers.parameter(at_port(code::ifm_region, port), region_numbers);
     map.left_width = min(registers.count(at_port(code::ifm_width0_m1, port)), shape.width);
     map.left_height = min(registers.count(at_port(code::ifm_height0_m1, port)), shape.height);
     if (map.left_width < shape.width) map.right_height = registers.count(at_port(code::ifm_height1_m1, port));
     map.stride_y = registers.stride(at_port(code::ifm_stride_y, port));
-    (map.bricks ? map.stride_c : map.stride_x) =
-        registers.stride(at_port(map.bricks ? code::ifm_stride_c : code::ifm_stride_x, port));
+    if (map.nhcwb16) map.stride_c = registers.stride(at_port(code::ifm_stride_c, port));
+    else map.stride_x = registers.stride(at_port(code::ifm_stride_x, port));
     i64 address_bits = map.stride_y | map.stride_x | map.stride_c;
     for (const int y : {0, shape.height - 1})
         for (const int x : {0, shape.width - 1}) {
             const int tile = map.tile_at(y, x);
-            address_bits |= map.bases[tile] = registers.address(at_port(code::ifm_base0, port, tile));
+            map.bases[tile] = registers.address(at_port(code::ifm_base0, port, tile));
+            address_bits |= map.bases[tile];
         }
-    const int alignment = map.bricks ? 16 : map.element_bytes;
+    const int alignment = map.nhcwb16 ? alignment_bytes : map.element_bytes;
     expect(address_bits % alignment == 0, hazard::alignment, "the bases and strides of ",
            name_of(at_port(code::ifm_base0, port)), " must be multiples of ", alignment);
     return map;

@@ -11,7 +11,7 @@ enum class hazard : int {
     block_shape,
     block_dependency,
     waits,
-    table,
+    lut,
     weights,
     alignment,
     cores,

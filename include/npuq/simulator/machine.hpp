@@ -25,13 +25,13 @@ class execution {
         case code::depthwise:
         case code::pool:
         case code::elementwise: run_kernel(c); break;
-        case code::dma_start: run_transfer(c); break;
-        case code::dma_wait: running_.wait_for_transfers(c.parameter); break;
+        case code::dma_start: run_dma(c); break;
+        case code::dma_wait: running_.wait_for_dmas(c.parameter); break;
         case code::kernel_wait: running_.wait_for_kernels(c.parameter); break;
         case code::stop:
         case code::irq: break;
         case code::parallel_mode:
-            expect(npu_.product == 1 && c.offset == 0 && c.parameter == npu_.cores - 1, hazard::cores,
+            expect(is_u65() && c.offset == 0 && c.parameter == npu_.cores - 1, hazard::cores,
                    "PARALLEL_MODE is set once, at the start, on Ethos-U65 only, and to its number of cores less one");
             [[fallthrough]];
         default: registers_.set(c);
@@ -53,11 +53,13 @@ class execution {
         }
     }
 
+    bool is_u65() const { return npu_.product == 1; }
+
     void run_kernel(const command& c) {
         expect(npu_.cores == 1 || registers_.is_set(code::parallel_mode), hazard::cores,
                "PARALLEL_MODE has not been set");
         const kernel k = read_kernel(c, registers_, npu_);
-        memory_.check_size(max(k.input.shape.elements(), k.output.shape.elements()));
+        memory_.check_size(max(k.ifm.shape.elements(), k.ofm.shape.elements()));
         check_block_shape(k, npu_);
         shram_.check_layout(k, registers_);
         const int dependency = registers_.parameter(code::blockdep, {0, ethosu::largest_block_dependency});
@@ -66,15 +68,18 @@ class execution {
         accesses touched = accesses_of(k, c.offset);
         check_self_overlap(k, touched.writes);
         check_for_race([&] { running_.start_kernel(std::move(touched)); });
-        k.output.store(memory_, compute(k, output_stage{k, registers_, memory_, shram_.use(k)}));
+        k.ofm.store(memory_, compute(k, output_stage{k, registers_, memory_, shram_.use(k)}));
         previous_ = k;
     }
 
     accesses accesses_of(const kernel& k, int offset) const {
-        accesses touched{offset, k.input.bytes(), k.output.bytes()};
-        if (k.reads_second) k.second.add_to(touched.reads, {.end = k.second.shape});
-        for (const core_streams& core : k.cores) touched.reads.add(core.weights), touched.reads.add(core.scales);
-        touched.reads.add(shram_.table_of(k));
+        accesses touched{.offset = offset, .reads = k.ifm.bytes(), .writes = k.ofm.bytes()};
+        if (k.reads_ifm2) k.ifm2.add_to(touched.reads, {.end = k.ifm2.shape});
+        for (const core_streams& core : k.cores) {
+            touched.reads.add(core.weights);
+            touched.reads.add(core.scales);
+        }
+        touched.reads.add(shram_.lut_of(k));
         touched.writes.add(shram_.overwritten());
         return touched;
     }
@@ -87,24 +92,25 @@ class execution {
                                : pool(k, memory_, stage, bits);
     }
 
-    void run_transfer(const command& c) {
+    void run_dma(const command& c) {
         const i64 length = registers_.address(code::dma_len);
         const i64 from = registers_.address(code::dma_src), to = registers_.address(code::dma_dst);
         const bool to_shram = registers_.parameter(code::dma_dst_region) == ethosu::shram_region;
         // Regions above 7 mean an internal source or more dimensions than one.
-        const extent source{registers_.parameter(code::dma_src_region, {0, 7}), from, from + length};
-        const extent target{to_shram ? ethosu::shram_region : registers_.parameter(code::dma_dst_region, {0, 7}), to,
-                            to + length};
-        const i64 must_align = npu_.product == 0 ? from | to | length : to_shram ? to | length : 0;
-        expect(must_align % 16 == 0, hazard::alignment, "a transfer of ", length, " bytes from ", from, " to ", to,
-               " is not aligned to 16");
+        const extent source{registers_.parameter(code::dma_src_region, region_numbers), from, from + length};
+        const extent target{
+            to_shram ? ethosu::shram_region : registers_.parameter(code::dma_dst_region, region_numbers), to,
+            to + length};
+        const i64 must_align = !is_u65() ? from | to | length : to_shram ? to | length : 0;
+        expect(must_align % alignment_bytes == 0, hazard::alignment, "a transfer of ", length, " bytes from ", from,
+               " to ", to, " is not aligned to 16");
         expect(!source.meets(target), hazard::memory, "a transfer overlaps itself");
-        accesses touched{c.offset, {}, {}};
+        accesses touched{.offset = c.offset};
         touched.reads.add(source);
         touched.writes.add(target);
-        check_for_race([&] { running_.start_transfer(std::move(touched)); });
+        check_for_race([&] { running_.start_dma(std::move(touched)); });
         const byte_view bytes = memory_.read(source);
-        if (to_shram) shram_.load_table(target, bytes);
+        if (to_shram) shram_.load_lut(target, bytes);
         else std::copy_n(bytes.data, bytes.size, memory_.write(target));
     }
 
@@ -126,7 +132,7 @@ class machine {
 
     /// The message of a failure is valid until the next call.
     status invoke(const job& work) {
-        text place;
+        text position;
         try {
             const parsed_payload payload = parse_payload(work.payload);
             expect(!payload.configuration || npu_.accepts(*payload.configuration), hazard::payload,
@@ -134,18 +140,18 @@ class machine {
             execution state{npu_, work, weights_};
             for (const command& c : payload.commands) {
                 if (!sets_register(c.what) || c.what == code::parallel_mode)
-                    place = format(describe(c), " at byte ", c.offset, ": ");
+                    position = format(describe(c), " at byte ", c.offset, ": ");
                 expect((c.what == code::stop) == (&c == &payload.commands.back()), hazard::registers,
                        "the last command, and no other, must be STOP");
                 state.run(c);
                 if (const std::optional<fault> race = state.take_race(); race && race_.empty())
-                    race_ = in_words(place, *race);
+                    race_ = in_words(position, *race);
             }
             expect(!payload.commands.empty(), hazard::payload, "the payload has no commands");
             return {};
         } catch (const fault& problem) {
-            message_ = in_words(place, problem);
-            return place.empty() ? status::not_started(message_.data()) : status::failure(message_.data());
+            message_ = in_words(position, problem);
+            return position.empty() ? status::not_started(message_.data()) : status::failure(message_.data());
         }
     }
 
@@ -154,8 +160,8 @@ class machine {
     std::string_view tolerated_hazard() const { return race_.view(); }
 
   private:
-    static text in_words(const text& place, const fault& problem) {
-        text words = format(place, problem.words);
+    static text in_words(const text& position, const fault& problem) {
+        text words = format(position, problem.words);
         if (problem.kind != hazard::payload) words << " (H" << static_cast<int>(problem.kind) << ')';
         return words;
     }

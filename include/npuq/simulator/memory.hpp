@@ -12,6 +12,12 @@
 
 namespace npuq::simulation {
 
+/// Regions, weight streams and NHCWB16 feature maps start on multiples of this.
+inline constexpr int alignment_bytes = 16;
+
+/// What a REGION register may hold.
+inline constexpr interval region_numbers{0, job::most_regions - 1};
+
 /// The bytes from `begin` up to `end` of one region.
 struct extent {
     int region = 0;
@@ -39,10 +45,14 @@ class footprint {
     }
 
     bool meets(const footprint& other) const {
-        const list<extent>&a = in_order(), &b = other.in_order();
+        const list<extent>& a = in_order();
+        const list<extent>& b = other.in_order();
         for (int i = 0, j = 0; i < a.size() && j < b.size();) {
             if (a[i].meets(b[j])) return true;
-            ++(a[i].region < b[j].region || (a[i].region == b[j].region && a[i].end <= b[j].begin) ? i : j);
+            const bool a_is_behind =
+                a[i].region < b[j].region || (a[i].region == b[j].region && a[i].end <= b[j].begin);
+            if (a_is_behind) ++i;
+            else ++j;
         }
         return false;
     }
@@ -62,9 +72,8 @@ class footprint {
 class memory {
   public:
     explicit memory(const job& work) : job_(work) {
-        for (int i = -1; i < work.region_count(); ++i)
-            expect(reinterpret_cast<std::uintptr_t>((i < 0 ? work.payload : work.region(i)).data()) % 16 == 0,
-                   hazard::alignment, "the payload and every region must start on a 16-byte boundary");
+        check_alignment(work.payload);
+        for (int i = 0; i < work.region_count(); ++i) check_alignment(work.region(i));
     }
 
     byte_view read(const extent& bytes) const {
@@ -83,13 +92,19 @@ class memory {
 
     /// Strides of 0 let a few commands describe any amount of work. No compiler repeats its data this often.
     void check_size(i64 elements) const {
+        constexpr int max_repeats = 64;
         i64 bytes = 0;
         for (int i = 0; i < job_.region_count(); ++i) bytes += std::ssize(job_.region(i));
-        expect(elements <= 64 * bytes, hazard::memory, "a feature map has ", elements,
+        expect(elements <= max_repeats * bytes, hazard::memory, "a feature map has ", elements,
                " elements, and the regions only ", bytes, " bytes");
     }
 
   private:
+    static void check_alignment(std::span<const std::byte> bytes) {
+        expect(reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment_bytes == 0, hazard::alignment,
+               "the payload and every region must start on a 16-byte boundary");
+    }
+
     std::span<const std::byte> region(int index) const {
         expect(index < job_.region_count(), hazard::memory, "the job has no region ", index);
         return job_.region(index);

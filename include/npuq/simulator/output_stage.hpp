@@ -45,16 +45,16 @@ struct channel_scale {
     int shift = 0;
 };
 
-/// Turns accumulators into output values: bias, scale, zero point, clamp, table.
+/// Turns accumulators into output values: bias, scale, zero point, clamp, LUT.
 class output_stage {
   public:
-    output_stage(const kernel& k, const register_file& registers, const memory& from, byte_view table)
-        : table_(table), table_entry_bytes_(k.output.element_bytes), function_(k.function) {
+    output_stage(const kernel& k, const register_file& registers, const memory& from, byte_view lut)
+        : lut_(lut), lut_entry_bytes_(k.ofm.element_bytes), function_(k.function) {
         namespace bits = ethosu::precision;
         const int precision = registers.parameter(code::ofm_precision);
         expect(bits::rounding.of(precision) <= 2, hazard::registers, "unknown rounding mode");
         rounding = static_cast<rounding_mode>(bits::rounding.of(precision));
-        scales_.resize(k.output.shape.depth);
+        scales_.resize(k.ofm.shape.depth);
         if (k.has_weights() && bits::global_scale.of(precision) == 0) read_records(k, from);
         else if (bits::global_scale.of(precision) != 0) read_global_scale(k, registers);
 
@@ -63,10 +63,10 @@ class output_stage {
         if (k.activation_bytes() == 4) return;  // 32-bit results have no zero point and are not clamped
         const int width = 8 * k.activation_bytes();
         const bool is_signed = k.activation_range == ethosu::activation_word::output_range
-                                   ? k.output.is_signed
+                                   ? k.ofm.is_signed
                                    : k.activation_range != ethosu::activation_word::uint8_range;
         lowest_ = is_signed ? -(1 << (width - 1)) : 0;
-        zero_point_ = k.output.zero_point;
+        zero_point_ = k.ofm.zero_point;
         const auto within_type = [&](code c) {
             return clamp(registers.sample(c, is_signed), lowest_, lowest_ + (1 << width) - 1);
         };
@@ -76,26 +76,27 @@ class output_stage {
     i32 operator()(i64 accumulator, int channel) const {
         const channel_scale& s = scales_[channel];
         const i64 sum = accumulator + s.bias;
-        if (s.shift < 62 && sum > -(1 << 29) && sum < 1 << 29)
+        if (s.shift < short_shift && sum > -short_sum && sum < short_sum)
             return finish(shift_down(sum * s.scale, s.shift, rounding));
         return finish(scale_down(sum, s.scale, s.shift, rounding));
     }
 
-    /// The same for all channels of a pixel. `largest` bounds the magnitudes of the accumulators.
+    /// The same for all channels of a pixel. `largest` bounds the absolute values of the accumulators.
     template <class Sum>
     void operator()(const Sum* accumulators, i64 largest, i32* results) const {
         const int depth = scales_.size();
-        if (largest + largest_bias_ >= 1 << 29 || largest_shift_ >= 62 || function_ != 0) {
+        if (largest + largest_bias_ >= short_sum || largest_shift_ >= short_shift || function_ != 0) {
             for (int c = 0; c < depth; ++c) results[c] = (*this)(accumulators[c], c);
             return;
         }
-        for_each_index(depth, [=, fields = columns_.begin(), zero = zero_point_, limits = limits_](int c) {
-            const i64 product = (accumulators[c] + fields[c]) * fields[depth + c];
-            const i64 added = fields[3 * depth + c] - (product >> 63 & fields[4 * depth + c]);
-            results[c] = static_cast<i32>(
-                min(max(((product + added) >> fields[2 * depth + c]) + zero, limits.low), limits.high));
+        for_each_index(depth, [=, bias = biases_.begin(), scale = multipliers_.begin(), shift = shifts_.begin(),
+                               nudge = nudges_.begin(), less = negative_nudges_.begin(), zero = zero_point_,
+                               limits = limits_](int c) {
+            const i64 product = (accumulators[c] + bias[c]) * scale[c];
+            const i64 added = nudge[c] - (product >> 63 & less[c]);
+            results[c] = static_cast<i32>(min(max(((product + added) >> shift[c]) + zero, limits.low), limits.high));
         });
-        for (int c = 0; table_.size > 0 && c < depth; ++c) results[c] = look_up(results[c]);
+        for (int c = 0; lut_.size > 0 && c < depth; ++c) results[c] = look_up(results[c]);
     }
 
     /// For a value that is already scaled.
@@ -105,33 +106,37 @@ class output_stage {
             value = squash(sigmoid.begin(), function_ == ethosu::activation_word::tanh, value);
         }
         const auto clamped = static_cast<i32>(clamp(value + zero_point_, limits_.low, limits_.high));
-        return table_.size == 0 ? clamped : look_up(clamped);
+        return lut_.size == 0 ? clamped : look_up(clamped);
     }
 
     rounding_mode rounding;
 
   private:
+    /// Below these, a sum times a 32-bit scale, with what rounding adds, fits in 64 bits.
+    static constexpr int short_sum = 1 << 29, short_shift = 62;
+
     i32 look_up(i32 clamped) const {
         const int index = clamped - lowest_;
-        if (table_.size < 2048) {
-            if (table_entry_bytes_ == 1) return table_.data[index];
-            return table_entry_bytes_ == 2 ? table_.element<i16>(index) : table_.element<i32>(index);
+        if (lut_.size < interpolated_lut_bytes) {
+            if (lut_entry_bytes_ == 1) return lut_.data[index];
+            return lut_entry_bytes_ == 2 ? lut_.element<i16>(index) : lut_.element<i32>(index);
         }
-        const int base = table_.element<i16>(index / 128 * 2), slope = table_.element<i16>(index / 128 * 2 + 1);
+        const int base = lut_.element<i16>(index / 128 * 2), slope = lut_.element<i16>(index / 128 * 2 + 1);
         return clamp(base + ((slope * (index % 128) + 64) >> 7), -32768, 32767);
     }
 
-    /// A column of each: bias, scale, shift, what rounding adds, and how much less it adds below zero.
+    /// The vectorised loop wants each field of the scales in an array of its own.
     void make_columns() {
-        const int depth = scales_.size();
-        columns_.resize(5 * depth);
-        for (int c = 0; c < depth; ++c) {
-            const channel_scale& s = scales_[c];
-            const i64 above = nudge<i64>(false, min(s.shift, 62), rounding),
-                      below = nudge<i64>(true, min(s.shift, 62), rounding);
-            for (int column = 0; const i64 value : {s.bias, s.scale, i64{s.shift}, above, above - below})
-                columns_[column++ * depth + c] = value;
-            largest_bias_ = max(largest_bias_, abs(s.bias)), largest_shift_ = max(largest_shift_, s.shift);
+        for (const channel_scale& s : scales_) {
+            const i64 above_zero = nudge<i64>(false, min(s.shift, short_shift), rounding);
+            const i64 below_zero = nudge<i64>(true, min(s.shift, short_shift), rounding);
+            biases_.add(s.bias);
+            multipliers_.add(s.scale);
+            shifts_.add(s.shift);
+            nudges_.add(above_zero);
+            negative_nudges_.add(above_zero - below_zero);
+            largest_bias_ = max(largest_bias_, abs(s.bias));
+            largest_shift_ = max(largest_shift_, s.shift);
         }
     }
 
@@ -142,27 +147,29 @@ class output_stage {
             const int at = channel / k.cores.size() * ethosu::scale_record_bytes;
             expect(at + ethosu::scale_record_bytes <= records.size, hazard::weights,
                    "the scale stream ends before channel ", channel);
-            scales_[channel] = {i64{records.load<i8>(at + 4)} << 32 | records.load<u32>(at), records.load<u32>(at + 5),
-                                records.data[at + 9]};
+            constexpr int bias_top = 4, scale = 5, shift = 9;  // bytes into a record, which starts with a 40-bit bias
+            scales_[channel] = {.bias = i64{records.load<i8>(at + bias_top)} << 32 | records.load<u32>(at),
+                                .scale = records.load<u32>(at + scale),
+                                .shift = records.data[at + shift]};
             expect(scales_[channel].shift < 64, hazard::weights, "the shift of channel ", channel,
                    " has more than 6 bits");
         }
     }
 
     void read_global_scale(const kernel& k, const register_file& registers) {
-        const bool shift_only =
-            k.what == code::elementwise && (k.input.element_bytes == 4 || k.output.element_bytes == 4);
-        const channel_scale global{0, shift_only ? 1 : registers.data(code::ofm_scale),
-                                   registers.parameter(code::ofm_scale, {0, 63})};
+        const bool shift_only = k.what == code::elementwise && (k.ifm.element_bytes == 4 || k.ofm.element_bytes == 4);
+        const channel_scale global{.scale = shift_only ? 1 : registers.data(code::ofm_scale),
+                                   .shift = registers.parameter(code::ofm_scale, {0, 63})};
         for (channel_scale& s : scales_) s = global;
     }
 
     list<channel_scale> scales_;
-    list<i64> columns_;
+    list<i64> biases_, multipliers_, shifts_;
+    list<i64> nudges_, negative_nudges_;  ///< what rounding adds, and how much less it adds below zero
     i64 largest_bias_ = 0;
     int largest_shift_ = 0;
-    byte_view table_;
-    int table_entry_bytes_, function_;
+    byte_view lut_;
+    int lut_entry_bytes_, function_;
     int zero_point_ = 0;
     int lowest_ = 0;
     interval limits_{std::numeric_limits<i32>::min(), std::numeric_limits<i32>::max()};

@@ -9,14 +9,15 @@
 
 namespace npuq::simulation {
 
-/// Decoded weights. A convolution has a row for each output channel, of height x width x input depth and then zeros;
-/// a depthwise convolution has a row for each tap, of the output's depth and then zeros.
+/// Decoded weights. A tap is one position of the kernel, numbered row by row. A convolution has a row for each OFM
+/// channel, of taps x IFM depth and then zeros; a depthwise convolution has a row for each tap, of the OFM's depth and
+/// then zeros.
 struct weight_matrix {
     static constexpr int row_multiple = 32;
 
     int row_length = 0;
     list<i16> values;
-    i64 largest_sum = 0;  ///< of one channel's absolute weights
+    i64 max_abs_sum = 0;  ///< of one channel's absolute weights
 };
 
 /// Walks the places of one core's weights in the order in which the NPU consumes them, padding included.
@@ -26,14 +27,14 @@ class weight_order {
         : k_(k),
           unit_(npu.micro_block.depth),
           depthwise_(k.what == code::depthwise),
-          channels_(divide_up(k.output.shape.depth - core, npu.cores)),
+          channels_(divide_up(k.ofm.shape.depth - core, npu.cores)),
           block_depth_(divide_up(k.block.depth - core, npu.cores)) {}
 
     /// Calls `visit(channel, tap, input, count)` for each run of weights that differ only in the input channel.
     /// The channel is the core's own, and the tap is -1 in padding.
     void walk(auto visit) const {
-        const int inputs = depthwise_ ? 1 : k_.input.shape.depth;
-        const int slice = k_.part_kernel || k_.input.element_bytes == 2 ? 16 : 32;
+        const int inputs = depthwise_ ? 1 : k_.ifm.shape.depth;
+        const int slice = k_.slice_depth();
         const int tall = ethosu::sub_kernel_size / k_.rows.dilation,
                   wide = ethosu::sub_kernel_size / k_.columns.dilation;
         for (int channel = 0; channel < channels_; channel += block_depth_)
@@ -44,17 +45,19 @@ class weight_order {
                                                        min(x + wide, k_.columns.kernel_size()));
                         if (!k_.part_kernel) walk_block(channel, taps, input, depthwise_ ? 1 : slice, visit);
                         else
-                            for (int part = input; part < min(input + slice, inputs); part += 8)
-                                walk_block(channel, taps, part, 8, visit);
+                            for (int part = input; part < min(input + slice, inputs); part += ifm_group)
+                                walk_block(channel, taps, part, ifm_group, visit);
                     }
     }
 
   private:
+    static constexpr int ifm_group = 8;  ///< IFM channels whose weights are adjacent
+
     list<int> taps_of(int top, int bottom, int left, int right) const {
         list<int> taps;
         for (int y = top; y < bottom; ++y)
             for (int x = left; x < right; ++x) taps.add(y * k_.columns.kernel_size() + x);
-        const int multiple = depthwise_ ? 4 : k_.part_kernel ? 4 / k_.input.element_bytes : 1;
+        const int multiple = depthwise_ ? 4 : k_.part_kernel ? 4 / k_.ifm.element_bytes : 1;
         taps.resize(round_up(taps.size(), multiple), -1);
         return taps;
     }
@@ -62,9 +65,9 @@ class weight_order {
     void walk_block(int first_channel, const list<int>& taps, int first_input, int inputs, auto& visit) const {
         for (int group = first_channel; group < min(first_channel + block_depth_, channels_); group += unit_)
             for (const int tap : taps)
-                for (int input = first_input; input < first_input + inputs; input += 8)
+                for (int input = first_input; input < first_input + inputs; input += ifm_group)
                     for (int channel = group; channel < group + unit_; ++channel)
-                        visit(channel, channel < channels_ ? tap : -1, input, min(inputs, 8));
+                        visit(channel, channel < channels_ ? tap : -1, input, min(inputs, ifm_group));
     }
 
     const kernel& k_;
@@ -75,9 +78,9 @@ class weight_order {
 
 inline weight_matrix read_weights(const kernel& k, const memory& from, const ethosu::hardware& npu) {
     const bool depthwise = k.what == code::depthwise;
-    const int taps = k.rows.kernel_size() * k.columns.kernel_size(), inputs = depthwise ? 1 : k.input.shape.depth;
-    const int channels = k.output.shape.depth;
-    expect(i64{taps} * round_up(inputs, depthwise ? 1 : 32) * round_up(channels, 8) <= 1 << 28, hazard::weights,
+    const int taps = k.rows.kernel_size() * k.columns.kernel_size(), inputs = depthwise ? 1 : k.ifm.shape.depth;
+    const int channels = k.ofm.shape.depth;
+    expect(i64{taps} * round_up(inputs, depthwise ? 1 : 32) * round_up(channels, 8) <= max_elements, hazard::weights,
            "the operation has too many weights");
     weight_matrix matrix{round_up(depthwise ? channels : taps * inputs, weight_matrix::row_multiple), {}};
     matrix.values.resize(matrix.row_length * (depthwise ? taps : round_up(channels, 4)));
@@ -104,9 +107,9 @@ inline weight_matrix read_weights(const kernel& k, const memory& from, const eth
             }
         });
     }
-    matrix.largest_sum = *std::max_element(sums.begin(), sums.end());
-    expect(matrix.largest_sum <= ethosu::largest_weight_sum, hazard::weights,
-           "the absolute weights of a channel add up to ", matrix.largest_sum, ", above ", ethosu::largest_weight_sum);
+    matrix.max_abs_sum = *std::max_element(sums.begin(), sums.end());
+    expect(matrix.max_abs_sum <= ethosu::largest_weight_sum, hazard::weights,
+           "the absolute weights of a channel add up to ", matrix.max_abs_sum, ", above ", ethosu::largest_weight_sum);
     return matrix;
 }
 
@@ -114,23 +117,27 @@ inline weight_matrix read_weights(const kernel& k, const memory& from, const eth
 class weight_cache {
   public:
     const weight_matrix& find(const kernel& k, const memory& from, const ethosu::hardware& npu) {
-        std::string key{format(name_of(k.what), ' ', k.part_kernel ? 'p' : 'd', k.block.depth, ' ',
-                               k.output.shape.depth, ' ', k.input.shape.depth, ' ', k.input.element_bytes,
-                               k.rows.dilation, k.columns.dilation, k.rows.size, ' ', k.columns.size, ' ',
-                               k.cores[0].weights.size(), ' ')
+        std::string key{format(name_of(k.what), ' ', k.part_kernel ? 'p' : 'd', k.block.depth, ' ', k.ofm.shape.depth,
+                               ' ', k.ifm.shape.depth, ' ', k.ifm.element_bytes, k.rows.dilation, k.columns.dilation,
+                               k.rows.dilated_size, ' ', k.columns.dilated_size, ' ', k.cores[0].weights.size(), ' ')
                             .view()};
         for (const core_streams& core : k.cores) {
             const byte_view bytes = from.read(core.weights);
             key.append(reinterpret_cast<const char*>(bytes.data), static_cast<std::size_t>(bytes.size));
         }
         if (const auto known = matrices_.find(key); known != matrices_.end()) return known->second;
-        if (held_ > 1 << 26) matrices_.clear(), held_ = 0;
+        if (held_ > max_held) {
+            matrices_.clear();
+            held_ = 0;
+        }
         const weight_matrix& added = matrices_.emplace(std::move(key), read_weights(k, from, npu)).first->second;
         held_ += added.values.size();
         return added;
     }
 
   private:
+    static constexpr i64 max_held = 1 << 26;  ///< weights, which take 128 MiB
+
     std::map<std::string, weight_matrix> matrices_;
     i64 held_ = 0;
 };

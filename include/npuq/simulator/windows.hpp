@@ -10,29 +10,29 @@
 
 namespace npuq::simulation {
 
-/// The input of a convolution or a pool as its windows see it: upscaled, and with padding all around.
-class window_input {
+/// The IFM of a convolution or a pool as its windows see it: upscaled, and with padding all around.
+class padded_ifm {
   public:
-    window_input(const kernel& k, const memory& from)
+    padded_ifm(const kernel& k, const memory& from)
         : k_(k),
           rows_(k.rows.kernel_size()),
           columns_(k.columns.kernel_size()),
-          values_(k.input.load(from)),
-          zeros_(k.input.shape.depth) {}
+          values_(k.ifm.load(from)),
+          zeros_(k.ifm.shape.depth) {}
 
     /// Calls `visit(tap, channels)` for each tap of one output's window that is not in the padding.
     void for_each_tap(int y, int x, auto visit) const {
         for (int row = 0; row < rows_; ++row) {
-            const int at_y = position(k_.rows, y, row, k_.output.shape.height);
+            const int at_y = position(k_.rows, y, row, k_.ofm.shape.height);
             for (int column = 0; at_y >= 0 && column < columns_; ++column) {
-                const int at_x = position(k_.columns, x, column, k_.output.shape.width);
+                const int at_x = position(k_.columns, x, column, k_.ofm.shape.width);
                 if (at_x >= 0) visit(row * columns_ + column, pixel(at_y, at_x));
             }
         }
     }
 
-    /// At least that of every value, and at most twice the largest.
-    i64 magnitude_bound() const {
+    /// At least the absolute value of every element, and at most twice the largest.
+    i64 abs_bound() const {
         i32 bits[16]{};  // of every magnitude, less one if it is negative
         const i32* values = values_.begin();
         for (int first = 0; first < values_.size(); first += 16)
@@ -45,13 +45,13 @@ class window_input {
     /// Negative in the padding.
     static int position(const window_axis& axis, int output, int tap, int outputs) {
         const int padded = output * axis.stride + tap * axis.dilation;
-        return padded < axis.span(outputs) - axis.after ? padded - axis.before : -1;
+        return padded < axis.span(outputs) - axis.pad_after ? padded - axis.pad_before : -1;
     }
 
     const i32* pixel(int y, int x) const {
-        if (k_.upscale == ethosu::upscale_mode::none) return &values_[k_.input.index(y, x, 0)];
+        if (k_.upscale == ethosu::upscale_mode::none) return &values_[k_.ifm.index(y, x, 0)];
         if (k_.upscale == ethosu::upscale_mode::zeros && (y | x) % 2 != 0) return zeros_.begin();
-        return &values_[k_.input.index(y / 2, x / 2, 0)];
+        return &values_[k_.ifm.index(y / 2, x / 2, 0)];
     }
 
     const kernel& k_;
@@ -66,21 +66,27 @@ void multiply_four_rows(const Value* window, const i16* rows, int length, Sum* s
     Sum a = 0, b = 0, c = 0, d = 0;
     for (int i = 0; i < (length & -weight_matrix::row_multiple); ++i) {
         const Sum value = window[i];
-        a += value * first[i], b += value * second[i], c += value * third[i], d += value * fourth[i];
+        a += value * first[i];
+        b += value * second[i];
+        c += value * third[i];
+        d += value * fourth[i];
     }
-    sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
+    sums[0] = a;
+    sums[1] = b;
+    sums[2] = c;
+    sums[3] = d;
 }
 
 /// Runs `accumulate(y, x, sums)` for every output pixel, and passes the sums through the output stage.
 template <class Sum>
 list<i32> for_each_window(const kernel& k, const output_stage& finish, int accumulator_bits, auto accumulate) {
-    const volume& shape = k.output.shape;
+    const volume& shape = k.ofm.shape;
     list<i32> result(static_cast<int>(shape.elements()));
     list<Sum> storage(round_up(shape.depth, weight_matrix::row_multiple));
     Sum* const sums = storage.begin();
     i32* next = result.begin();
     for (int y = 0; y < shape.height; ++y)
-        for (int x = 0; x < shape.width; ++x, next += shape.depth) {
+        for (int x = 0; x < shape.width; ++x) {
             accumulate(y, x, sums);
             Sum bits = 0;
             for (int c = 0; c < (storage.size() & -weight_matrix::row_multiple); ++c)
@@ -88,14 +94,15 @@ list<i32> for_each_window(const kernel& k, const output_stage& finish, int accum
             expect(i64{bits} >> (accumulator_bits - 1) == 0, hazard::shram, "a sum overflows its ", accumulator_bits,
                    "-bit accumulator");
             finish(sums, i64{bits} + 1, next);
+            next += shape.depth;
         }
     return result;
 }
 
 template <class Sum, class Value>
-list<i32> convolve(const kernel& k, const window_input& input, const weight_matrix& weights, const output_stage& finish,
+list<i32> convolve(const kernel& k, const padded_ifm& input, const weight_matrix& weights, const output_stage& finish,
                    int bits) {
-    const int depth = k.input.shape.depth, length = weights.row_length;
+    const int depth = k.ifm.shape.depth, length = weights.row_length;
     if (k.what == code::depthwise) {
         return for_each_window<Sum>(k, finish, bits, [&](int y, int x, Sum* sums) {
             std::fill_n(sums, depth, 0);
@@ -111,26 +118,26 @@ list<i32> convolve(const kernel& k, const window_input& input, const weight_matr
         input.for_each_tap(y, x, [&](int tap, const i32* pixel) {
             for_each_index(depth, [=, into = &window[tap * depth]](int c) { into[c] = static_cast<Value>(pixel[c]); });
         });
-        for (int c = 0; c < k.output.shape.depth; c += 4)
+        for (int c = 0; c < k.ofm.shape.depth; c += 4)
             multiply_four_rows<Sum>(window.begin(), &weights.values[c * length], length, sums + c);
     });
 }
 
 inline list<i32> convolve(const kernel& k, const memory& from, const weight_matrix& weights, const output_stage& finish,
                           int bits) {
-    const window_input input{k, from};
-    const i64 largest = input.magnitude_bound();
+    const padded_ifm input{k, from};
+    const i64 largest = input.abs_bound();
     const bool narrow =
-        largest <= std::numeric_limits<i16>::max() && largest * weights.largest_sum <= std::numeric_limits<i32>::max();
+        largest <= std::numeric_limits<i16>::max() && largest * weights.max_abs_sum <= std::numeric_limits<i32>::max();
     return narrow ? convolve<i32, i16>(k, input, weights, finish, bits)
                   : convolve<i64, i32>(k, input, weights, finish, bits);
 }
 
 inline list<i32> pool(const kernel& k, const memory& from, const output_stage& finish, int bits) {
-    const window_input input{k, from};
-    const int depth = k.input.shape.depth;
+    const padded_ifm input{k, from};
+    const int depth = k.ifm.shape.depth;
     return for_each_window<i64>(k, finish, bits, [&](int y, int x, i64* sums) {
-        std::fill_n(sums, k.output.shape.depth, k.is(pooling_mode::max) ? std::numeric_limits<i32>::min() : 0);
+        std::fill_n(sums, k.ofm.shape.depth, k.is(pooling_mode::max) ? std::numeric_limits<i32>::min() : 0);
         int count = 0;
         input.for_each_tap(y, x, [&](int, const i32* pixel) {
             ++count;
