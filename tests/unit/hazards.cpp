@@ -271,7 +271,8 @@ TEST_CASE("H9: registers are set, and in range") {
     faulty(stream{}.set(code::kernel_width_m1, 8).set(code::ifm_pad_left, 8).set(code::pool, 1), "pool average",
            "at most 8x8", 9);
     faulty(stream{}.set(code::ifm_pad_bottom, 1).pool(), "pool", "padding must be smaller", 9);
-    faulty(stream{}.set(code::kernel_width_m1, 1).set(code::ofm_precision, 3).pool(), "pool", "must keep its type", 9);
+    faulty(stream{}.set(code::kernel_width_m1, 1).set(code::ifm_width0_m1, 8).set(code::ofm_precision, 3).pool(),
+           "pool", "must keep its type", 9);
     faulty(stream{}.set(code::ifm_depth_m1, 0).set(code::elementwise, 6), "elementwise abs", "only the second operand",
            9);
     faulty(stream{}.set(code::dma_src, 0).transfer(0x103, 0, 1, 0, 16), "dma_start", "dma_src_region", 9);
