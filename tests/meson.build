@@ -60,6 +60,8 @@ unit = executable(
   'unit/helpers.cpp',
   'unit/operator_rules.cpp',
   'unit/operators.cpp',
+  'unit/own_backend.cpp',
+  'unit/passes.cpp',
   'unit/planning.cpp',
   'unit/rules.cpp',
   'unit/scaling.cpp',

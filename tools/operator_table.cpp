@@ -3,6 +3,7 @@
 
 #include <boost/hana/for_each.hpp>
 
+#include <algorithm>
 #include <iostream>
 #include <map>
 #include <string>
@@ -33,11 +34,20 @@ text count_of(interval range) {
     return range.low == range.high ? format(range.low) : format(range.low, " to ", range.high);
 }
 
-template <class Op>
+template <an_operator Op>
+list<rule> npu_rules() {
+    return to_list(ethosu::u55::backend::rules_for(Op{}));
+}
+
+bool has_rule(const list<rule>& rules, const rule& wanted) {
+    return std::ranges::any_of(rules, [&](const rule& r) { return r.name == wanted.name; });
+}
+
+template <an_operator Op>
 const char* npu_form() {
-    if (ethosu::only_inexact<Op>) return "inexact";
-    if (ethosu::sometimes_inexact<Op>) return "exact, or inexact and faster";
-    return ethosu::has_support_rules<Op> || to_list(compiler::npu_rules<Op>()).empty() ? "exact" : "none";
+    if (has_rule(npu_rules<Op>(), ethosu::rules::runs_on_npu)) return "none";
+    if (has_rule(npu_rules<Op>(), ethosu::rules::exact_on_npu)) return "inexact";
+    return has_inexact_form<Op> ? "exact, or inexact and faster" : "exact";
 }
 
 }  // namespace
@@ -55,12 +65,12 @@ An inexact form is used only under `allow_inexact`; see [numerics](numerics.md).
 )";
     rule_table validity, support;
     boost::hana::for_each(builtin_operators{}, [&]<class Op>(Op) {
-        if (std::same_as<Op, op::precompiled>) return;
+        if (Op::takes.opaque_inputs) return;  // a stream from Vela
         std::cout << format("| ", Op::name, " | `", cpp_name(Op::name), "` | ", count_of(Op::takes.inputs), " | ",
                             count_of(Op::takes.outputs), " | ", Op::takes.types, " | ", npu_form<Op>(), " |\n")
                          .data();
         note(validity, to_list(validity_rules<Op>()), Op::name);
-        if constexpr (ethosu::has_support_rules<Op>) note(support, to_list(compiler::npu_rules<Op>()), Op::name);
+        if (!has_rule(npu_rules<Op>(), ethosu::rules::runs_on_npu)) note(support, npu_rules<Op>(), Op::name);
     });
     std::cout << R"(
 ## Rules on every target

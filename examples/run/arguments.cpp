@@ -1,6 +1,8 @@
 // The command line. This is the only source file that uses CLI11.
 #include "arguments.hpp"
 
+#include "compile.hpp"
+
 #include <npuq/compiler/settings.hpp>
 
 #include <CLI/CLI.hpp>
@@ -97,6 +99,7 @@ void declare(CLI::App& app, arguments& args) {
                    "Write the compiled model as Vela would, for TFLite Micro or npuq::loaded_model");
     app.add_option("--image", args.image, "Write the constants and command streams, as they would be in flash");
     app.add_flag("--disassemble", args.disassemble, "Print the command streams");
+    app.add_option("--print-after", args.print_after, "Print the model after this stage of the compiler")->allow_extra_args(false)->check(CLI::IsMember(stage_names()));
 
     app.footer(R"(With nothing to run, print or write, it prints the figures as JSON.
 The exit status is 1 if the model or the data is refused, and 2 for wrong usage.

@@ -19,6 +19,7 @@ struct arguments {
     npuq::options options;
     std::optional<int> sram_limit;
     std::string system_config, memory_mode;
+ std::vector<std::string> print_after;
     bool report = false, disassemble = false;
 
     /// Whether some options come from sections of Vela's configuration.

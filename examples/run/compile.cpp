@@ -7,6 +7,8 @@
 #include <npuq/host/summary.hpp>
 #include <npuq/vela_file.hpp>
 
+#include <iostream>
+
 namespace run {
 namespace {
 
@@ -20,11 +22,14 @@ void expect_none(const npuq::violations& found) {
     if (!found.empty()) throw refusal{npuq::describe(found, "\n  ", option).data()};
 }
 
-compiled_model compile_for(const npuq::graph& g, const npuq::compiler::settings& target) {
-    const auto compiled = std::make_shared<npuq::host::compilation>(
-        npuq::compiler::check_and_lower<operators, npuq::cpu>(g, {}, target), target);
-    expect_none(compiled->program.refusals);
-    return {compiled, std::make_shared<npuq::summary>(npuq::host::summarize<operators, npuq::cpu>(g, *compiled))};
+compiled_model with_summary(const npuq::graph& g, npuq::host::compilation compiled) {
+    expect_none(compiled.program.refusals);
+    const auto summary = std::make_shared<npuq::summary>(npuq::host::summarize(g, compiled));
+    return {std::make_shared<npuq::host::compilation>(std::move(compiled)), summary};
+}
+
+npuq::host::stage_printer printer_for(const std::vector<std::string>& stages) {
+    return {stages, [](const std::string& lines) { std::cout << lines; }};
 }
 
 }  // namespace
@@ -36,16 +41,16 @@ npuq::graph read_model(std::span<const std::byte> file) {
     return g;
 }
 
-compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen) {
-    return compile_for(g, {.npu = npu, .cpu = cpu_kernels().unit, .options = chosen});
+std::vector<std::string> stage_names() { return npuq::host::stage_names(); }
+
+compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen, const std::vector<std::string>& printed) {
+    return with_summary(g, npuq::host::compile(g, {.npu = npu, .cpu = cpu_kernels().unit, .options = chosen}, {}, printer_for(printed)));
 }
 
-compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen) {
-    npuq::vela_file emitted = npuq::to_vela_file(file, npu, chosen);
+compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen, const std::vector<std::string>& printed) {
+    npuq::vela_file emitted = npuq::to_vela_file(file, npu, chosen, printer_for(printed));
     expect_none(emitted.refusals);
-    // The file does not come with its compilation, so the same one is made again for the figures.
-    compiled_model model =
-        compile_for(read_model(file), {.npu = npu, .cpu = cpu_kernels().unit, .options = chosen, .interpreted = true});
+    compiled_model model = with_summary(read_model(file), std::move(emitted.compiled));
     model.vela_file = std::move(emitted.bytes);
     return model;
 }

@@ -29,10 +29,13 @@ struct compiled_model {
 
 npuq::graph read_model(std::span<const std::byte> file);
 
+/// The stages of the compiler. A model is written to standard output after each of them that is `printed`.
+std::vector<std::string> stage_names();
+
 /// Compiles a model so that npuq's own kernels run the CPU's operators.
-compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen);
+compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen, const std::vector<std::string>& printed = {});
 
 /// Compiles a model into a file such as Vela writes, in which the CPU's operators are left for an interpreter.
-compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen);
+compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen, const std::vector<std::string>& printed = {});
 
 }  // namespace run

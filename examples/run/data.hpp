@@ -2,7 +2,7 @@
 
 #include "files.hpp"
 
-#include <npuq/plan/draft.hpp>
+#include <npuq/plan/program.hpp>
 
 // The files of inputs and outputs. There is one of raw bytes for all the tensors, or else one for each, raw or NumPy's.
 // A file holds the values for one run of the model, or for several in turn.

@@ -36,7 +36,7 @@ void carry_out(arguments& args) {
     const npuq::graph g = read_model(file);
     const int npu = choose_target(args, g);
     const compiled_model compiled =
-        args.emit.empty() ? compile(g, npu, args.options) : compile_to_vela_file(file, npu, args.options);
+        args.emit.empty() ? compile(g, npu, args.options, args.print_after) : compile_to_vela_file(file, npu, args.options, args.print_after);
 
     result_files results;
     if (args.other_npu) compare_layers(args, g, npu, *args.other_npu);

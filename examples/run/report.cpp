@@ -23,7 +23,7 @@ void print_reports(const arguments& args, const compiled_model& model) {
 
     constexpr int json_indent = 2;
     const bool nothing_asked =
-        args.json.empty() && args.html.empty() && args.inputs.empty() && !args.disassemble && !args.report;
+        args.json.empty() && args.html.empty() && args.inputs.empty() && !args.disassemble && !args.report && args.print_after.empty();
     if (nothing_asked) std::cout << npuq::host::figures_of(*model.summary).dump(json_indent) << '\n';
     else if (!args.report && args.uses_vela_config())
         std::cerr << "npuq-run: in C++, that is npuq::model<file, " << model.summary->cpp << ">\n";

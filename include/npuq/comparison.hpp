@@ -53,7 +53,7 @@ class comparison {
 
   private:
     static graph with_all_outputs(graph g) {
-        if (validate<typename Cpu::operators>(g).empty()) compiler::drop_unused(g);
+        if (validate<typename Cpu::operators>(g).empty()) passes::drop_unused(g);
         g.outputs.clear();
         for (const node& n : g.nodes) g.outputs.append(n.outputs);
         return g;

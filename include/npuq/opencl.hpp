@@ -11,8 +11,9 @@
 namespace npuq::opencl {
 
 template <class Op>
-concept has_program =
-    std::same_as<Op, op::quantize> || std::same_as<Op, op::dequantize> || std::same_as<Op, op::concatenation>;
+concept has_program = requires(const Op op, const call& c) {
+    { program_for(op, c) } -> std::same_as<program>;
+};
 
 template <class T>
 concept device_tensor = any_tensor<T> && (is_quantized(T::info().type) || T::info().type == element_type::float32);
@@ -31,8 +32,7 @@ struct source_writer {
         graph g;
         const node n = node::of(Op, {g.tensors.add(Inputs::info())...}, {sizeof...(Inputs)});
         g.tensors.add(Output::info());
-        if (n.is<op::concatenation>()) return concatenation_program({g, n});
-        return conversion_program({g, n});
+        return program_for(Op, {g, n});
     }
 
     static constexpr frozen_source compute() {

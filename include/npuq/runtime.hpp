@@ -19,7 +19,7 @@ class runtime_model {
     /// `kernels` may come from a source file that is built for another instruction set.
     explicit runtime_model(graph g, int npu = compiler::settings::no_npu, const options& chosen = {},
                            const host::kernel_set& kernels = host::kernels_of<Cpu>)
-        : runtime_model(compile(std::move(g), {}, {npu, kernels.unit, chosen}), kernels) {}
+        : runtime_model(host::compile<Cpu>(std::move(g), {npu, kernels.unit, chosen}), kernels) {}
 
     /// Runs a model that is compiled already, so a source file that uses only this constructor instantiates neither
     /// the compiler nor the kernels. The compiler packs weights for one instruction set, so `compiled.target.cpu` must
@@ -35,8 +35,8 @@ class runtime_model {
     const violations& refusals() const { return program().refusals; }
 
     const host::compilation& compilation() const { return compiled_; }
-    const compiler::program& program() const { return compiled_.program; }
-    const compiler::statistics& size() const { return program().size; }
+    const plan::program& program() const { return compiled_.program; }
+    const plan::statistics& size() const { return program().size; }
     std::span<const std::byte> image() const { return compiled_.image.bytes(); }
 
     int input_count() const { return program().inputs.size(); }
@@ -50,7 +50,7 @@ class runtime_model {
 
     /// Gives the model's state its first values again.
     void reset() {
-        for (const plan::initial_state& first : program().first_values) front::restore(*this, first);
+        for (const plan::initial_state& first : program().initial_states) front::restore(*this, first);
     }
 
     /// A failure resets the state, unless the NPU never started.
@@ -58,13 +58,7 @@ class runtime_model {
     status run(Device& npu) {
         if (!refusals().empty()) return status::failure("the model was refused");
         for (const plan::step& s : program().steps) {
-            kernels::operands memory{{}, s.rows};
-            for (int i = 0; i < s.operands.size(); ++i) memory.pointers[i] = at(s.operands[i]);
-            const status result =
-                s.calls_npu()
-                    ? front::result_of_job(npu.invoke(front::job_of(s.parameters.as<plan::npu_call>(), memory, true)),
-                                           s.follows_state_write)
-                    : kernels_.run(s, memory);
+            const status result = front::run_step(runtime_step{s, kernels_}, *this, npu);
             if (result) continue;
             if (result.started()) reset();
             return result;
@@ -79,7 +73,7 @@ class runtime_model {
         return run(none);
     }
 
-    /// The address of a place of its program.
+    /// Where an address of its program is in memory.
     std::byte* at(address where) {
         if (where.buffer >= plan::region_count)
             return inputs_[where.buffer - plan::region_count].bytes().data() + where.offset;
@@ -88,16 +82,31 @@ class runtime_model {
     }
 
   private:
-    /// `found` holds what was wrong with the graph's source.
-    static host::compilation compile(graph g, violations found, const compiler::settings& target) {
-        return {compiler::check_and_lower<typename Cpu::operators, Cpu>(std::move(g), std::move(found), target),
-                target};
-    }
+    /// A step whose fields are variables, as front::run_step takes it.
+    struct runtime_step {
+        static constexpr bool may_call_npu = true, may_call_kernel = true;
+
+        const plan::step& step;
+        const host::kernel_set& set;
+
+        bool calls_npu() const { return step.calls_npu(); }
+        bool follows_state_write() const { return step.follows_state_write; }
+        job job_in(runtime_model& memory) const {
+            return front::job_of(step.parameters.as<plan::npu_call>(), operands_in(memory), true);
+        }
+        status run_kernel_in(runtime_model& memory) const { return set.run(step, operands_in(memory)); }
+
+        kernels::operands operands_in(runtime_model& memory) const {
+            kernels::operands all{{}, step.rows};
+            for (int i = 0; i < step.operands.size(); ++i) all.pointers[i] = memory.at(step.operands[i]);
+            return all;
+        }
+    };
 
     static host::compilation compile_file(std::span<const std::byte> file, const compiler::settings& target) {
         violations found;
         graph g = host::read<typename Cpu::operators>(file, found);
-        return compile(std::move(g), std::move(found), target);
+        return host::compile<Cpu>(std::move(g), target, std::move(found));
     }
 
     std::span<std::byte> bytes_of(const plan::io_tensor& p) { return {at(p.at), to_size(p.tensor.bytes())}; }

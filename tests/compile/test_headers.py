@@ -49,6 +49,13 @@ def test_includes_point_one_way():
     assert wrong == []
 
 
+def test_the_passes_and_the_scheduler_name_no_back_end():
+    back_end = re.compile(r"backends/|ethosu|\bkernels::|simd::|opencl|\bu[568]5\b", re.IGNORECASE)
+    neutral = [header for header in HEADERS if header.startswith(("passes/", "schedule/"))]
+    assert len(neutral) > 10
+    assert [header for header in neutral if back_end.search((LIBRARY / header).read_text())] == []
+
+
 @pytest.mark.parametrize("part", range(4))
 def test_every_header_compiles_alone(tmp_path, part):
     for header in HEADERS[part::4]:

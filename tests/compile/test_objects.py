@@ -112,3 +112,21 @@ def test_objects_with_different_flags_share_only_identical_code(tmp_path, compil
 def test_the_helpers_of_helium_kernels_have_the_flags_in_their_symbols(tmp_path):
     """Helium has convolution kernels that no x86 build instantiates."""
     assert lacking_the_flags(weak_symbols("arm", build("arm", tmp_path, HERE / "mixed_flags.cpp", "-O0"))) == []
+
+
+def test_a_model_for_the_cpu_instantiates_no_back_end_of_an_npu(tmp_path):
+    """Clang's time trace names every class and function that it instantiates."""
+
+    def instantiated(target):
+        (tmp_path / "unit.cpp").write_text(f"""
+            #include <npuq/npuq.hpp>
+            inline constexpr unsigned char file[] =
+            #include MODEL
+                ;
+            static_assert(npuq::model<file, {target}>::arena_bytes > 0);
+        """)
+        flags = ["-ftime-trace", "-ftime-trace-granularity=0", embed(DIGITS, tmp_path)]
+        return build("clang", tmp_path, tmp_path / "unit.cpp", *flags).with_suffix(".json").read_text()
+
+    assert "ethosu::backend<" in instantiated("npuq::ethos_u55<128>")
+    assert "ethosu::backend<" not in instantiated("npuq::cpu")

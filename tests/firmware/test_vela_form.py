@@ -109,7 +109,7 @@ def test_names_and_scales_are_kept(tmp_path):
 def test_what_cannot_be_written_leaves_the_old_file(tmp_path):
     file = emit(tmp_path, DIGITS, *U55)
     for model, flags, words in [
-        (DIGITS, [], "needs an NPU"),
+        (DIGITS, [], "must have an NPU target"),
         (file, [], "compiled already"),
         (DIGITS, [*U55, "--caller-inputs"], "inputs in the arena"),
     ]:

@@ -50,7 +50,7 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     simulation::machine machine{ethosu::configurations[npu]};
     const test::outcome on_npu =
         test::run_with(test::portable, g, npu, chosen, {[&](const job& work) { return machine.invoke(work); }}, inputs);
-    if (op::is_from_vela(g)) return 0;
+    if (vela::is_compiled(g)) return 0;
     const test::outcome on_cpu = test::run_with(test::portable, g, compiler::settings::no_npu, chosen, {}, inputs);
     require(on_npu.refusals.empty() == on_cpu.refusals.empty(), "only one target refuses the model");
     require(on_npu.failure == on_cpu.failure, on_npu.failure.c_str());

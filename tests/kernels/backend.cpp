@@ -12,9 +12,12 @@ using namespace npuq;
 
 /// Runs each step once for each of its buffers, with that one ending where memory ends.
 void run_at_the_edge(const host::kernel_set& set, const graph& g, const options& chosen, const test::bytes& inputs) {
-    compiler::lowered model = compiler::check_and_lower<cpu::operators, cpu>(g, {}, {cpu::npu, set.unit, chosen});
-    const host::rendering constants{model};
-    list<plan::buffer>& buffers = model.draft.buffers;
+    graph lowered = g;
+    violations found;
+    host::session_for<cpu> session{lowered, found, {cpu::npu, set.unit, chosen}};
+    compiler::scheduled_program model = session.driver.compile();
+    const host::encoded_constants constants{model};
+    list<plan::buffer>& buffers = model.program.buffers;
     std::vector<u64> image(static_cast<std::size_t>(plan::place_constants(buffers, constants.chunks(), 8)) / 8);
     plan::join_constants(buffers, constants.chunks(), image.data());
     std::vector<test::bytes> contents;
@@ -24,13 +27,13 @@ void run_at_the_edge(const host::kernel_set& set, const graph& g, const options&
             std::copy_n(reinterpret_cast<const std::byte*>(image.data()) + b.offset, b.bytes, own.begin());
     }
     const auto content = [&](address at) -> test::bytes& { return contents[to_size(at.buffer)]; };
-    for (auto next = inputs.begin(); const plan::io_tensor& p : model.draft.inputs)
+    for (auto next = inputs.begin(); const plan::io_tensor& p : model.program.inputs)
         std::copy_n(std::exchange(next, next + p.tensor.bytes()), p.tensor.bytes(),
                     content(p.at).begin() + p.at.offset);
 
     const std::span<std::byte> room = test::memory_before_a_fault();
-    for (const plan::step& s : model.draft.steps)
-        for (const address moved : s.operands) {
+    for (const kernels::kernel_call& call : boost::hana::at_c<0>(session.backends.all).works)
+ for (const plan::step& s = call.step; const address moved : s.operands) {
             test::bytes& own = content(moved);
             if (own.size() > room.size()) continue;
             const std::span<std::byte> last = room.last(own.size());

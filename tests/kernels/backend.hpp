@@ -20,7 +20,7 @@ struct any_device {
 
 struct outcome {
     npuq::violations refusals;
-    npuq::compiler::statistics size;
+    npuq::plan::statistics size;
     std::string failure;
     bytes outputs;
 };

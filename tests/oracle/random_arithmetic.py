@@ -85,7 +85,9 @@ def squash(g, x):
     if not g.quantized(x):
         return None
     if x.dtype == np.int16 and g.chance(0.2):
-        x = g.model.input(x.shape, x.dtype, g.pick(2.0**-12, 2.0**-11, g.rng.uniform(3, 40)))
+        x = g.model.input(x.shape, x.dtype, g.pick(2.0**-12, 2.0**-11, g.rng.uniform(3, 5.3)))
+    if x.dtype == np.int16 and x.scale >= 5.3:
+        return None  # the reference overflows there, so test_real_values.py has those
     name, lowest = g.pick("LOGISTIC", "TANH"), np.iinfo(x.dtype).min
     scaling = (
         (1 / 32768, 0) if x.dtype == np.int16 else (1 / 256, lowest) if name == "LOGISTIC" else (1 / 128, lowest + 128)

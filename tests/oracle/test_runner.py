@@ -61,7 +61,7 @@ def test_a_float_model():
         x = m.apply("FULLY_CONNECTED", [x, m.constant(np.ones((4, 4)), np.float32), None], m.tensor((1, 4), np.float32))
     message = refusal(m.bytes())
     assert "but it is float32" in message and "quantize the whole model" in message
-    assert message.count("\n") == 1
+    assert message.count("\n") == 2
 
 
 def test_unknown_operators_are_named():
@@ -128,3 +128,15 @@ def test_only_float_tensors_are_told_to_be_quantized(name):
     error = run(pack(root)).error
     assert f"but it has the type {name.lower()}" in error
     assert ("quantize the" in error) == (name == "FLOAT16")
+
+
+def test_the_model_can_be_printed_after_each_stage():
+    def printed(stage):
+        return run(DIGITS, "--target", "ethos-u55-128", "--optimise", "size", "--print-after", stage)
+
+    assert "0 CONV_2D on the NPU" in printed("partition").listing
+    assert "0 convolution on the NPU\n    kernel 3x3" in printed("legalize").listing
+    assert "task 1 of operator 0: npu convolution" in printed("lower").listing
+    assert "run as a cascade" in printed("schedule").listing
+    unknown = printed("optimise")
+    assert unknown.status == 2 and "fuse-activations" in unknown.error

@@ -145,7 +145,9 @@ def test_arrays_of_one_run_or_several(tmp_path):
     assert "must hold int8[1, 8, 8, 1], but it holds float32[3, 8, 8, 1]" in with_arrays(
         tmp_path, DIGITS, images.astype(np.float32)
     )
-    assert "but it holds int8[ than int8[1, 8, 8, 1]" in with_arrays(tmp_path, DIGITS, images.reshape(3, 1, 8, 8))
+    assert "must hold int8[1, 8, 8, 1], but it holds int8[3, 1, 8, 8]" in with_arrays(
+        tmp_path, DIGITS, images.reshape(3, 1, 8, 8)
+    )
     (tmp_path / "x0.npy").write_bytes((tmp_path / "x0.npy").read_bytes()[:-1])
     assert "cut short" in run(DIGITS, "--input", tmp_path / "x0.npy", "--output", tmp_path / "y").error
 

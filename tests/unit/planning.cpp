@@ -31,8 +31,8 @@ TEST_CASE("allocations that are live together never overlap") {
             all.add(
                 {i, static_cast<i64>(16 + generator() % 50 * 16), {first, first + static_cast<int>(generator() % 5)}});
         }
-        const i64 size = plan::place_all(all);
-        CHECK(size >= plan::peak_of(all).bytes);
+        const i64 size = schedule::place_all(all);
+        CHECK(size >= schedule::peak_of(all).bytes);
         for (const plan::allocation& a : all) {
             REQUIRE((a.offset >= 0 && a.offset + a.bytes <= size));
             for (const plan::allocation& b : all)
@@ -45,7 +45,7 @@ TEST_CASE("allocations that are live together never overlap") {
 TEST_CASE("a chain needs only its two largest neighbours") {
     list<plan::allocation> all;
     for (const int bytes : {48, 80, 32, 96, 16, 112, 16}) all.add({all.size(), bytes, {all.size(), all.size() + 1}});
-    CHECK(plan::place_all(all) == 128);
+    CHECK(schedule::place_all(all) == 128);
 }
 
 TEST_CASE("a reshape costs neither memory nor a step") {
@@ -63,7 +63,7 @@ TEST_CASE("every goal and memory mode gives the same outputs") {
         for (const memory_mode memory : {memory_mode::shared_sram, memory_mode::sram_only, memory_mode::dedicated_sram})
             CHECK(run_everywhere(n, {}, {.optimise = optimise, .memory = memory}) == wanted);
     CHECK(run(n, u55_128, {.optimise = goal::size}).size.sram_bytes < run(n, u55_128).size.sram_bytes);
-    const compiler::statistics dedicated = run(n, u55_128, {.memory = memory_mode::dedicated_sram}).size;
+    const plan::statistics dedicated = run(n, u55_128, {.memory = memory_mode::dedicated_sram}).size;
     CHECK(dedicated.sram_bytes == dedicated.arena_bytes - dedicated.fast_start);
 }
 
@@ -86,16 +86,16 @@ TEST_CASE("a device's failure ends the run with its message") {
 }
 
 TEST_CASE("a command waits for one that writes what it writes, or the tables that it uses") {
-    const auto waits = [](const ethosu::accesses& first, const ethosu::accesses& second) {
-        ethosu::running started{2};
+    const auto waits = [](const ethosu::u55::accesses& first, const ethosu::u55::accesses& second) {
+        ethosu::u55::running started{2};
         started.start(first);
         return started.wait_for(second) == 0;
     };
-    CHECK(waits({.output = {1, {0, 15}}}, {.output = {1, {15, 30}}}));
-    CHECK(!waits({.output = {1, {0, 15}}}, {.output = {1, {16, 30}}}));
-    CHECK(waits({.uses_tables = true}, {.writes_tables = true}));
-    CHECK(waits({.writes_tables = true}, {.uses_tables = true}));
-    CHECK(!waits({.uses_tables = true}, {.uses_tables = true}));
+    CHECK(waits({.ofm = {1, {0, 15}}}, {.ofm = {1, {15, 30}}}));
+    CHECK(!waits({.ofm = {1, {0, 15}}}, {.ofm = {1, {16, 30}}}));
+    CHECK(waits({.uses_luts = true}, {.writes_luts = true}));
+    CHECK(waits({.writes_luts = true}, {.uses_luts = true}));
+    CHECK(!waits({.uses_luts = true}, {.uses_luts = true}));
 }
 
 TEST_CASE("a result does not overwrite an input that is also read through a view") {

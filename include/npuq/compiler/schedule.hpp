@@ -1,206 +1,198 @@
 #pragma once
 
-#include <npuq/backends/ethosu/bricks.hpp>
-#include <npuq/compiler/activations.hpp>
-#include <npuq/compiler/grouping.hpp>
-#include <npuq/compiler/in_place.hpp>
+#include <npuq/compiler/backend_set.hpp>
+#include <npuq/schedule/in_place.hpp>
+#include <npuq/schedule/search.hpp>
 
+// Joins the scheduler to the back ends.
 namespace npuq::compiler {
 
-/// Groups whose buffers have their places in the arena.
-struct layout {
-    list<group> groups;
-    list<plan::allocation> allocations;
-    list<int> ring_rows;  ///< of each buffer; 0 for a whole one
-    i64 bytes = 0;
+/// A model with everything decided but the staging of its constants, which are not yet encoded.
+struct scheduled_program {
+    violations refusals{};
+    plan::lowered_program program{};  ///< the buffers of its arena and its state have their offsets
+    list<u8> pool{};                  ///< from which some chunks are encoded
+    list<plan::scheduled_stripe> stripes{};
+    list<plan::allocation> allocations{};
+
+    struct sizes {
+        i64 arena_bytes = 0, state_bytes = 0;
+        i64 staging_ceiling = 0;
+        int cpu_operators = 0;
+    } size{};
 };
 
-struct scheduled_step {
-    plan::step step;
-    list<ethosu::timed_operation> kernels;
+/// Sees the forms that a model takes on its way. This one, of static models, ignores them.
+struct no_observer {
+    static constexpr void after_pass(std::string_view /*name*/, const graph& /*g*/) {}
+    static constexpr void after_tasks(std::string_view /*stage*/, const plan::lowered_program& /*program*/,
+                                      const schedule::sequence& /*s*/, set_of_backends auto& /*backends*/) {}
+    static constexpr void after_layout(const schedule::sequence& /*s*/, const schedule::layout& /*placed*/) {}
 };
 
-/// Decides the order of the work, and the place of every buffer in the arena.
+template <set_of_backends Backends>
 class scheduler {
   public:
-    constexpr scheduler(sequence model, const settings& target)
-        : s_(std::move(model)), target_(target), system_(target.system()) {
-        s_.survey(target.options.keep_inputs);
-        work_in_place(s_);
-        fuse_activations(s_, system_.npu);
-        s_.survey(target.options.keep_inputs);
-    }
+    constexpr scheduler(plan::builder& plan, Backends& backends, const options& chosen)
+        : plan_(plan),
+          program_(plan.result),
+          backends_(backends),
+          options_(chosen),
+          traits_(backends.traits(backends.preferred)) {}
 
-    /// The best layout within `limit` bytes that it finds, or else its smallest, which does not depend on the limit.
-    constexpr void arrange(i64 limit) {
-        const bool for_speed = target_.options.optimise == goal::speed;
-        ethosu::brick_chooser{s_.draft.buffers, s_.shared}.run(s_.operations,
-                                                               for_speed && limit == limits::arena_bytes);
-        for (int time = 0; time < s_.slots.size(); ++time)
-            if (s_.on_npu(time)) choose_block(s_.at(time), false);
-        grouper groups{s_, system_};
-        layout_ = lay_out(groups.whole());
-        if ((s_.operations.empty() && s_.stand_ins.empty()) ||
-            (for_speed &&
-             (layout_.bytes + (s_.operations.empty() ? 0 : room_for_weights) <= limit || try_fastest(groups, limit))))
-            return;
+    /// It takes the builder's program and the graph's pool.
+    constexpr scheduled_program run(auto& observer) {
+        work_in_place();
+        choose_layouts();
+        const schedule::sequence s = sequence();
+        observer.after_tasks("lower", program_, s, backends_);
 
-        groups.survey(0);
-        const i64 lowest = groups.least_bytes();
-        layout_.groups = groups.whole();  // now with their cycles
-        for (const i64 aim :
-             {lowest + lowest / 4, lowest + lowest / 8, lowest + lowest / 16, lowest + lowest / 32, lowest}) {
-            layout next = lay_out(groups.fastest(aim));
-            if (layout_.bytes > limit ? next.bytes < layout_.bytes
-                                      : !for_speed && next.bytes <= limit && burden(next) < burden(layout_))
-                layout_ = std::move(next);
+        scheduled_program result;
+        result.size.state_bytes = place_state();
+        const schedule::objective aim = objective(result.size.state_bytes);
+        schedule::layout placed =
+            schedule::search(s, [&](int time, int rows) { return cost(program_.tasks[time - 1], rows); }, aim);
+        if (placed.bytes + result.size.state_bytes > limits::arena_bytes)
+            return {{{"size", format("the model needs ", placed.bytes + result.size.state_bytes,
+                                     " bytes of arena, above the limit of ", limits::arena_bytes)}}};
+        if (placed.bytes > aim.limit) return {{sram_refusal(placed, result.size.state_bytes)}};
+        for (const plan::allocation& a : placed.allocations) {
+            program_.buffers[a.buffer].offset = static_cast<int>(a.offset);
+            program_.buffers[a.buffer].rolling_rows = placed.rolling_rows[a.buffer];
         }
-    }
 
-    constexpr const layout& chosen() const { return layout_; }
-    constexpr sequence& model() { return s_; }
+        schedule::running_order order{s, placed};
+        const int lowered_buffers = program_.buffers.size();
+        encode(order.heights);
+        drop_unused_constants(lowered_buffers);
+        observer.after_tasks("schedule", program_, s, backends_);
+        observer.after_layout(s, placed);
 
-    /// The steps in the order that they run, and for each the kernels of its stream.
-    constexpr list<scheduled_step> steps() const {
-        list<scheduled_step> all;
-        for (int previous = -1; const group& g : layout_.groups) {
-            if (g.first == 0 || g.first + 1 == s_.slots.size()) continue;
-            const int step = s_.slots[g.first].step;
-            if (std::exchange(previous, step) != step && (g.step == 0 || s_.on_npu(g.first)))
-                all.resize(all.size() + 1), all.back().step = s_.step_at(g.first);
-            if (!s_.on_npu(g.first) && g.step > 0) add_cpu_stripes(g, all);
-            else if (g.step > 0) add_stripes(g, all.back().kernels);
-            else if (s_.on_npu(g.first)) all.back().kernels.add({s_.at(g.first), g.first});
-        }
-        return all;
-    }
-
-    /// How far up the copies of weights may go in the memory that they go to, when the arena may have `room` bytes.
-    constexpr i64 ceiling_for_copies(i64 room) const {
-        const bool for_speed = target_.options.optimise == goal::speed;
-        if (target_.has_fast_memory()) return for_speed ? min(4 * room_for_weights, target_.options.sram_limit) : 0;
-        if (!for_speed) return layout_.bytes;
-        return room < limits::arena_bytes ? room
-                                          : layout_.bytes + min(layout_.bytes * 3 / 8, layout_.bytes / 16 + 6144);
-    }
-
-  private:
-    /// With so much to spare, cascades would gain nothing for the copies of weights.
-    static constexpr int room_for_weights = 16 * 1024;
-    /// Placement can need more than the groups that it places, so each try aims that much lower.
-    constexpr bool try_fastest(grouper& groups, i64 limit) {
-        groups.survey(limit);
-        for (i64 aim = limit, lowest = groups.least_bytes(), tries = 0; aim >= lowest && tries < 4; ++tries) {
-            layout next = lay_out(groups.fastest(aim));
-            if (next.bytes <= limit) return layout_ = std::move(next), true;
-            aim = aim == lowest ? -1 : max(aim - (next.bytes - limit), lowest);
-        }
-        return layout_.bytes <= limit;
-    }
-
-    /// In size mode, 1% of SRAM is worth 4% of time.
-    static constexpr double burden(const layout& of) {
-        i64 cycles = 1;
-        for (const group& g : of.groups) cycles += g.cycles;
-        const auto square = static_cast<double>(of.bytes) * static_cast<double>(of.bytes);
-        return square * square * static_cast<double>(cycles);
-    }
-    /// An operation with weights got its block when those were encoded.
-    constexpr void choose_block(ethosu::operation& op, bool again) const {
-        op.block = ethosu::clipped(op.block, op.output.shape);
-        if (again || !op.weights.exists() || !ethosu::shram_budget{op, system_.npu}.fits(op.block))
-            op.block = ethosu::choose_block(op, ethosu::sourcing{op, s_.draft.buffers, system_}.copied, system_);
-    }
-
-    constexpr ethosu::cascade cascade_of(const group& g, bool upwards) const {
-        ethosu::cascade chain{s_.draft.buffers, g.step, upwards};
-        for (int time = g.last; time >= g.first; --time) chain.prepend(s_.at(time));
-        return chain;
-    }
-
-    /// Within a group, all times count as its first. A cascade can run in either direction, and placement picks one.
-    constexpr layout lay_out(list<group> groups) const {
-        layout result{std::move(groups), {}, list<int>(s_.live.size())};
-        list<int> time_of(s_.slots.size()), allocation_of(s_.live.size());
-        for (const group& g : result.groups)
-            for (int time = g.first; time <= g.last; ++time) time_of[time] = g.first;
-        const auto aligned = [&](i64 bytes) { return round_up(bytes, target_.alignment()); };
-        for (int buffer = 0; buffer < s_.live.size(); ++buffer)
-            if (const plan::lifetime live = s_.live[buffer]; live.used() && s_.in_arena(buffer))
-                allocation_of[buffer] = result.allocations.add(
-                    {buffer, aligned(s_.bytes_in(buffer)), {time_of[live.first], time_of[live.last]}});
-        const auto allocation = [&](int buffer) -> plan::allocation& {
-            return result.allocations[allocation_of[buffer]];
-        };
-
-        for (const group& g : result.groups) {
-            if (g.step == 0) {
-                if (const plan::overlap allowed = s_.overlap_at(g.first, target_.alignment()); allowed.buffer >= 0)
-                    allocation(s_.output_at(g.first)).overlaps = allowed;
-                continue;
-            }
-            const ethosu::cascade down = cascade_of(g, false), up = cascade_of(g, true);
-            for (int i = 0; i < down.uses().size(); ++i)
-                if (const ethosu::row_use& use = down.uses()[i]; is_ring(s_, use, g))
-                    allocation(use.buffer).bytes =
-                        aligned(i64{result.ring_rows[use.buffer] = max(use.ring_rows(), up.uses()[i].ring_rows())} *
-                                use.row_bytes);
-            if (const auto [in, out] = overlapping_pair(s_, down.uses(), g); in >= 0 && out >= 0) {
-                const int from = down.uses()[in].buffer, into = down.uses()[out].buffer;
-                allocation(into).overlaps = {
-                    from, aligned(distance(down.uses()[in], down.uses()[out])),
-                    aligned(distance(up.uses()[in], up.uses()[out]) + s_.bytes_in(from) - s_.bytes_in(into))};
-            }
-        }
-        result.bytes = plan::place_all(result.allocations);
+        result.size.arena_bytes = placed.bytes;
+        result.size.staging_ceiling =
+            has_fast_memory() ? fast_memory_ceiling() : schedule::staging_ceiling(placed.bytes, aim);
+        result.stripes = std::move(order.stripes);
+        result.allocations = std::move(placed.allocations);
+        result.program = std::move(program_);
+        result.pool = std::move(plan_.g.pool);
         return result;
     }
 
-    /// Upwards if its result lies too close below its input to run downwards.
-    constexpr bool runs_upwards(const group& g) const {
-        for (const plan::allocation& result : layout_.allocations)
-            if (result.overlaps.buffer >= 0 && result.live.first == g.first)
-                for (const plan::allocation& input : layout_.allocations)
-                    if (input.buffer == result.overlaps.buffer)
-                        return result.offset + result.overlaps.below > input.offset;
-        return false;
+  private:
+    constexpr bool has_fast_memory() const {
+        return traits_.stages_constants && options_.memory == memory_mode::dedicated_sram;
     }
 
-    constexpr void add_stripes(const group& g, list<ethosu::timed_operation>& stream) const {
-        const ethosu::cascade chain = cascade_of(g, runs_upwards(g));
-        list<ethosu::operation> operations;
-        for (int time = g.first; time <= g.last; ++time) {
-            const int step = chain.pace_of(g.last - time).step;
-            ethosu::operation usual = middle_stripe(s_.at(time), step);
-            choose_block(usual, true);
-            operations[operations.add(s_.at(time))].block = usual.block;
+    constexpr i64 fast_memory_ceiling() const {
+        return options_.optimise == goal::speed ? min(4 * schedule::room_for_weights, options_.sram_limit) : 0;
+    }
+
+    constexpr schedule::objective objective(i64 state_bytes) const {
+        const bool limited = options_.has_sram_limit() && !has_fast_memory();
+        return {.optimise = options_.optimise,
+                .limit = limited ? options_.sram_limit - state_bytes : limits::arena_bytes,
+                .alignment = traits_.alignment,
+                .stages_constants = traits_.stages_constants};
+    }
+
+    constexpr schedule::sequence sequence() const {
+        return {program_, options_.keep_inputs, [&](const plan::task& task) {
+            return backends_.visit(task.backend,
+                                   [&](const auto& b) { return b.footprint_of(b.works[task.work], program_.buffers); });
+        }};
+    }
+
+    constexpr plan::task_cost cost(const plan::task& task, int rows) const {
+        return backends_.visit(task.backend, [&](auto& b) { return b.cost(task.work, rows, plan_); });
+    }
+
+    /// Calls `visit(address&)` for every address in the work of one back end.
+    constexpr void for_each_address(int position, const auto& visit) const {
+        backends_.visit(position, [&](auto& b) {
+            for (auto& work : b.works) b.for_each_address(work, visit);
+        });
+    }
+
+    constexpr void work_in_place() {
+        schedule::sequence s = sequence();
+        const list<int> merged_into = schedule::work_in_place(s);
+        const auto move = [&](address& at) { at.buffer = merged_into[at.buffer]; };
+        for (int position = 0; position < backends_.size(); ++position) for_each_address(position, move);
+        for (plan::io_tensor& output : program_.outputs) move(output.at);
+    }
+
+    /// Only the preferred back end has layouts of its own, for the buffers that nothing else touches.
+    constexpr void choose_layouts() {
+        backends_.visit(backends_.preferred, [&](auto& b) {
+            if constexpr (requires { b.choose_layouts(program_.buffers, list<bool>{}, true); }) {
+                list<bool> shared(program_.buffers.size());
+                for (const list<plan::io_tensor>* side : {&program_.inputs, &program_.outputs})
+                    for (const plan::io_tensor& io : *side) shared[io.at.buffer] = true;
+                for (int position = 0; position < backends_.size(); ++position)
+                    if (position != backends_.preferred)
+                        for_each_address(position, [&](address at) { shared[at.buffer] = true; });
+                b.choose_layouts(program_.buffers, shared,
+                                 options_.optimise == goal::speed && (!options_.has_sram_limit() || has_fast_memory()));
+            }
+        });
+    }
+
+    /// Returns its bytes.
+    constexpr i64 place_state() {
+        i64 end = 0;
+        for (plan::buffer& b : program_.buffers) {
+            if (b.where != plan::region::state) continue;
+            b.offset = static_cast<int>(end);
+            end += round_up(b.bytes, traits_.alignment);
         }
-        chain.for_each_stripe(operations, [&](int index, int first, int count) {
-            ethosu::operation op = stripe_of(operations[index], first, count);
-            for (ethosu::feature_map* map : {&op.input, &op.second, &op.output})
-                if (map->exists() && layout_.ring_rows[map->at.buffer] > 0)
-                    *map = in_rolling_buffer(*map, layout_.ring_rows[map->at.buffer]);
-            op.block = ethosu::clipped(op.block, op.output.shape);
-            stream.add({op, g.first});
-        });
+        return end;
     }
 
-    constexpr void add_cpu_stripes(const group& g, list<scheduled_step>& all) const {
-        list<ethosu::operation> operations;
-        for (int time = g.first; time <= g.last; ++time) operations.add(s_.at(time));
-        cascade_of(g, runs_upwards(g)).for_each_stripe(operations, [&](int index, int first, int count) {
-            all.resize(all.size() + 1);
-            plan::step& s = all.back().step = s_.step_at(g.first + index);
-            s.rows.first = first, s.rows.end = first + count;
-            for (int i = 0; i < s.striping.row_bytes.size(); ++i)
-                if (const int ring = layout_.ring_rows[s.operands[i].buffer]; ring > 0) s.rows.rings[i] = ring;
-        });
+    constexpr void encode(const list<int>& stripe_heights) {
+        for (int i = 0; i < program_.tasks.size(); ++i) {
+            const plan::task task = program_.tasks[i];
+            plan_.node_index = task.node;
+            backends_.visit(task.backend, [&](auto& b) { b.encode(task.work, stripe_heights[i], plan_); });
+        }
     }
 
-    sequence s_;
-    const settings& target_;
-    ethosu::system system_;
-    layout layout_;
+    /// Lowering leaves constants that became scalars, weights or indices. The buffers after those of lowering are all
+    /// in use.
+    constexpr void drop_unused_constants(int lowered_buffers) {
+        list<bool> used(lowered_buffers);
+        used.resize(program_.buffers.size(), true);
+        for (int position = 0; position < backends_.size(); ++position)
+            for_each_address(position, [&](address at) { used[at.buffer] = true; });
+        for (const plan::initial_state& state : program_.initial_states)
+            if (state.constant.exists()) used[state.constant.buffer] = true;
+        list<plan::chunk>& chunks = program_.chunks;
+        int kept = 0;
+        for (int i = 0; i < chunks.size(); ++i)
+            if (used[chunks[i].buffer] && kept++ != i) chunks[kept - 1] = chunks[i];
+        chunks.resize(kept);
+    }
+
+    constexpr violation sram_refusal(const schedule::layout& smallest, i64 state_bytes) const {
+        const int time = schedule::peak_of(smallest.allocations).time;
+        const int node =
+            program_.tasks.empty() ? 0 : program_.tasks[clamp(time - 1, 0, program_.tasks.size() - 1)].node;
+        text seen = format("the smallest limit that works is ", smallest.bytes + state_bytes,
+                           "; the peak is at operator ", node);
+        const char* separator = ", with ";
+        for (const plan::allocation& a : smallest.allocations) {
+            if (!a.live.meets({time, time})) continue;
+            const byte_view name = program_.buffers[a.buffer].name;
+            seen << std::exchange(separator, ", ") << (name.size > 0 ? format(name) : format("an unnamed buffer"))
+                 << " (" << a.bytes << ')';
+        }
+        return {"sram_limit", format("the model must fit in ", options_.sram_limit, " bytes of SRAM"), seen};
+    }
+
+    plan::builder& plan_;
+    plan::lowered_program& program_;
+    Backends& backends_;
+    const options& options_;
+    plan::backend_traits traits_;  ///< of the preferred back end
 };
 
 }  // namespace npuq::compiler

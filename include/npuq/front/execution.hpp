@@ -4,7 +4,9 @@
 #include <npuq/front/regions.hpp>
 #include <npuq/front/static_program.hpp>
 
-#include <boost/hana/at.hpp>
+#include <boost/hana/find_if.hpp>
+#include <boost/hana/optional.hpp>
+#include <boost/hana/type.hpp>
 
 #include <initializer_list>
 #include <utility>
@@ -12,14 +14,17 @@
 // Runs the steps of a static program, each as a function of its own.
 namespace npuq::front {
 
+template <u32 Id>
+struct has_id {
+    template <named Kernel>
+    constexpr auto operator()(boost::hana::basic_type<Kernel> /*kernel*/) const {
+        return boost::hana::bool_c<id_of<Kernel> == Id>;
+    }
+};
+
 template <u32 Id, class... Kernels>
-constexpr auto kernel_with(const boost::hana::basic_tuple<Kernels...>& kernels) {
-    constexpr std::size_t index = [] {
-        std::size_t before = 0;
-        static_cast<void>(((Id != id_of<Kernels> && ++before > 0) && ...));
-        return before;
-    }();
-    return boost::hana::at_c<index>(kernels);
+constexpr auto kernel_with(const boost::hana::basic_tuple<Kernels...>& /*known*/) {
+    return boost::hana::find_if(boost::hana::make_basic_tuple(boost::hana::type_c<Kernels>...), has_id<Id>{}).value();
 }
 
 /// Everything that the kernel calls is inlined here, where its parameters are constants. Steps that differ only in
@@ -57,15 +62,19 @@ template <class Request, int Index, class Regions>
     return job_of(call, operands_of<Request, Index>(memory), memory.new_constants);
 }
 
-template <class Request, int Index, class Regions, class Device>
-[[gnu::always_inline]] inline status run_step(const Regions& memory, const Device& npu) {
-    using key = stand_in_for<Request>;
-    if constexpr (step_of<key, Index>.calls_npu()) {
-        constexpr bool follows_state_write = step_of<key, Index>.follows_state_write;
-        return result_of_job(npu.invoke(job_at<Request, Index>(memory)), follows_state_write);
-    } else {
-        const kernels::operands pointers = operands_of<Request, Index>(memory);
-        using kernel = decltype(kernel_with<step_of<key, Index>.kernel>(typename Request::target::kernels{}));
+/// A step whose fields are constants, as run_step takes it.
+template <class Request, int Index>
+struct static_step {
+    static constexpr bool may_call_npu = step_of<stand_in_for<Request>, Index>.calls_npu(), may_call_kernel = !may_call_npu;
+
+    [[gnu::always_inline]] static bool calls_npu() { return may_call_npu; }
+    [[gnu::always_inline]] static bool follows_state_write() { return std::bool_constant<step_of<stand_in_for<Request>, Index>.follows_state_write>::value; }
+    [[gnu::always_inline]] static job job_in(const auto& memory) { return job_at<Request, Index>(memory); }
+
+    [[gnu::always_inline]] static status run_kernel_in(const auto& memory) {
+        using key = stand_in_for<Request>;
+const kernels::operands pointers = operands_of<Request, Index>(memory);
+        using kernel = typename decltype(kernel_with<step_of<key, Index>.kernel>(typename Request::target::kernels{}))::type;
         using isa = typename Request::target::isa;
         constexpr int variant = step_of<key, Index>.variant;
         constexpr auto k = step_of<key, Index>.parameters.template as<kernel>();
@@ -73,7 +82,7 @@ template <class Request, int Index, class Regions, class Device>
             return run_shared<isa, variant, k.with({})>(pointers, constant_value<k.own_levels()>);
         else return run_kernel<isa, variant, k>(pointers);
     }
-}
+};
 
 /// Stops at the first failure.
 template <class Request, class Regions, class Device>
@@ -81,7 +90,7 @@ status run_steps(const Regions& memory, const Device& npu) {
     status result;
     [&]<int... Index>(std::integer_sequence<int, Index...>) {
         // A list, since Clang limits the length of a fold.
-        static_cast<void>(std::initializer_list<bool>{result && (result = run_step<Request, Index>(memory, npu))...});
+        static_cast<void>(std::initializer_list<bool>{result && (result = run_step(static_step<Request, Index>{}, memory, npu))...});
     }(std::make_integer_sequence<int, program<stand_in_for<Request>>.steps.size()>{});
     return result;
 }

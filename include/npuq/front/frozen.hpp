@@ -2,6 +2,8 @@
 
 #include <npuq/compiler/link.hpp>
 
+#include <utility>
+
 // Memory from the heap cannot leave a constant evaluation, so each stage of a static model hands its lists to the next
 // in these forms. Compilers store only the elements that are written, so the large capacities cost nothing.
 namespace npuq::front {
@@ -11,8 +13,9 @@ class frozen {
   public:
     static constexpr int capacity = 1 << 16;
 
-    constexpr frozen(const list<T>& values) : size_(values.size()) {
-        for (int i = 0; i < min(size_, capacity); ++i) slots_[i] = {.value = values[i]};
+    /// It keeps no more than its capacity, so its user must check that.
+    constexpr frozen(const list<T>& values) : size_(min(values.size(), capacity)) {
+        for (int i = 0; i < size_; ++i) slots_[i] = {.value = values[i]};
     }
 
     constexpr int size() const { return size_; }
@@ -64,35 +67,61 @@ constexpr message explain(const violations& found) {
     });
 }
 
-struct frozen_lowered {
+/// The works of one back end.
+template <std::size_t Position, class Work>
+struct frozen_works {
+    frozen<Work> works;
+};
+
+template <class Backends, class Positions = std::make_index_sequence<Backends::size()>>
+struct frozen_backends;
+
+template <plan::backend... All, std::size_t... Position>
+struct frozen_backends<compiler::backend_set<All...>, std::index_sequence<Position...>>
+    : frozen_works<Position, typename All::work>... {
+    constexpr explicit frozen_backends(const compiler::backend_set<All...>& set)
+        : frozen_works<Position, typename All::work>{boost::hana::at_c<Position>(set.all).works}... {}
+
+    constexpr void thaw_into(compiler::backend_set<All...>& set) const {
+        ((boost::hana::at_c<Position>(set.all).works = frozen_works<Position, typename All::work>::works.thaw()), ...);
+    }
+};
+
+template <compiler::set_of_backends Backends>
+struct frozen_schedule {
     frozen<violation> refusals;
     frozen<plan::buffer> buffers;
     frozen<plan::chunk> chunks;
-    frozen<plan::step> steps;
+    frozen<plan::task> tasks;
     frozen<plan::io_tensor> inputs, outputs;
-    frozen<plan::initial_state> first_values;
-    frozen<ethosu::operation> operations;
+    frozen<plan::initial_state> initial_states;
     frozen<u8> pool;
-    int cpu_operators;
+    frozen<plan::scheduled_stripe> stripes;
+    frozen<plan::allocation> allocations;
+    compiler::scheduled_program::sizes size;
+    frozen_backends<Backends> backends;
 
-    static constexpr frozen_lowered from(compiler::lowered model) {
-        const plan::draft& d = model.draft;
-        if (max(max(d.buffers.size(), d.chunks.size()), max(d.steps.size(), model.operations.size())) >
-                frozen<plan::step>::capacity ||
+    static constexpr frozen_schedule from(compiler::scheduled_program model, const Backends& backends) {
+        const plan::lowered_program& p = model.program;
+        if (max(max(p.buffers.size(), p.chunks.size()), model.stripes.size()) > frozen<plan::task>::capacity ||
             model.pool.size() > frozen<u8>::capacity)
             model = {{{"size", format("the model has too many steps or folded constants to be compiled statically")}}};
-        model.refusals.resize(min(model.refusals.size(), frozen<violation>::capacity));
-        return {model.refusals, d.buffers,      d.chunks,         d.steps,    d.inputs,
-                d.outputs,      d.first_values, model.operations, model.pool, model.cpu_operators};
+        return {model.refusals, p.buffers,         p.chunks,         p.tasks,
+                p.inputs,       p.outputs,         p.initial_states, model.pool,
+                model.stripes,  model.allocations, model.size,       frozen_backends<Backends>{backends}};
     }
 
-    /// Without the pieces and their pool, which are rendered by then.
-    constexpr compiler::lowered thaw() const {
-        return {refusals.thaw(),
-                {buffers.thaw(), {}, steps.thaw(), inputs.thaw(), outputs.thaw(), first_values.thaw()},
-                operations.thaw(),
-                {},
-                cpu_operators};
+    /// Without the chunks and their pool, which are encoded by then.
+    constexpr compiler::scheduled_program thaw() const {
+        return {.refusals = refusals.thaw(),
+                .program = {.buffers = buffers.thaw(),
+                            .tasks = tasks.thaw(),
+                            .inputs = inputs.thaw(),
+                            .outputs = outputs.thaw(),
+                            .initial_states = initial_states.thaw()},
+                .stripes = stripes.thaw(),
+                .allocations = allocations.thaw(),
+                .size = size};
     }
 };
 
@@ -100,16 +129,16 @@ struct frozen_program {
     frozen<violation> refusals;
     frozen<plan::step> steps;
     frozen<plan::io_tensor> inputs, outputs;
-    frozen<plan::initial_state> first_values;
+    frozen<plan::initial_state> initial_states;
     frozen<plan::buffer> buffers;
     frozen<u32> commands;
-    compiler::statistics size;
-    frozen<compiler::mark> marks;
+    plan::statistics size;
+    frozen<plan::mark> marks;
 
-    static constexpr frozen_program from(compiler::program p) {
+    static constexpr frozen_program from(plan::program p) {
         if (p.commands.size() > frozen<u32>::capacity || p.buffers.size() > frozen<plan::buffer>::capacity)
             p = {{{"size", format("the model has too many commands to be compiled statically")}}};
-        return {p.refusals, p.steps, p.inputs, p.outputs, p.first_values, p.buffers, p.commands, p.size, p.marks};
+        return {p.refusals, p.steps, p.inputs, p.outputs, p.initial_states, p.buffers, p.commands, p.size, p.marks};
     }
 };
 

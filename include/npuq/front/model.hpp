@@ -171,12 +171,12 @@ class basic_model {
     /// The index of the operator whose commands hold an address, such as the position of a failed job. -1 for none.
     int operator_at(const std::byte* address) const {
         static constexpr auto marks = [] {
-            std::array<compiler::mark, static_cast<std::size_t>(front::program<key>.marks.size())> exact{};
-            for (int i = 0; compiler::mark & m : exact) m = front::program<key>.marks[i++];
+            std::array<plan::mark, static_cast<std::size_t>(front::program<key>.marks.size())> exact{};
+            for (int i = 0; plan::mark & m : exact) m = front::program<key>.marks[i++];
             return exact;
         }();
-        return compiler::operator_at(marks, static_cast<std::intptr_t>(reinterpret_cast<std::uintptr_t>(address) -
-                                                                       reinterpret_cast<std::uintptr_t>(image_)));
+        return plan::operator_at(marks, static_cast<std::intptr_t>(reinterpret_cast<std::uintptr_t>(address) -
+                                                                   reinterpret_cast<std::uintptr_t>(image_)));
     }
 
     /// The constants and command streams, as they are in flash.
@@ -212,7 +212,7 @@ class basic_model {
         }(std::index_sequence_for<Inputs...>{});
         memory.new_constants = !std::exchange(has_run_, true);
         if (memory.new_constants)
-            restore_state(std::make_integer_sequence<int, front::program<key>.first_values.size()>{});
+            restore_state(std::make_integer_sequence<int, front::program<key>.initial_states.size()>{});
         return memory;
     }
 

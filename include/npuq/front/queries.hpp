@@ -3,6 +3,8 @@
 #include <npuq/front/refusal.hpp>
 #include <npuq/front/source.hpp>
 
+#include <boost/hana/concat.hpp>
+
 #include <array>
 
 // Questions about operators and models whose answers are data, and that encode no weights.
@@ -10,12 +12,9 @@ namespace npuq {
 
 /// Every rule that an operator must meet on a target, as a Hana sequence.
 template <target Target, an_operator Op>
-inline constexpr auto rules_of = boost::hana::unpack(Target::template rules_for<Op>(), [](const auto&... own) {
-    if constexpr (npu_target<Target>)
-        return boost::hana::unpack(compiler::npu_rules<Op>(),
-                                   [&](const auto&... npu) { return rule_list(validity_rules<Op>(), npu..., own...); });
-    else return rule_list(validity_rules<Op>(), own...);
-});
+inline constexpr auto rules_of = boost::hana::concat(
+    boost::hana::concat(validity_rules<Op>(), compiler::backends_for<Target::npu>::last::rules_for(Op{})),
+    Target::user_rules::template rules_for<Op>());
 
 /// The result of a check: true if nothing is wrong, and otherwise a range of violations.
 template <std::size_t Count>
@@ -62,11 +61,10 @@ struct model_check {
     static constexpr findings compute() {
         violations found;
         graph g = Request::read(found);
-        int cpu_operators = 0;
-        const list<bool> on_npu =
-            compiler::check<typename Request::operators, typename Request::target>(g, Request::settings, found);
-        for (const bool npu : on_npu) cpu_operators += npu ? 0 : 1;
-        return {found, cpu_operators};
+        auto backends = compiler::make_backends<typename Request::backends>(Request::settings);
+        typename Request::driver driver{g, backends, Request::settings.options, found};
+        check(driver);
+        return {found, found.empty() ? driver.cpu_operators : compiler::count_cpu_operators(g)};
     }
 };
 
@@ -98,12 +96,12 @@ constexpr violations check_call(const Op& op, const list<tensor_info>& inputs, c
     for (const tensor_info& t : outputs) n.outputs.add(g.tensors.add(t));
     g.outputs = n.outputs;
     g.nodes.add(std::move(n));
-    using operators = std::conditional_t<std::same_as<Op, op::fully_connected>,
-                                         boost::hana::basic_tuple<Op, op::batch_matmul>, boost::hana::basic_tuple<Op>>;
+    using operators = decltype(with_substitute(op));
     violations found = validate<operators>(g);
+    auto backends = compiler::make_backends<compiler::backends_for<Target::npu>>({Target::npu});
     if (found.empty() && !g.nodes.empty())
-        visit(operators{}, g.nodes[0], [&]<class Actual>(Actual) {
-            compiler::check_support<Target, Actual>({g, g.nodes[0]}, {Target::npu}, found);
+        visit(operators{}, g.nodes[0], [&](const auto& actual) {
+            compiler::check_support<typename Target::user_rules>(actual, {g, g.nodes[0]}, backends, found);
         });
     return found;
 }

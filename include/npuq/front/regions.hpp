@@ -37,9 +37,18 @@ NPUQ_PER_ISA [[gnu::always_inline]] inline job job_of(const plan::npu_call& call
             new_constants, call.from_vela};
 }
 
-/// A job that never started leaves the state as it was, unless an earlier step has already changed a part of it.
-NPUQ_PER_ISA constexpr status result_of_job(status of_device, bool follows_state_write) {
-    return follows_state_write && !of_device.started() ? status::failure(of_device.message()) : of_device;
+/// Runs one step of a static model or of one that was compiled at run time. `Step` says where its operands are in
+/// `memory`, and knows whether it may be of each kind, so that a static step instantiates only its own.
+template <class Step>
+NPUQ_PER_ISA [[gnu::always_inline]] inline status run_step(const Step& step, auto& memory, auto& npu) {
+    if constexpr (Step::may_call_npu)
+        if (step.calls_npu()) {
+            // A job that never started leaves the state as it was, unless an earlier step has changed a part of it.
+            const status result = npu.invoke(step.job_in(memory));
+            return step.follows_state_write() && !result.started() ? status::failure(result.message()) : result;
+        }
+    if constexpr (Step::may_call_kernel) return step.run_kernel_in(memory);
+    else return {};
 }
 
 /// Refers to any device, so that a model's type does not depend on the board's.

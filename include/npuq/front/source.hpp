@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/compiler/first_stage.hpp>
+#include <npuq/front/compile.hpp>
 #include <npuq/front/layers.hpp>
 #include <npuq/front/stand_in.hpp>
 #include <npuq/front/target.hpp>
@@ -68,13 +68,21 @@ struct used_operators {
         const list<u32> ids = operators_in(referent<Source>::get());
         small_list<u32, 256> distinct;
         for (const u32 id : ids)
-            if (!distinct.contains(id)) distinct.add(id);
-        if (distinct.contains(id_of<op::fully_connected>)) distinct.add(id_of<op::batch_matmul>);  // what it may become
+            if (!distinct.contains(id) && distinct.size() < distinct.capacity()) distinct.add(id);
+
         return distinct;
     }
 };
 
-template <class... Ops>
+/// An operator with the one that validation may turn it into.
+template <an_operator Op>
+constexpr auto with_substitute(const Op& /*op*/) {
+    if constexpr (has_substitute<Op>) return boost::hana::basic_tuple<Op, typename Op::may_become>{};
+    else return boost::hana::basic_tuple<Op>{};
+}
+
+/// hana::filter over all operators would instantiate a call for each, which costs every model about 0.1 s.
+template <an_operator... Ops>
 struct operator_list {
     using tuple = boost::hana::basic_tuple<Ops...>;
 
@@ -84,11 +92,18 @@ struct operator_list {
     }
 };
 
+template <an_operator... Ops>
+operator_list<Ops...> as_operator_list(const boost::hana::basic_tuple<Ops...>&);
+
+template <class Used, an_operator Op>
+constexpr auto if_used() {
+    if constexpr (computed<Used>.contains(id_of<Op>)) return decltype(as_operator_list(with_substitute(Op{}))){};
+    else return operator_list<>{};
+}
+
 template <class Source, class... Ops>
 constexpr auto used_among(const boost::hana::basic_tuple<Ops...>& /*known*/) {
-    using used = stand_in_for<used_operators<Source>>;
-    return (operator_list<>{} + ... +
-            std::conditional_t<computed<used>.contains(id_of<Ops>), operator_list<Ops>, operator_list<>>{});
+    return (operator_list<>{} + ... + if_used<stand_in_for<used_operators<Source>>, Ops>());
 }
 
 /// The part of a request that has external linkage whatever the source and the target have.
@@ -103,6 +118,9 @@ template <class Source, npuq::target Target, options Options, bool CallerBuffers
 struct request : request_settings<Target::npu, Target::isa::description, Options, CallerBuffers> {
     using target = Target;
     using operators = typename decltype(used_among<Source>(typename Target::operators{}))::tuple;
+
+    using backends = compiler::backends_for<Target::npu>;
+    using driver = compiler::driver<operators, typename Target::user_rules, backends>;
 
     static constexpr graph read(violations& found) { return graph_of<operators>(referent<Source>::get(), found); }
 };

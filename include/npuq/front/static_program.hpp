@@ -13,42 +13,52 @@
 namespace npuq::front {
 
 template <stand_in Key>
-constexpr frozen_lowered lower_statically() {
+constexpr auto schedule_statically() {
     using request = original<Key>;
     violations found;
     graph g = request::read(found);
-    return frozen_lowered::from(compiler::check_and_lower<typename request::operators, typename request::target>(
-        std::move(g), std::move(found), request::settings));
+    auto backends = compiler::make_backends<typename request::backends>(request::settings);
+    typename request::driver driver{g, backends, request::settings.options, found};
+    compiler::scheduled_program model = compile(driver, request::settings.caller_buffers);
+    return frozen_schedule<typename request::backends>::from(std::move(model), backends);
 }
 
 template <stand_in Key>
-inline constexpr frozen_lowered lowered = lower_statically<Key>();
+inline constexpr auto scheduled = schedule_statically<Key>();
 
-constexpr plan::bit_string encode(const frozen_lowered& model, int index) {
+constexpr plan::bit_string encode(const plan::chunk& c, const u8* pool) {
     plan::bit_string bits;
-    model.chunks[index].encode(model.pool.data(), bits);
+    c.encode(pool, bits);
     return bits;
 }
 
 template <stand_in Key, int Index>
-inline constexpr plan::bit_string chunk = encode(lowered<Key>, Index);
+inline constexpr plan::bit_string chunk = encode(scheduled<Key>.chunks[Index], scheduled<Key>.pool.data());
 
 template <stand_in Key, int... Index>
 constexpr list<plan::encoded_chunk> encoded_chunks(std::integer_sequence<int, Index...> /*all*/) {
     list<plan::encoded_chunk> all;
     for (const plan::bit_string* bits : std::initializer_list<const plan::bit_string*>{&chunk<Key, Index>...})
-        all.add({lowered<Key>.chunks[all.size()].buffer, bits->words, bits->count, bits->pending, bits->filled});
+        all.add({scheduled<Key>.chunks[all.size()].buffer, bits->words, bits->count, bits->pending, bits->filled});
     return all;
 }
 
 template <stand_in Key>
 constexpr list<plan::encoded_chunk> encoded_chunks() {
-    return encoded_chunks<Key>(std::make_integer_sequence<int, lowered<Key>.chunks.size()>{});
+    return encoded_chunks<Key>(std::make_integer_sequence<int, scheduled<Key>.chunks.size()>{});
 }
 
 template <stand_in Key>
-inline constexpr frozen_program program =
-    frozen_program::from(compiler::link(lowered<Key>.thaw(), encoded_chunks<Key>(), original<Key>::settings));
+constexpr frozen_program link_statically() {
+    using request = original<Key>;
+    auto backends = compiler::make_backends<typename request::backends>(request::settings);
+    scheduled<Key>.backends.thaw_into(backends);
+    return frozen_program::from(
+        compiler::link(scheduled<Key>.thaw(), backends, encoded_chunks<Key>(), request::settings.options));
+}
+
+template <stand_in Key>
+inline constexpr frozen_program program = link_statically<Key>();
 
 template <stand_in Key>
 inline constexpr frozen<violation> refusals = program<Key>.refusals;
@@ -57,7 +67,7 @@ template <stand_in Key, int Index>
 inline constexpr plan::step step_of = program<Key>.steps[Index];
 
 template <stand_in Key, int Index>
-inline constexpr plan::initial_state first_value_of = program<Key>.first_values[Index];
+inline constexpr plan::initial_state first_value_of = program<Key>.initial_states[Index];
 
 /// After the one error, a refused model has empty ports, so that its users add no more.
 template <stand_in Key, bool Input, std::size_t Index>
@@ -83,8 +93,8 @@ constexpr image_of<Request> make_image() {
     using key = stand_in_for<Request>;
     image_of<Request> image;
     if (refusals<key>.size() > 0) return image;
-    compiler::write_image(program<key>.buffers.thaw(), encoded_chunks<key>(), program<key>.commands.data(),
-                          program<key>.commands.size(), image.words);
+    plan::write_image(program<key>.buffers.thaw(), encoded_chunks<key>(), program<key>.commands.data(),
+                      program<key>.commands.size(), image.words);
     return image;
 }
 

@@ -2,8 +2,11 @@
 
 #include <npuq/backends/cpu/all.hpp>
 #include <npuq/backends/cpu/simd/native.hpp>
+#include <npuq/compiler/partition.hpp>
 #include <npuq/compiler/settings.hpp>
 #include <npuq/ops/all.hpp>
+
+#include <boost/hana/concat.hpp>
 
 #include <iterator>
 
@@ -16,12 +19,7 @@ struct basic_target {
     using isa = Isa;
     using operators = builtin_operators;
     using kernels = npuq::kernels::builtin;
-
-    /// The user's own rules for an operator.
-    template <an_operator Op>
-    static constexpr auto rules_for() {
-        return rule_list();
-    }
+    using user_rules = compiler::no_user_rules;
 };
 
 template <class T>
@@ -66,21 +64,22 @@ using ethos_u65 = basic_target<npu_index(1, Macs), simd::native>;
 /// A target with one more rule for some operators. On an NPU target it is a support rule like the others.
 template <target Base, const rule& Rule, an_operator... Ops>
 struct with_rule : Base {
-    template <an_operator Op>
-    static constexpr auto rules_for() {
-        if constexpr ((std::same_as<Op, Ops> || ...)) return rule_list(Base::template rules_for<Op>(), Rule);
-        else return Base::template rules_for<Op>();
-    }
+    struct user_rules {
+        template <an_operator Op>
+        static constexpr auto rules_for() {
+            constexpr auto earlier = Base::user_rules::template rules_for<Op>();
+            if constexpr (((id_of<Op> == id_of<Ops>) || ...)) return rule_list(earlier, Rule);
+            else return earlier;
+        }
+    };
 };
-
-template <class... More, class... Known>
-boost::hana::basic_tuple<Known..., More...> extended(const boost::hana::basic_tuple<Known...>&);
 
 /// A target that knows more operators, which run on the CPU. In a file, each is the custom operator of its name.
 template <target Base, kernels::custom_operator... Ops>
 struct with_operators : Base {
-    using operators = decltype(extended<Ops...>(typename Base::operators{}));
-    using kernels = decltype(extended<npuq::kernels::custom<Ops>...>(typename Base::kernels{}));
+    using operators = decltype(boost::hana::concat(typename Base::operators{}, boost::hana::basic_tuple<Ops...>{}));
+    using kernels = decltype(boost::hana::concat(typename Base::kernels{},
+                                                 boost::hana::basic_tuple<npuq::kernels::custom<Ops>...>{}));
 };
 
 }  // namespace npuq

@@ -1,9 +1,13 @@
 #pragma once
 
-#include <npuq/compiler/first_stage.hpp>
 #include <npuq/compiler/link.hpp>
+#include <npuq/front/compile.hpp>
 #include <npuq/front/target.hpp>
+#include <npuq/host/stage_printer.hpp>
 #include <npuq/readers/tflite/reader.hpp>
+#include <npuq/vela/export.hpp>
+
+#include <boost/hana/append.hpp>
 
 #include <memory>
 #include <span>
@@ -20,12 +24,12 @@ graph read(std::span<const std::byte> file, violations& found) {
     return {};
 }
 
-/// The constants of a lowered model.
-class rendering {
+/// The encoded chunks of a model.
+class encoded_constants {
   public:
-    explicit rendering(const compiler::lowered& model) : words_(model.draft.chunks.size()) {
+    explicit encoded_constants(const compiler::scheduled_program& model) : words_(model.program.chunks.size()) {
         const auto bits = std::make_unique<plan::bit_string>();
-        for (const plan::chunk& p : model.draft.chunks) {
+        for (const plan::chunk& p : model.program.chunks) {
             bits->clear();
             p.encode(model.pool.begin(), *bits);
             list<u64>& own = words_[chunks_.size()];
@@ -34,8 +38,8 @@ class rendering {
         }
     }
 
-    rendering(const rendering&) = delete;
-    rendering& operator=(const rendering&) = delete;
+    encoded_constants(const encoded_constants&) = delete;
+    encoded_constants& operator=(const encoded_constants&) = delete;
 
     const list<plan::encoded_chunk>& chunks() const { return chunks_; }
 
@@ -63,21 +67,9 @@ class aligned_bytes {
 
 /// A compiled model. If it is refused, its program has only the refusals.
 struct compilation {
-    compiler::settings target;
-    compiler::program program;
-    aligned_bytes image;
-
-    compilation(const compiler::lowered& model, const compiler::settings& chosen) : target(chosen) {
-        const rendering constants{model};
-        program = compiler::link(model, constants.chunks(), target);
-        if (!program.refusals.empty()) {
-            program = {std::move(program.refusals)};
-            return;
-        }
-        image = aligned_bytes{program.size.flash_bytes};
-        compiler::write_image(program.buffers, constants.chunks(), program.commands.begin(), program.commands.size(),
-                              reinterpret_cast<u64*>(image.bytes().data()));
-    }
+    compiler::settings target{};
+    plan::program program{};
+    aligned_bytes image{0};
 
     /// Of a step that calls the NPU.
     std::span<const std::byte> payload_of(const plan::step& s) const {
@@ -85,5 +77,47 @@ struct compilation {
                                      to_size(s.parameters.as<plan::npu_call>().bytes[0]));
     }
 };
+
+/// A driver with every back end, and what it refers to.
+template <class Operators, class UserRules>
+struct session {
+    using operators = decltype(boost::hana::append(Operators{}, vela::interpreted_operator{}));
+
+    compiler::settings target;
+    compiler::every_backend backends;
+    compiler::driver<operators, UserRules, compiler::every_backend, stage_observer> driver;
+
+    /// `found` holds what was wrong with the graph's source, and gets the rest.
+    session(graph& g, violations& found, const compiler::settings& chosen, const stage_printer& printer = {})
+        : target(chosen),
+          backends(compiler::make_backends<compiler::every_backend>(chosen)),
+          driver{g, backends, target.options, found, {printer}} {}
+
+    session(const session&) = delete;
+    session& operator=(const session&) = delete;
+
+    /// Encodes the constants of what the driver has scheduled, and makes the image.
+    compilation link(const compiler::scheduled_program& model) {
+        const encoded_constants constants{model};
+        plan::program program = compiler::link(model, backends, constants.chunks(), target.options);
+        if (!program.refusals.empty()) return {target, {std::move(program.refusals)}};
+        aligned_bytes image{program.size.flash_bytes};
+        plan::write_image(program.buffers, constants.chunks(), program.commands.begin(), program.commands.size(),
+                          reinterpret_cast<u64*>(image.bytes().data()));
+        return {target, std::move(program), std::move(image)};
+    }
+};
+
+/// Targets that differ only in their instruction set or their NPU share one instantiation of the compiler.
+template <target Target>
+using session_for = session<typename Target::operators, typename Target::user_rules>;
+
+/// `Target` gives the operators and the user's rules, and `chosen` the rest.
+template <target Target = cpu>
+compilation compile(graph g, const compiler::settings& chosen, violations found = {},
+                    const stage_printer& printer = {}) {
+    session_for<Target> s{g, found, chosen, printer};
+    return s.link(front::compile(s.driver, chosen.caller_buffers));
+}
 
 }  // namespace npuq::host

@@ -28,7 +28,7 @@ struct summary {
     };
 
     std::string target, cpp;  ///< `cpp` is what follows the source in `npuq::model<...>`
-    compiler::statistics size;
+    plan::statistics size;
     i64 estimated_cycles = 0;
     std::vector<layer> layers{};
     std::vector<block> arena{};
@@ -43,7 +43,8 @@ inline std::string string_of(byte_view name) { return {name.data, name.data + na
 inline std::string as_cpp(const compiler::settings& target, const std::vector<std::string>& on_cpu) {
     const options &chosen = target.options, usual;
     std::ostringstream fields, all;
-    fields.imbue(std::locale::classic()), all.imbue(std::locale::classic());
+    fields.imbue(std::locale::classic());
+    all.imbue(std::locale::classic());
     const auto timing = [&](const memory_timing& t) {
         fields << '{' << t.bytes_per_cycle << ", " << t.burst_bytes << ", " << t.latency << '}';
     };
@@ -53,9 +54,13 @@ inline std::string as_cpp(const compiler::settings& target, const std::vector<st
     if (chosen.memory != usual.memory)
         fields << ", .memory = npuq::memory_mode::"
                << (chosen.memory == memory_mode::sram_only ? "sram_only" : "dedicated_sram");
-    if (chosen.timings != usual.timings)
-        fields << ", .timings = {", timing(chosen.timings.sram), fields << ", ", timing(chosen.timings.external),
-            fields << '}';
+    if (chosen.timings != usual.timings) {
+        fields << ", .timings = {";
+        timing(chosen.timings.sram);
+        fields << ", ";
+        timing(chosen.timings.external);
+        fields << '}';
+    }
     if (chosen.keep_inputs) fields << ", .keep_inputs = true";
     if (chosen.caller_inputs) fields << ", .caller_inputs = true";
     for (const std::string& name : on_cpu)
@@ -76,13 +81,18 @@ inline void add_cycles(const compilation& compiled, std::map<int, summary::layer
         if (!s.calls_npu()) continue;
         i64 before = 0;
         summary::layer* last = &layers[s.node];
-        const i64 cycles = estimate_cycles(compiled.payload_of(s), compiled.target.system(), [&](int offset, i64 end) {
-            const int marked = compiler::operator_at(compiled.program.marks,
-                                                     s.operands[0].offset + ethosu::payload::header_bytes + offset);
+        const i64 cycles = estimate_cycles(
+            compiled.payload_of(s),
+            {compiled.target.hardware(), compiled.target.options.memory, compiled.target.options.timings},
+            [&](int offset, i64 end) {
+            const int marked = plan::operator_at(compiled.program.marks,
+                                                 s.operands[0].offset + ethosu::payload::header_bytes + offset);
             last = &layers[marked < 0 ? s.node : marked];
-            last->estimated_cycles += end - std::exchange(before, end), last->place = "npu";
+            last->estimated_cycles += end - std::exchange(before, end);
+            last->place = "npu";
         });
-        last->estimated_cycles += cycles - before, total += cycles;
+        last->estimated_cycles += cycles - before;
+        total += cycles;
     }
 }
 
@@ -96,24 +106,28 @@ inline std::string why_on_cpu(const compiler::settings& target, const violations
 }
 
 /// `g` is the graph as it was read, and `compiled` what was made of it for a target with these operators and rules.
-template <class Operators, class Rules>
+template <npuq::target Target = cpu>
 summary summarize(graph g, const compilation& compiled) {
     const compiler::settings& target = compiled.target;
-    const compiler::program& program = compiled.program;
+    const plan::program& program = compiled.program;
     std::map<int, summary::layer> layers;
     for (const node& n : g.nodes)
         layers[n.index] = {n.index, std::string{n.name},
                            n.outputs.empty() ? "" : string_of(g.tensors[n.outputs[0]].name), "none",
                            "folded into a constant or another layer, or not needed"};
     violations ignored;
-    const list<bool> on_npu = compiler::check<Operators, Rules>(g, target, ignored),
-                     expected = compiler::expected_on_cpu(g);
+    session_for<Target> checker{g, ignored, target};
+    front::check(checker.driver);
+    const list<bool> expected = compiler::expected_on_cpu(g);
     std::vector<std::string> on_cpu;
-    for (int i = 0; i < on_npu.size(); ++i) {
+    for (int i = 0; i < g.nodes.size(); ++i) {
         const node& n = g.nodes[i];
         violations broken;
-        visit(Operators{}, n, [&]<class Op>(Op) { compiler::check_support<Rules, Op>({g, n}, target, broken); });
-        layers[n.index].reason = on_npu[i] ? "it meets every rule" : why_on_cpu(target, broken);
+        visit(typename session_for<Target>::operators{}, n, [&](const auto& op) {
+            compiler::check_support<typename Target::user_rules>(op, {g, n}, checker.backends, broken);
+        });
+        layers[n.index].reason =
+            n.backend > 0 || n.is<op::precompiled>() ? "it meets every rule" : why_on_cpu(target, broken);
         if (const std::string name{cpp_name(n.name).view()};
             !broken.empty() && !expected[i] && std::ranges::count(on_cpu, name) == 0)
             on_cpu.push_back(name);
@@ -147,12 +161,10 @@ summary summarize(graph g, const compilation& compiled) {
 template <static_model Model>
 summary summarize() {
     using request = typename Model::request;
-    using operators = typename request::operators;
     violations found;
     const graph g = request::read(found);
-    const host::compilation compiled{
-        compiler::check_and_lower<operators, typename request::target>(g, found, request::settings), request::settings};
-    return host::summarize<operators, typename request::target>(g, compiled);
+    return host::summarize<typename request::target>(
+        g, host::compile<typename request::target>(g, request::settings, found));
 }
 
 }  // namespace npuq

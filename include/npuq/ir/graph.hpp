@@ -6,11 +6,19 @@
 
 #include <string_view>
 
+// A graph is tensors and the nodes that compute them. Both are named by their positions in its lists. Readers make a
+// graph of source operators, which are TFLite's, and the passes turn those into integer operators.
 namespace npuq {
 
 /// An operator is a named word_struct of attributes; ops/operator.hpp has the rest of what it provides.
 template <class T>
 concept operator_attributes = named<T> && word_struct<T>;
+
+/// A LUT through which a node sends its results before it stores them.
+struct fused_lut {
+    pool_range entries{};
+    int zero_point = 0;  ///< of the results that index it
+};
 
 /// One use of an operator.
 struct node {
@@ -21,6 +29,10 @@ struct node {
     int index = 0;  ///< in the user's model, for messages
     erased<40> attributes;
     list<int> inputs, outputs;
+
+    int backend = 0;       ///< the position of the back end that runs it; the CPU is the first
+    bool inexact = false;  ///< the user accepts a form of it that can be off by one
+    fused_lut lut{};
 
     template <operator_attributes Op>
     static constexpr node of(const Op& op, list<int> inputs, list<int> outputs, int index = 0) {
@@ -37,7 +49,7 @@ struct graph {
     list<tensor_info> tensors;
     list<node> nodes;
     list<int> inputs, outputs;
-    list<u8> pool;
+    list<u8> pool;  ///< the bytes of the constants that the compiler has made itself
 
     /// Valid until the pool grows.
     constexpr byte_view bytes(const blob& data) const { return data.in(pool.begin()); }
@@ -51,6 +63,13 @@ struct graph {
         for (const T value : values)
             for (int i = 0; i < width; ++i) *next++ = static_cast<u8>(static_cast<i64>(value) >> 8 * i);
         return {{nullptr, pool.size() - start}, start};
+    }
+
+    /// Like `keep`, for a table of an integer operator.
+    template <std::integral T>
+    constexpr pool_range keep_table(const list<T>& values, int width) {
+        const blob kept = keep(values, width);
+        return {kept.pool_offset, kept.size()};
     }
 
     /// For each tensor, the node that computes it, if one does.

@@ -36,14 +36,17 @@ struct operand {
         return true;
     }
 
-    /// The same elements in the same order with another shape. It has no place if no strides can say that, which is
+    /// The same elements in the same order with another shape. It has no address if no strides can say that, which is
     /// never so for a dense operand.
     constexpr operand reshaped(const npuq::shape& to) const {
         operand result{at, type, to, to.strides(), zero_point};
         if (dense()) return result;
         const nest runs = nest{shape, {strides, strides, strides}}.merged();
         for (int axis = to.rank() - 1, run = runs.extents.rank() - 1, used = 1; axis >= 0; --axis) {
-            if (used == runs.extents[run] && run > 0) --run, used = 1;
+            if (used == runs.extents[run] && run > 0) {
+                --run;
+                used = 1;
+            }
             if (runs.extents[run] / used % to[axis] != 0) return {};
             result.strides[axis] = runs.strides[0][run] * used;
             used *= to[axis];
@@ -74,7 +77,10 @@ struct operand {
     /// Axis i of the result is axis `order[i]` of this.
     constexpr operand permuted(const npuq::shape& order) const {
         operand result = *this;
-        for (int i = 0; i < order.rank(); ++i) result.shape[i] = shape[order[i]], result.strides[i] = strides[order[i]];
+        for (int i = 0; i < order.rank(); ++i) {
+            result.shape[i] = shape[order[i]];
+            result.strides[i] = strides[order[i]];
+        }
         return result;
     }
 
@@ -82,8 +88,8 @@ struct operand {
     constexpr operand transposed() const {
         operand result = *this;
         const int last = shape.rank() - 1;
-        std::swap(result.shape[last], result.shape[last - 1]),
-            std::swap(result.strides[last], result.strides[last - 1]);
+        std::swap(result.shape[last], result.shape[last - 1]);
+        std::swap(result.strides[last], result.strides[last - 1]);
         return result;
     }
 
@@ -102,7 +108,10 @@ struct operand {
         const int count = bytes_of(type) / bytes_of(part);
         operand result{at, part, shape, strides, 0};
         for (int& stride : result.strides) stride *= count;
-        if (count > 1) result.shape.add(count), result.strides.add(1);
+        if (count > 1) {
+            result.shape.add(count);
+            result.strides.add(1);
+        }
         return result;
     }
 };

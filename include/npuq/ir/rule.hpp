@@ -21,9 +21,10 @@ struct rule {
     constexpr text words() const {
         text result;
         for (std::string_view rest = requirement; !rest.empty();) {
-            if (rest.starts_with("{low}")) result << limits.low, rest.remove_prefix(5);
-            else if (rest.starts_with("{high}")) result << limits.high, rest.remove_prefix(6);
-            else result << rest.front(), rest.remove_prefix(1);
+            const bool low = rest.starts_with("{low}"), high = rest.starts_with("{high}");
+            if (low || high) result << (low ? limits.low : limits.high);
+            else result << rest.front();
+            rest.remove_prefix(low || high ? rest.find('}') + 1 : 1);
         }
         return result;
     }

@@ -23,6 +23,14 @@ struct blob {
     }
 };
 
+/// Bytes of the pool, in a form that the attributes of an operator can hold.
+struct pool_range {
+    int offset = 0, bytes = 0;
+
+    constexpr bool exists() const { return bytes > 0; }
+    constexpr blob as_blob() const { return {{nullptr, bytes}, offset}; }
+};
+
 /// No scaling, one for the whole tensor, or one for each index along an axis.
 struct quantization {
     int count = 0;
@@ -52,8 +60,7 @@ struct tensor_info {
     bool is_state = false;  ///< keeps its value from run to run
     blob data;              ///< of a constant; or the first value of state, if that is not real zero
     byte_view name;
-    byte_view alias;          ///< the name that a signature gives an input or an output
-    int planned_offset = -1;  ///< where Vela put it, in a file that Vela compiled
+    byte_view alias;  ///< the name that a signature gives an input or an output
 
     constexpr int elements() const { return shape.elements(); }
     constexpr int bytes() const { return shape.elements() * bytes_of(type); }

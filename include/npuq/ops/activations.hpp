@@ -8,39 +8,19 @@
 
 namespace npuq {
 
-/// A line through zero with one slope on either side, then a clamp. Requantizing is the case of equal slopes.
-struct slopes {
-    multiplier positive, negative;
-    clamp_range range;
-    flag rounds_once{};
-
-    /// `x` is the input less its zero point.
-    constexpr int apply(i64 x, int zero_point) const {
-        const multiplier m = x < 0 ? negative : positive;
-        return static_cast<int>(
-            clamp((rounds_once ? rescale_once(x, m) : rescale(x, m)) + zero_point, range.low, range.high));
-    }
-};
-
-/// A 16-bit sigmoid or tanh, whose argument is the input times a factor, rounded once.
-struct squashing {
-    flag tanh{};
-    multiplier factor;
-
-    NPUQ_PER_ISA constexpr i64 argument(int x) const { return rescale_once(x, factor); }
-
-    static constexpr squashing of(bool tanh, float scale) {
-        const real::near_power_of_two power{scale};
-        if (power.holds && (power.exponent == -12 || (tanh && power.exponent == -11)))
-            return {tanh, {3 << (power.exponent + 12), 0}};
-        // From this factor on, both functions saturate for every input but zero. TFLite's product overflows there.
-        constexpr double saturating_factor = 1 << 17;
-        double value = min(double{scale} * 12288, saturating_factor);
-        int shift = 0;
-        for (; value <= 32767.0 / 2 && shift <= 30; ++shift) value *= 2;
-        return {tanh, {static_cast<i32>(value), shift}};
-    }
-};
+/// The 16-bit sigmoid or tanh of an input with this scale, as TFLite derives it.
+constexpr integer::sigmoid_or_tanh int16_sigmoid_or_tanh(bool tanh, float scale) {
+    constexpr int units_in_one = 3 << 12;
+    const real::near_power_of_two power{scale};
+    if (power.holds && (power.exponent == -12 || (tanh && power.exponent == -11)))
+        return {tanh, {3 << (power.exponent + 12), 0}};
+    // From this factor on, both functions saturate for every input but zero. TFLite's product overflows there.
+    constexpr double saturating_factor = 1 << 17;
+    double value = min(double{scale} * units_in_one, saturating_factor);
+    int shift = 0;
+    for (; value <= 32767.0 / 2 && shift <= 30; ++shift) value *= 2;
+    return {tanh, {static_cast<i32>(value), shift}};
+}
 
 /// Those up to `neg` are slopes.
 enum class curve : int {
@@ -70,7 +50,7 @@ struct function {
     flag approximate{};  ///< of GELU
 
     constexpr bool has_slopes() const { return kind <= curve::neg; }
-    constexpr bool squashes() const { return kind == curve::logistic || kind == curve::tanh; }
+    constexpr bool is_sigmoid_or_tanh() const { return kind == curve::logistic || kind == curve::tanh; }
     NPUQ_PER_ISA constexpr activation clamp_after() const {
         return kind <= curve::relu_0_to_1 ? static_cast<activation>(static_cast<int>(kind) + 1) : activation::none;
     }
@@ -99,7 +79,7 @@ struct function {
         }
     }
 
-    constexpr slopes as_slopes(const tensor_info& in, const tensor_info& out) const {
+    constexpr integer::rescale as_rescale(const tensor_info& in, const tensor_info& out) const {
         const auto slope = [&](float gain) { return float_ratio(double{in.scale()} * gain, out.scale()); };
         return {slope(kind == curve::neg ? -1.0F : 1.0F),
                 slope(kind == curve::leaky_relu                  ? alpha
@@ -121,7 +101,7 @@ struct function {
         if (in.type == element_type::int16)
             return interpolated_table(end(from, -32768), end(from, 32767), 65536 / (end(to, 32767) - end(to, -32768)),
                                       total);
-        const slopes line = has_slopes() ? as_slopes(in, out) : slopes{};
+        const integer::rescale line = has_slopes() ? as_rescale(in, out) : integer::rescale{};
         return byte_table(in.type, [&](int q) -> i64 {
             if (has_slopes()) return line.apply(q - from.zero_point, to.zero_point);
             const i64 steps = kind == curve::hard_swish ? hard_swish(q - from.zero_point, from.scale, to.scale)
@@ -131,6 +111,15 @@ struct function {
                                                                    real::to_float(1.0 / to.scale)));
             return clamp(steps + to.zero_point, range.low, range.high);
         });
+    }
+
+    constexpr void legalize(const call& c, legalizer& to) const {
+        const tensor_info &in = c.input(), &out = c.output();
+        const bool wide = in.type == element_type::int16;
+        if (in.type == element_type::float32) to.keep();
+        else if (has_slopes() && (wide || clamp_after() != activation::none)) to.replace_with(as_rescale(in, out));
+        else if (wide && is_sigmoid_or_tanh()) to.replace_with(int16_sigmoid_or_tanh(kind == curve::tanh, in.scale()));
+        else to.replace_with(integer::lookup{to.table(table(in, out), bytes_of(out.type))});
     }
 
   private:
@@ -163,6 +152,7 @@ struct unary {
                    "NEG",  "LOGISTIC",     "TANH",   "HARD_SWISH",  "EXP",        "LOG",
                    "SQRT", "RSQRT",        "SQUARE", "ELU",         "GELU"}[static_cast<std::size_t>(Kind)];
     static constexpr signature takes{.types = real_types, .keeps_scaling = Kind <= curve::relu_0_to_1};
+    static constexpr bool is_pointwise = true;
 
     float alpha = 0;     ///< the negative slope of LEAKY_RELU
     flag approximate{};  ///< whether GELU goes by tanh
@@ -174,7 +164,7 @@ struct unary {
                 const float given = c.as<unary>().alpha;
                 return unless(given == 0 || is_valid_scale(npuq::abs(given)), "it is ", given);
             }});
-        else if constexpr (function{Kind}.squashes())
+        else if constexpr (function{Kind}.is_sigmoid_or_tanh())
             return rule_list(rules::arithmetic<1>(), rule{"int16_output", "an int16 output must have scale 1/32768",
                                                           [](const call& c, interval) {
                 return unless(
@@ -185,7 +175,7 @@ struct unary {
     }
 
     static constexpr scaling result_scaling(const call& c)
-        requires(function{Kind}.squashes())
+        requires(function{Kind}.is_sigmoid_or_tanh())
     {
         if (c.output().type == element_type::int16) return {1.0F / 32768, 0};
         const auto lowest = static_cast<int>(range_of(c.output().type).low);
@@ -194,6 +184,7 @@ struct unary {
 
     static constexpr inferred infer(const call& c) { return c.input().shape; }
     constexpr function as_function() const { return {Kind, alpha, approximate}; }
+    constexpr void legalize(const call& c, legalizer& to) const { as_function().legalize(c, to); }
 };
 
 using relu = unary<curve::relu>;

@@ -20,6 +20,7 @@
 #include <npuq/ops/slicing.hpp>
 #include <npuq/ops/softmax.hpp>
 #include <npuq/ops/svdf.hpp>
+#include <npuq/ops/traits.hpp>
 #include <npuq/ops/variables.hpp>
 
 #include <boost/hana/basic_tuple.hpp>

@@ -25,12 +25,16 @@ struct quantize {
 
     static constexpr inferred infer(const call& c) { return c.input().shape; }
 
-    static constexpr slopes as_slopes(scaling from, scaling to, element_type result) {
+    static constexpr integer::rescale as_rescale(scaling from, scaling to, element_type result) {
         const multiplier m = to_multiplier(double{from.scale} / to.scale);
-        return {m, m, range_after(activation::none, result, {})};
+        return {.positive = m, .negative = m, .range = range_after(activation::none, result, {})};
     }
-    static constexpr slopes as_slopes(const call& c) {
-        return as_slopes(c.input().quant.first, c.output().quant.first, c.output().type);
+
+    /// Floats, and scales for each channel, have no integer form.
+    static constexpr void legalize(const call& c, legalizer& to) {
+        const tensor_info &in = c.input(), &out = c.output();
+        if (in.type == element_type::float32 || in.quant.per_axis() || out.quant.per_axis()) return to.keep();
+        to.replace_with(as_rescale(in.quant.first, out.quant.first, out.type));
     }
 };
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <npuq/ops/matmul.hpp>
 #include <npuq/ops/parameters.hpp>
-#include <npuq/ops/weighted_sum.hpp>
+#include <npuq/ops/weighted.hpp>
 
 namespace npuq::op {
 
@@ -26,12 +27,19 @@ struct conv_2d {
         return infer_window(in, {w[1], w[2]}, stride, dilation, padding, w[0]);
     }
 
-    constexpr weighted_sum as_sum(const call& c) const {
-        const shape &in = c.input().shape, &w = c.input(1).shape, step = w.strides();
-        return weighted_sum::of(c,
-                                window::over(zeros.around(in), {w[1], w[2]}, stride, dilation, padding).within(zeros),
-                                in[3] / w[3], {w[0], w[1], w[2], w[3], step[0], step[1], step[2], 1}, activation);
+    constexpr window geometry(const call& c) const {
+        const shape& w = c.input(1).shape;
+        return window::over(zeros.around(c.input().shape), {w[1], w[2]}, stride, dilation, padding).within(zeros);
     }
+
+    static constexpr bool can_pad(const call& /*c*/) { return true; }
+
+    constexpr integer::convolution as_convolution(const call& c) const {
+        const shape &in = c.input().shape, &w = c.input(1).shape;
+        return convolution_of(c, geometry(c), in[3] / w[3], filter::dense(w[0], w[1], w[2], w[3]), activation);
+    }
+
+    constexpr void legalize(const call& c, legalizer& to) const { to.replace_with(as_convolution(c)); }
 };
 
 /// Inputs: an image; weights as [1, height, width, output depth], a multiple of the input's depth; perhaps a bias.
@@ -55,12 +63,26 @@ struct depthwise_conv_2d {
         return infer_window(in, {w[1], w[2]}, stride, dilation, padding, w[3]);
     }
 
-    constexpr weighted_sum as_sum(const call& c) const {
-        const shape &in = c.input().shape, &w = c.input(1).shape;
-        return weighted_sum::of(c,
-                                window::over(zeros.around(in), {w[1], w[2]}, stride, dilation, padding).within(zeros),
-                                in[3], {w[3], w[1], w[2], 1, 1, w[2] * w[3], w[3], 1}, activation);
+    constexpr window geometry(const call& c) const {
+        const shape& w = c.input(1).shape;
+        return window::over(zeros.around(c.input().shape), {w[1], w[2]}, stride, dilation, padding).within(zeros);
     }
+
+    static constexpr bool can_pad(const call& /*c*/) { return true; }
+
+    constexpr integer::convolution as_convolution(const call& c) const {
+        const shape &in = c.input().shape, &w = c.input(1).shape;
+        const filter weights{.channels = w[3],
+                             .height = w[1],
+                             .width = w[2],
+                             .channel_step = 1,
+                             .row_step = w[2] * w[3],
+                             .column_step = w[3],
+                             .depth_step = 1};
+        return convolution_of(c, geometry(c), in[3], weights, activation);
+    }
+
+    constexpr void legalize(const call& c, legalizer& to) const { to.replace_with(as_convolution(c)); }
 };
 
 /// Inputs: rows of any shape; weights as [outputs, row length]; perhaps a bias.
@@ -68,6 +90,7 @@ struct fully_connected {
     static constexpr std::string_view name = "FULLY_CONNECTED";
     static constexpr signature takes{.inputs = {2, 3}};
     static constexpr auto rules() { return rules::weighted<0>(); }
+    using may_become = batch_matmul;  ///< if its weights are computed
 
     npuq::activation activation = activation::none;
     flag keep_dims{};
@@ -82,14 +105,15 @@ struct fully_connected {
         return keep_dims ? in.with(in.rank() - 1, w[0]) : shape{in.elements() / w[1], w[0]};
     }
 
-    constexpr weighted_sum as_sum(const call& c) const {
+    constexpr integer::convolution as_convolution(const call& c) const {
         const shape& w = c.input(1).shape;
-        const int rows = c.input().elements() / w[1];
-        weighted_sum sum = weighted_sum::of(c, {1, {}, {rows, rows}}, 1, {w[0], 1, 1, w[1], w[1], 0, 0, 1}, activation,
-                                            sums_in_32_bits);
-        if (!c.input(1).quant.per_axis()) sum.scaling.precision = channel_scaling::product::in_float;
-        return sum;
+        integer::convolution layer = convolution_of(c, integer::convolution::over_rows(c.input().elements() / w[1]), 1,
+                                                    filter::matrix(w[0], w[1]), activation, sums_in_32_bits);
+        if (!c.input(1).quant.per_axis()) layer.scaling.precision = channel_scaling::product::in_float;
+        return layer;
     }
+
+    constexpr void legalize(const call& c, legalizer& to) const { to.replace_with(as_convolution(c)); }
 };
 
 /// The gradient of a convolution. Inputs: an image; weights as for conv_2d; perhaps a bias.
@@ -122,24 +146,26 @@ struct transpose_conv {
         return out;
     }
 
-    /// The outputs at one remainder of the stride, along one axis, are a convolution with some of the taps reversed.
-    struct phase {
-        window_axis axis;  ///< it has no taps if only the bias reaches these outputs
-        int last_tap;
+    /// Only the kernel's size, since each phase of the output has a geometry of its own.
+    static constexpr window geometry(const call& c) {
+        const shape& w = c.input(1).shape;
+        return {c.input().shape[0], {.kernel_size = w[1]}, {.kernel_size = w[2]}};
+    }
 
-        static constexpr phase of(int remainder, int input, int output, int taps, int stride, npuq::padding mode) {
-            const int shifted = remainder + window_axis::sliding(output, taps, stride, 1, mode).before;
-            const int count = divide_up(taps - shifted % stride, stride);
-            return {{input, divide_up(output - remainder, stride), count, 1, 1, count - 1 - shifted / stride},
-                    shifted % stride + (count - 1) * stride};
-        }
-    };
+    constexpr integer::convolution as_convolution(const call& c) const {
+        const shape& w = c.input(1).shape;
+        return convolution_of(c, geometry(c), 1, filter::dense(w[0], w[1], w[2], w[3]), activation, sums_in_32_bits);
+    }
 
-    /// With the whole filter and no geometry.
-    constexpr weighted_sum as_sum(const call& c) const {
-        const shape &w = c.input(1).shape, step = w.strides();
-        return weighted_sum::of(c, {c.input().shape[0], {.kernel_size = w[1]}, {.kernel_size = w[2]}}, 1,
-                                {w[0], w[1], w[2], w[3], step[0], step[1], step[2], 1}, activation, sums_in_32_bits);
+    constexpr void legalize(const call& c, legalizer& to) const {
+        const integer::convolution whole = as_convolution(c);
+        const window forward =
+            window::over(c.output().shape, {whole.weights.height, whole.weights.width}, stride, {}, padding);
+        to.replace_with(integer::transposed_convolution{.weights = whole.weights,
+                                                        .scaling = whole.scaling,
+                                                        .range = whole.range,
+                                                        .stride = stride,
+                                                        .padding = {forward.rows.before, forward.columns.before}});
     }
 };
 

@@ -2,7 +2,7 @@
 
 #include <npuq/ir/operand.hpp>
 #include <npuq/ops/common_rules.hpp>
-#include <npuq/quant/multiplier.hpp>
+#include <npuq/ops/legalizer.hpp>
 #include <npuq/quant/real.hpp>
 
 #include <array>
@@ -37,79 +37,21 @@ constexpr multiplier product_factor(const call& c) {
     return float_ratio(double{c.input(0).scale()} * c.input(1).scale(), c.output().scale());
 }
 
-/// How quantized operands are added or subtracted: each is shifted up by the headroom and brought to a common scale,
-/// twice the larger of theirs. The last multiplier leads from there to the output.
-struct sum_scaling {
-    int headroom = 0;
-    multiplier first, second, result;
-
-    static constexpr sum_scaling of(element_type type, double a, double b, double out) {
-        const int headroom = type == element_type::int16 ? 15 : 20;
-        const double common = 2 * max(a, b);
-        return {headroom, to_multiplier(a / common), to_multiplier(b / common),
-                to_multiplier(common / (out * (1 << headroom)))};
+/// If all three scales of an int16 sum are powers of two, and one operand has the output's, TFLite can be asked to
+/// round the other to that scale first. True if it is legalized so.
+constexpr bool add_by_shifting(arithmetic what, clamp_range range, const call& c, legalizer& to) {
+    const real::near_power_of_two a{c.input(0).scale()}, b{c.input(1).scale()}, out{c.output().scale()};
+    if (!a.holds || !b.holds || !out.holds || max(a.exponent, b.exponent) != out.exponent) return false;
+    list<int> terms = c.n.inputs;
+    if (a.exponent != b.exponent) {
+        int& finer = terms[a.exponent < b.exponent ? 0 : 1];
+        const int rounded = to.temporary(finer, c.output().quant.first);
+        const auto ratio = static_cast<float>(real::power_of_two(-abs(a.exponent - b.exponent)));
+        to.requantize({element_type::int16, {.scale = ratio}, {.scale = 1}}, finer, rounded);
+        finer = rounded;
     }
-
-    /// For the square of the difference.
-    static constexpr sum_scaling of_square(element_type type, double a, double b, double out) {
-        const int headroom = type == element_type::int16 ? 0 : 7;
-        const double common = 2 * max(a, b);
-        return {headroom, to_multiplier(a / common), to_multiplier(b / common),
-                to_multiplier(common * common / (out * (1 << 2 * headroom)))};
-    }
-};
-
-enum class arithmetic : int { add, sub, mul, div, floor_div, floor_mod, maximum, minimum, squared_difference };
-
-/// On numbers without quantization. An integer result that overflows saturates, as it does on the NPU, and dividing an
-/// integer by zero gives zero.
-template <std::signed_integral T>
-NPUQ_PER_ISA constexpr T calculate(arithmetic what, T a, T b) {
-    constexpr T lowest = std::numeric_limits<T>::min(), highest = std::numeric_limits<T>::max();
-    T result = 0;
-    switch (what) {
-    case arithmetic::add: return !__builtin_add_overflow(a, b, &result) ? result : b < 0 ? lowest : highest;
-    case arithmetic::sub: return !__builtin_sub_overflow(a, b, &result) ? result : b < 0 ? highest : lowest;
-    case arithmetic::mul:
-        return !__builtin_mul_overflow(a, b, &result) ? result : (a < 0) != (b < 0) ? lowest : highest;
-    case arithmetic::maximum: return max(a, b);
-    case arithmetic::minimum: return min(a, b);
-    case arithmetic::squared_difference: {
-        T difference = 0;
-        const bool overflows =
-            __builtin_sub_overflow(a, b, &difference) || __builtin_mul_overflow(difference, difference, &result);
-        return overflows ? highest : result;
-    }
-    default: break;
-    }
-    if (b == 0) return 0;
-    if (b == -1) return what == arithmetic::floor_mod ? 0 : a == lowest ? highest : -a;
-    const bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
-    if (what == arithmetic::floor_mod) return rounded_up ? a % b + b : a % b;
-    return what == arithmetic::floor_div && rounded_up ? a / b - 1 : a / b;
-}
-
-NPUQ_PER_ISA constexpr float calculate(arithmetic what, float a, float b) {
-    switch (what) {
-    case arithmetic::add: return a + b;
-    case arithmetic::sub: return a - b;
-    case arithmetic::mul: return a * b;
-    case arithmetic::div: return a / b;
-    case arithmetic::floor_div: return __builtin_floorf(a / b);
-    case arithmetic::maximum: return max(a, b);
-    case arithmetic::minimum: return min(a, b);
-    case arithmetic::squared_difference: return (a - b) * (a - b);
-    case arithmetic::floor_mod: break;
-    }
-    const float rest = __builtin_fmodf(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-template <number T>
-NPUQ_PER_ISA constexpr T activate(activation fused, T x) {
-    if (fused == activation::none) return x;
-    x = max(x, static_cast<T>(fused == activation::relu_n1_to_1 ? -1 : 0));
-    return fused == activation::relu ? x : min(x, static_cast<T>(fused == activation::relu6 ? 6 : 1));
+    to.add(integer::add{what, sum_scaling::of(element_type::int16, 1, 1, 1), range}, terms, c.n.outputs);
+    return true;
 }
 
 namespace op {
@@ -146,8 +88,19 @@ struct binary {
         return scale_equally(c.input(0), c.input(1)) ? c.input().quant.first : scaling{};
     }
 
-    constexpr clamp_range range(const call& c) const {
-        return range_after(activation, c.output().type, c.output().quant.first);
+    /// Floats, and a maximum or minimum of operands that scale differently, have no integer form.
+    constexpr void legalize(const call& c, legalizer& to) const {
+        const tensor_info &a = c.input(0), &b = c.input(1), &out = c.output();
+        if (out.type == element_type::float32) return to.keep();
+        if (!is_quantized(out.type) ||
+            (selects && (!out.quant.known() || (scale_equally(a, out) && scale_equally(b, out)))))
+            return to.replace_with(integer::plain_binary{What, activation});
+        if (selects) return to.keep();
+        const clamp_range range = range_after(activation, out.type, out.quant.first);
+        if (What == arithmetic::mul) return to.replace_with(integer::multiply{product_factor(c), range});
+        if (shifts_int16 && out.type == element_type::int16 && add_by_shifting(What, range, c, to)) return;
+        const auto scaling = What == arithmetic::squared_difference ? sum_scaling::of_square : sum_scaling::of;
+        to.replace_with(integer::add{What, scaling(out.type, a.scale(), b.scale(), out.scale()), range});
     }
 
     constexpr list<i64> fold(const call& c) const {
@@ -181,10 +134,11 @@ struct prelu {
     static constexpr auto rules() { return rules::arithmetic<2>(); }
 
     static constexpr inferred infer(const call& c) { return infer_broadcast(c); }
-    static constexpr multiplier positive_factor(const call& c) {
-        return float_ratio(c.input().scale(), c.output().scale());
+
+    static constexpr void legalize(const call& c, legalizer& to) {
+        to.replace_with(integer::prelu{.positive = float_ratio(c.input().scale(), c.output().scale()),
+                                       .negative = product_factor(c)});
     }
-    static constexpr multiplier negative_factor(const call& c) { return product_factor(c); }
 };
 
 }  // namespace op

@@ -12,6 +12,8 @@ struct joining {
     static constexpr std::string_view name = NewAxis ? "PACK" : "CONCATENATION";
     static constexpr signature takes{.inputs = {1, many}, .types = all_types, .keeps_scaling = true};
 
+    static constexpr bool holds_whole_inputs = true;
+
     static constexpr auto rules() {
         return rule_list(rules::one_type<many>, rules::per_tensor<many>, rules::all_or_no_scaling);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/ops/elementwise.hpp>
-#include <npuq/ops/weighted_sum.hpp>
+#include <npuq/ops/weighted.hpp>
 
 namespace npuq::op {
 
@@ -12,9 +12,9 @@ namespace npuq::op {
 struct unidirectional_sequence_lstm {
     static constexpr std::string_view name = "UNIDIRECTIONAL_SEQUENCE_LSTM";
     static constexpr signature takes{.inputs = {15, 15}, .types = {element_type::int8}};
-    static constexpr int gates = 4, input_weights = 1, recurrent_weights = 5, biases = 9, hidden_state = 13,
-                         cell_state = 14;
-    static constexpr int cell_gate = 2;
+    static constexpr int input_weights = integer::lstm::input_weights,
+                         recurrent_weights = integer::lstm::recurrent_weights, biases = integer::lstm::biases,
+                         hidden_state = integer::lstm::hidden_state, cell_state = integer::lstm::cell_state;
 
     flag time_major{};
     float cell_clip = 0;     ///< 0 for none
@@ -63,23 +63,21 @@ struct unidirectional_sequence_lstm {
         return in.with(2, cells);
     }
 
-    static constexpr int cell_exponent(const call& c) {
-        return real::near_power_of_two{c.input(cell_state).scale()}.exponent;
-    }
-
-    /// From the sum of weight tensor `weights` to a gate in Q3.12.
-    static constexpr multiplier gate_factor(const call& c, int weights) {
-        return float_ratio(
-            double{c.input(weights).scale()} * c.input(weights < recurrent_weights ? 0 : hidden_state).scale(),
-            1.0F / 4096);
-    }
-
-    constexpr multiplier hidden_factor() const { return to_multiplier(real::to_float(0x1p-30 / hidden.scale)); }
-
-    constexpr clamp_range cell_range(const call& c) const {
-        const int limit =
-            cell_clip > 0 ? static_cast<int>(min(double{cell_clip} / c.input(cell_state).scale(), 32767)) : 0;
-        return limit > 0 ? clamp_range{-limit, limit} : clamp_range{-32768, 32767};
+    constexpr void legalize(const call& c, legalizer& to) const {
+        constexpr float gate_scale = 1.0F / 4096;
+        const float cell_scale = c.input(cell_state).scale();
+        integer::lstm form{.time_major = time_major,
+                           .cell_exponent = real::near_power_of_two{cell_scale}.exponent,
+                           .hidden_factor = to_multiplier(real::to_float(0x1p-30 / hidden.scale)),
+                           .hidden_zero_point = hidden.zero_point};
+        for (int weights = input_weights; weights < biases; ++weights) {
+            const float data_scale = c.input(weights < recurrent_weights ? 0 : hidden_state).scale();
+            form.gate_factors[weights - input_weights] =
+                float_ratio(double{c.input(weights).scale()} * data_scale, gate_scale);
+        }
+        const int limit = cell_clip > 0 ? static_cast<int>(min(double{cell_clip} / cell_scale, 32767)) : 0;
+        if (limit > 0) form.cell_range = {-limit, limit};
+        to.replace_with(form);
     }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/ir/operand.hpp>
-#include <npuq/ops/weighted_sum.hpp>
+#include <npuq/ops/weighted.hpp>
 
 namespace npuq::op {
 
@@ -29,21 +29,24 @@ struct batch_matmul {
             result.add(max(a.from_end(back), b.from_end(back)));
             fits = fits && (a.from_end(back) == b.from_end(back) || min(a.from_end(back), b.from_end(back)) == 1);
         }
-        result.add(a.from_end(adj_x ? 1 : 2)), result.add(b.from_end(adj_y ? 2 : 1));
+        result.add(a.from_end(adj_x ? 1 : 2));
+        result.add(b.from_end(adj_y ? 2 : 1));
         if (!fits) return format("the matrices ", a, " and ", b, " do not fit each other");
         return result;
     }
 
     constexpr int depth(const call& c) const { return c.input().shape.from_end(adj_x ? 2 : 1); }
 
-    /// An input as a batch of rows that are summed over: rows of the first matrix, columns of the second.
-    constexpr operand as_rows(const operand& in, int input) const {
-        return (input == 0 ? adj_x : flag{!adj_y}) ? in.transposed() : in;
-    }
-
-    static constexpr channel_scaling scaling(const call& c) {
-        return {c.input(0).scale(), c.input(1).scale(), c.output().scale(), channel_scaling::product::in_float,
-                c.input().type == element_type::int16};
+    constexpr void legalize(const call& c, legalizer& to) const {
+        const channel_scaling scaling{.input = c.input(0).scale(),
+                                      .weight = c.input(1).scale(),
+                                      .output = c.output().scale(),
+                                      .precision = channel_scaling::product::in_float,
+                                      .rounds_once = c.input().type == element_type::int16};
+        const integer::matmul product{adj_x, adj_y, scaling.multiplier_of(0, {})};
+        if (!has_weights(c)) return to.replace_with(product);
+        to.replace_with(
+            integer::weighted_matmul{product, scaling.rounds_once, range_after(activation::none, c.output().type, {})});
     }
 
     /// Then the second input is weights, and each product a fully connected layer.

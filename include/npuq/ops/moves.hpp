@@ -5,6 +5,8 @@
 #include <npuq/ops/parameters.hpp>
 #include <npuq/quant/requantizing.hpp>
 
+#include <optional>
+
 namespace npuq {
 
 /// What happens to the stored numbers of one tensor when they move into another, if anything does.
@@ -67,10 +69,10 @@ struct moves {
 };
 
 template <class T>
-concept moving_operator = an_operator<T> && requires(const T op, const call& c, moves& m) { op.move(c, m); };
+concept moving_operator = operator_attributes<T> && requires(const T op, const call& c, moves& m) { op.move(c, m); };
 
 /// Some operators are moves only in some calls.
-template <an_operator Op>
+template <operator_attributes Op>
 constexpr bool only_moves(const Op& op, const call& c) {
     if constexpr (requires { op.only_moves(c); }) return op.only_moves(c);
     else return moving_operator<Op>;
@@ -79,8 +81,8 @@ constexpr bool only_moves(const Op& op, const call& c) {
 inline constexpr signature moves_one_input{.types = all_types, .keeps_scaling = true};
 
 /// There is no rule on the output's scaling: where it differs from the input's, these operators requantize.
-template <moving_operator Op>
-    requires(!requires { Op::rules(); })
+template <an_operator Op>
+    requires(moving_operator<Op> && !requires { Op::rules(); })
 constexpr auto validity_rules() {
     constexpr int data_inputs = Op::takes.inputs.high == many ? many : 1;
     return rule_list(rules::one_type<data_inputs>, rules::per_tensor<data_inputs>);

@@ -8,6 +8,8 @@
 #include <concepts>
 #include <initializer_list>
 
+// A source operator is one of TFLite's, or a user's own. It is a struct of its attributes, which also says what it
+// takes, which shapes it gives and when it is valid.
 namespace npuq {
 
 /// A set of element types.
@@ -50,6 +52,9 @@ struct signature {
 
     /// Whether the output has the scaling of the first input unless it is given another.
     bool keeps_scaling = false;
+
+    /// Whether its inputs are mere bytes, so that any shape will do.
+    bool opaque_inputs = false;
 };
 
 /// The result of a type relation: the shapes of the outputs, or why the operands do not fit together.
@@ -69,7 +74,9 @@ struct inferred {
 ///  - `bind(parameter_reader)`: takes parameters that a file gives as constant inputs into its attributes;
 ///  - `fold(call)`: the values of its integer output, or none if they are not known when it is compiled;
 ///  - `copied_inputs`: how many of its first inputs reach the output as stored numbers, whatever their scaling;
-///  - `move(call, moves)`: all that it does, if it only moves data.
+///  - `move(call, moves)`: all that it does, if it only moves data;
+///  - `legalize(call, legalizer)`: the integer operators that it comes down to;
+///  - the traits in ops/traits.hpp.
 template <class T>
 concept an_operator = operator_attributes<T> && requires(const T op, const call& c) {
     { T::takes } -> std::convertible_to<signature>;
@@ -83,12 +90,13 @@ constexpr auto validity_rules() {
 }
 
 /// Calls `use(op)` with the operator of `operators`, a Hana sequence, that has this id. False if there is none.
-template <an_operator... Ops>
+template <operator_attributes... Ops>
 constexpr bool with_operator(const boost::hana::basic_tuple<Ops...>& /*operators*/, u32 id,
                              const erased<40>& attributes, auto use) {
     return ((id == id_of<Ops> && (use(attributes.template as<Ops>()), true)) || ...);
 }
 
+/// Calls `use(op)` with the operator of a node.
 constexpr void visit(const auto& operators, const node& n, auto use) {
     with_operator(operators, n.id, n.attributes, use);
 }

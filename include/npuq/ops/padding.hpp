@@ -40,6 +40,8 @@ struct constant_pad {
     static constexpr int value_input = 1;  ///< of PADV2
     static constexpr int padding_input = WithValue ? 2 : 1;
 
+    static constexpr bool holds_whole_inputs = true;
+
     shape before{}, after{};
 
     constexpr void bind(parameter_reader& read) {

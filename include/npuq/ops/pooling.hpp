@@ -1,14 +1,14 @@
 #pragma once
 
 #include <npuq/ops/common_rules.hpp>
-#include <npuq/ops/window.hpp>
+#include <npuq/ops/legalizer.hpp>
 
 namespace npuq::op {
 
 /// Padding takes no part: an average divides by the number of inputs in its window.
 template <bool Average>
 struct pool_2d {
-    static constexpr bool average = Average;
+    static constexpr bool may_be_inexact = Average;
     static constexpr std::string_view name = Average ? "AVERAGE_POOL_2D" : "MAX_POOL_2D";
     static constexpr auto takes = signature{.keeps_scaling = true};  // GCC 16 crashes on the usual form
 
@@ -32,8 +32,16 @@ struct pool_2d {
         return window::over(zeros.around(c.input().shape), size, stride, {}, padding).within(zeros);
     }
 
-    constexpr clamp_range range(const call& c) const {
-        return range_after(activation, c.output().type, c.output().quant.first);
+    /// Zeros change no maximum if they are the lowest value.
+    static constexpr bool can_pad(const call& c) {
+        return !Average && c.input().zero_point() == range_of(c.input().type).low;
+    }
+
+    constexpr void legalize(const call& c, legalizer& to) const {
+        to.replace_with(integer::pool{.geometry = geometry(c),
+                                      .average = Average,
+                                      .inexact = c.n.inexact,
+                                      .range = range_after(activation, c.output().type, c.output().quant.first)});
     }
 
   private:

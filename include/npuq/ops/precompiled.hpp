@@ -4,32 +4,17 @@
 
 namespace npuq::op {
 
-/// A command stream from Vela. Inputs: the driver's payload, the constants, and then the tensors that the stream
-/// reads. It finds those, and its outputs, where Vela's memory plan puts them.
+/// A command stream from Vela. In a file, its inputs are those that `tflite::schema::ethos_u` names, and the reader
+/// adds the file's memory plan as a last one. vela/import.hpp takes the plan and the scratch memory out before
+/// validation, which leaves the payload, the constants and the tensors that the stream reads.
 struct precompiled {
     static constexpr std::string_view name = "ethos-u";
-    static constexpr signature takes{.inputs = {2, many}, .types = {element_type::uint8}, .outputs = {0, many}};
+    static constexpr signature takes{
+        .inputs = {2, many}, .types = {element_type::uint8}, .outputs = {0, many}, .opaque_inputs = true};
 
-    int arena_offset = -1, arena_bytes = 0;  ///< in Vela's plan
-    int fast_bytes =
-        0;  ///< its place in that plan means nothing: Vela lays it over the arena, for the driver to replace
-
+    int arena_offset = 0, arena_bytes = 0;  ///< of the scratch memory, in Vela's plan
+    int fast_bytes = 0;
     flag from_npuq{};  ///< npuq wrote the file
-
-    static constexpr auto rules() {
-        return rule_list(
-            rule{"vela_plan",
-                 "the stream and its weights must be constant, and Vela's memory plan must place the other tensors",
-                 [](const call& c, interval) {
-            if (!c.input(0).is_constant || !c.input(1).is_constant) return format("they are not constant");
-            if (c.as<precompiled>().arena_offset < 0) return format("the arena has no place");
-            for (int i = 2; i < c.input_count(); ++i)
-                if (c.input(i).planned_offset < 0) return format("input ", i + 2, " has no place");
-            for (int i = 0; i < c.output_count(); ++i)
-                if (c.output(i).planned_offset < 0) return format("output ", i, " has no place");
-            return text{};
-        }});
-    }
 
     static constexpr inferred infer(const call& c) {
         list<shape> shapes;
@@ -37,12 +22,5 @@ struct precompiled {
         return shapes;
     }
 };
-
-/// Whether Vela has compiled a graph, and so has fixed its order and its memory plan.
-constexpr bool is_from_vela(const graph& g) {
-    for (const node& n : g.nodes)
-        if (n.is<precompiled>()) return true;
-    return false;
-}
 
 }  // namespace npuq::op

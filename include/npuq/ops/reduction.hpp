@@ -7,16 +7,6 @@
 
 namespace npuq {
 
-enum class reduction : int { mean, sum, product, max, min, arg_max, arg_min };
-
-/// A reduction of the middle axis of [outer, length, inner], once the input's axes are put in `order`.
-struct reduction_form {
-    reduction kind = reduction::sum;
-    shape order;
-    int outer = 1, length = 1, inner = 1;
-    multiplier factor;  ///< of a quantized sum or mean
-};
-
 namespace op {
 
 template <reduction Kind>
@@ -56,14 +46,17 @@ struct reduce {
         return result;
     }
 
-    constexpr reduction_form form(const call& c) const {
+    constexpr integer::reduce form(const call& c) const {
         const shape& in = c.input().shape;
         int end = in.rank();
         while (end > 0 && !reduces(in, end - 1)) --end;
-        reduction_form f{Kind, {}, 1, 1, in.product(end, in.rank()), {}};
+        integer::reduce f{.kind = Kind, .inner = in.product(end, in.rank())};
         for (const bool reduced : {false, true})
-            for (int i = 0; i < end; ++i)
-                if (reduces(in, i) == reduced) f.order.add(i), (reduced ? f.length : f.outer) *= in[i];
+            for (int i = 0; i < end; ++i) {
+                if (reduces(in, i) != reduced) continue;
+                f.order.add(i);
+                (reduced ? f.length : f.outer) *= in[i];
+            }
         for (int i = end; i < in.rank(); ++i) f.order.add(i);
         if (Kind > reduction::sum || !is_quantized(c.input().type)) return f;
 
@@ -73,6 +66,11 @@ struct reduce {
         if (Kind == reduction::mean)
             f.factor = {static_cast<i32>((i64{f.factor.value} << up) / f.length), f.factor.shift + up};
         return f;
+    }
+
+    constexpr void legalize(const call& c, legalizer& to) const {
+        if (c.input().type == element_type::float32) to.keep();
+        else to.replace_with(form(c));
     }
 
     /// Shape arithmetic multiplies or adds the whole of a vector.

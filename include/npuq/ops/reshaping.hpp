@@ -74,6 +74,7 @@ struct shape_of {
     static constexpr std::string_view name = "SHAPE";
     static constexpr signature takes{.types = all_types};
     static constexpr auto rules() { return rule_list(rules::index_result); }
+    static constexpr bool is_always_folded = true;
 
     static constexpr element_type result_type(const call& /*c*/) { return element_type::int32; }
     static constexpr inferred infer(const call& c) { return shape{c.input().shape.rank()}; }

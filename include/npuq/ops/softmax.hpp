@@ -11,9 +11,6 @@ struct softmax {
     static constexpr std::string_view name = "SOFTMAX";
     static constexpr signature takes{.types = real_types};
 
-    /// For 8-bit input, the sum of a row's exponentials is kept with this many integer bits.
-    static constexpr int sum_bits = 12;
-
     float beta = 1;
 
     static constexpr scaling result_scaling(const call& c) {
@@ -43,6 +40,17 @@ struct softmax {
 
     static constexpr inferred infer(const call& c) { return c.input().shape; }
 
+    constexpr void legalize(const call& c, legalizer& to) const {
+        if (c.input().type == element_type::float32) return to.keep();
+        if (c.input().type != element_type::int16)
+            return to.replace_with(integer::softmax{to.table(exponentials(c), 4)});
+        integer::softmax form{.factor = table_factor(c)};
+        form.exponentials = to.table(exponential_table(), 2);
+        form.reciprocals = to.table(reciprocal_table(), 2);
+        to.replace_with(form);
+    }
+
+  private:
     /// For 8-bit input: exp(beta * (x - max)) in Q0, for x - max from -255 to 0.
     constexpr list<i32> exponentials(const call& c) const {
         const multiplier m = to_multiplier(min(double{beta} * c.input().scale() * (1 << 26), 2147483647.0 / 2));

@@ -2,7 +2,6 @@
 
 #include <npuq/ir/violation.hpp>
 #include <npuq/ops/folding.hpp>
-#include <npuq/ops/precompiled.hpp>
 
 #include <utility>
 
@@ -52,16 +51,22 @@ class solver {
         for (const int t : n.outputs) failed_[t] = true;
     }
 
-    /// Every tensor gets its value from one place, except that Vela's streams may each write a part of one.
+    /// Every tensor gets its value from one place.
     constexpr bool mark_sources() {
         list<int> sources(g_.tensors.size());
-        for (const int t : g_.inputs) ++sources[t], ready_[t] = true;
+        for (const int t : g_.inputs) {
+            ++sources[t];
+            ready_[t] = true;
+        }
         for (const node& n : g_.nodes)
             for (const int t : n.outputs) ++sources[t];
         for (int t = 0; t < sources.size(); ++t) {
             const tensor_info& tensor = g_.tensors[t];
-            if (tensor.is_constant || tensor.is_state) ++sources[t], ready_[t] = true;
-            if (sources[t] > 1 && tensor.planned_offset < 0)
+            if (tensor.is_constant || tensor.is_state) {
+                ++sources[t];
+                ready_[t] = true;
+            }
+            if (sources[t] > 1)
                 found_.add({"one_source", format("each tensor must get its value from one place"),
                             format(name_tensor(g_, t), " has ", sources[t], " sources")});
         }
@@ -115,7 +120,7 @@ class solver {
             return false;
         }
         for (const int t : n.inputs)
-            if (const text fault = t == node::absent || n.is<op::precompiled>()
+            if (const text fault = t == node::absent || takes.opaque_inputs
                                        ? text{}
                                        : shape_fault(g_.tensors[t].shape, g_.tensors[t].type);
                 !fault.empty()) {
@@ -132,11 +137,6 @@ class solver {
         return false;
     }
 
-    /// Vela drops the RESHAPEs around operators that it leaves on the CPU.
-    static constexpr bool reshaped_by_vela(const tensor_info& declared, const shape& inferred) {
-        return declared.planned_offset >= 0 && declared.elements() == inferred.elements();
-    }
-
     constexpr bool adopt(const node& n, const inferred& result, element_type type) {
         text problem = result.problem;
         if (problem.empty() && result.shapes.size() != n.outputs.size())
@@ -146,13 +146,16 @@ class solver {
             if (out.type == element_type::unknown) out.type = type;
             if (const text fault = shape_fault(result.shapes[i], out.type); !fault.empty())
                 problem << "output " << i << ' ' << fault;
-            else if (out.has_shape && out.shape != result.shapes[i] && !reshaped_by_vela(out, result.shapes[i]))
+            else if (out.has_shape && out.shape != result.shapes[i])
                 problem << "output " << i << " is declared as " << out.shape << " and comes out as "
                         << result.shapes[i];
             out.shape = result.shapes[i];
             out.has_shape = true;
         }
-        if (!problem.empty()) return fail(n, "shapes", "the shapes of its operands must fit together", problem), false;
+        if (!problem.empty()) {
+            fail(n, "shapes", "the shapes of its operands must fit together", problem);
+            return false;
+        }
         for (const int t : n.outputs) ready_[t] = true;
         return true;
     }

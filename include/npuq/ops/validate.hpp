@@ -23,7 +23,8 @@ constexpr text quantization_fault(const graph& g, tensor_info& t) {
         // The top byte alone clears nearly every scale, and constant evaluation is slow.
         if (q.per_axis() && q.zero_points.size == 0 && i > 0 && q.scales.bytes.data[4 * i + 3] - 1U < 0x7e) continue;
         const scaling s = q[i];
-        if (!is_valid_scale(s.scale) && !(s.scale == 0 && holds_zeros(g, t, i)))
+        const bool stands_for_zeros = s.scale == 0 && holds_zeros(g, t, i);
+        if (!is_valid_scale(s.scale) && !stands_for_zeros)
             return format("must have a finite and positive scale, but it has scale ", s.scale);
         if (!range_of(t.type).contains(s.zero_point))
             return format("must have a zero point in the range of ", name_of(t.type), ", but it has zero point ",

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ops/moves.hpp>
+#include <npuq/ops/integer/all.hpp>
 
 namespace npuq::op {
 
@@ -28,8 +28,9 @@ struct assign_variable {
     static constexpr void move(const call& /*c*/, moves& m) { m.copy(m.in[0], m.in[1].reshaped(m.in[0].shape)); }
 };
 
-/// Every operator that takes a state tensor may change it, except for READ_VARIABLE.
+/// Every operator that takes a state tensor may change it, except for those that only copy it out.
 constexpr bool writes_state(const graph& g, const node& n) {
+    if (n.is<integer::copy>()) return g.tensors[n.outputs[0]].is_state;
     for (const int t : n.inputs)
         if (t != node::absent && g.tensors[t].is_state) return !n.is<read_variable>();
     return false;

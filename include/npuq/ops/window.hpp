@@ -39,14 +39,22 @@ struct window {
     /// Of a window over an image with these borders: the same over the image alone.
     constexpr window within(const borders& zeros) const {
         window w = *this;
-        w.rows.input -= zeros.top + zeros.bottom, w.rows.before += zeros.top;
-        w.columns.input -= zeros.left + zeros.right, w.columns.before += zeros.left;
+        w.rows.input -= zeros.top + zeros.bottom;
+        w.rows.before += zeros.top;
+        w.columns.input -= zeros.left + zeros.right;
+        w.columns.before += zeros.left;
         return w;
     }
 
     constexpr bool padded() const { return rows.padded() || columns.padded(); }
     NPUQ_PER_ISA constexpr int kernel_area() const { return rows.kernel_size * columns.kernel_size; }
 };
+
+constexpr text print(const window& w) {
+    return format("kernel ", w.rows.kernel_size, 'x', w.columns.kernel_size, ", stride ", w.rows.stride, 'x',
+                  w.columns.stride, ", dilation ", w.rows.dilation, 'x', w.columns.dilation, ", padding ",
+                  w.rows.before, '+', w.rows.after(), 'x', w.columns.before, '+', w.columns.after());
+}
 
 /// The type relation that convolutions and pools share.
 constexpr inferred infer_window(const shape& image, pair_2d size, pair_2d stride, pair_2d dilation, padding mode,

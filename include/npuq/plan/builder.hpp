@@ -1,113 +1,99 @@
 #pragma once
 
-#include <npuq/plan/draft.hpp>
+#include <npuq/plan/program.hpp>
 
 #include <optional>
 
 namespace npuq::plan {
 
-/// Builds a draft: gives tensors their buffers, and collects constants and steps.
+/// Builds a lowered program: gives tensors their buffers, and collects the constants.
 class builder {
   public:
     constexpr explicit builder(graph& source) : g(source), placed_(source.tensors.size()) {}
 
-    /// A tensor gets a dense buffer of its own on first use, unless it has been made a view.
+    /// A tensor gets a dense buffer of its own on first use, unless it has been placed before.
     constexpr operand operand_of(int tensor) {
         if (is_placed(tensor)) return placed_[tensor];
         const tensor_info& t = g.tensors[tensor];
-        const address at =
-            t.is_constant ? constant(t.data)
-            : t.planned_offset >= 0 && !t.is_state
-                ? within_vela_arena(t.planned_offset, t.bytes())
-                : address{result.buffers.add({t.is_state ? region::state : region::arena, t.bytes(), t.name})};
-        if (t.is_state) {
-            const address value = t.data.size() > 0 ? constant(t.data) : address{};
-            result.first_values.add(
-                {at, t.bytes(), value, static_cast<u8>(bytes_of(t.type) == 1 ? t.zero_point() : 0)});
-        }
-        return placed_[tensor] = {at, t.type, t.shape, t.shape.strides(), t.zero_point()};
-    }
-
-    /// Makes a tensor the whole of a region.
-    constexpr void place_in(int tensor, region where) {
-        const tensor_info& t = g.tensors[tensor];
-        make_view(tensor, {{result.buffers.add({where, t.bytes()})}, t.type, t.shape, t.shape.strides()});
+        place_at(tensor, t.is_constant ? constant(t.data)
+                                       : add_buffer(t.is_state ? region::state : region::arena, t.bytes(), t.name));
+        if (t.is_state)
+            result.initial_states.add({.at = placed_[tensor].at,
+                                       .bytes = t.bytes(),
+                                       .constant = t.data.size() > 0 ? constant(t.data) : address{},
+                                       .filler = static_cast<u8>(bytes_of(t.type) == 1 ? t.zero_point() : 0)});
+        return placed_[tensor];
     }
 
     constexpr bool is_placed(int tensor) const { return placed_[tensor].at.exists(); }
+
+    /// From now on, the tensor is dense at this address.
+    constexpr void place_at(int tensor, address at) {
+        const tensor_info& t = g.tensors[tensor];
+        placed_[tensor] = {at, t.type, t.shape, t.shape.strides(), t.zero_point()};
+    }
 
     /// From now on, the tensor is these elements.
     constexpr void make_view(int tensor, const operand& elements) {
         placed_[tensor] = elements.with_zero_point(g.tensors[tensor].zero_point());
     }
 
+    constexpr address add_buffer(region where, int bytes, byte_view name = {}) {
+        return {result.buffers.add({.where = where, .bytes = bytes, .name = name})};
+    }
+
     constexpr region region_of(address at) const { return result.buffers[at.buffer].where; }
-    constexpr address scratch(i64 bytes, byte_view name = {}) {
-        return {result.buffers.add({region::arena, static_cast<int>(min(bytes, limits::arena_bytes)), name})};
+    constexpr address scratch(i64 bytes) {
+        return add_buffer(region::arena, static_cast<int>(min(bytes, limits::arena_bytes)));
     }
 
     constexpr operand temporary(element_type type, const shape& extents, int zero_point = 0) {
         return {scratch(i64{extents.elements()} * bytes_of(type)), type, extents, extents.strides(), zero_point};
     }
 
-    constexpr address within_vela_arena(int offset, int bytes) {
-        if (!vela_arena_.exists()) vela_arena_ = {result.buffers.add({region::arena})};
-        int& size = result.buffers[vela_arena_.buffer].bytes;
-        size = max(size, offset + bytes);
-        return vela_arena_ + offset;
+    /// Starts a constant. It is one buffer or several, which `add_chunk` fills from these sources.
+    constexpr void begin_constant(const basic_sources<blob>& from) {
+        open_ = {.buffer = result.buffers.size(), .first_chunk = result.chunks.size(), .from = from};
+        next_buffer();
     }
 
-    /// Starts a constant buffer, which `add_piece` then fills.
-    constexpr address begin_constant() {
-        return {result.buffers.add({.where = region::constants, .node = node_index})};
-    }
+    constexpr void next_buffer() { result.buffers.add({.where = region::constants, .node = node_index}); }
 
     template <encoder Encoder>
-    constexpr void add_chunk(const Encoder& r, blob first = {}, blob second = {}, blob third = {}) {
-        result.chunks.add(chunk::of(result.buffers.size() - 1, r, first, second, third));
+    constexpr void add_chunk(const Encoder& e) {
+        result.chunks.add(chunk::of(result.buffers.size() - 1, e, open_.from));
     }
 
-    /// Ends the buffers from `first` on. If earlier ones have the same pieces, as when layers share their weights, it
-    /// drops these and returns those.
-    constexpr address end_constant(address first) {
-        list<chunk>& chunks = result.chunks;
-        int start = chunks.size();
-        while (start > 0 && chunks[start - 1].buffer >= first.buffer) --start;
-        const made_constant own{fingerprint(chunks.back()), start, chunks.size() - start};
-        for (const made_constant& known : made_) {
-            if (known.fingerprint != own.fingerprint || known.count != own.count) continue;
-            const int buffer = chunks[known.first].buffer;
-            int same = 0;
-            while (same < own.count &&
-                   chunks[known.first + same].buffer - buffer == chunks[start + same].buffer - first.buffer &&
-                   equal(chunks[known.first + same], chunks[start + same]))
-                ++same;
-            if (same < own.count) continue;
-            chunks.resize(start), result.buffers.resize(first.buffer);
-            return {buffer};
+    /// Returns the first buffer of the constant. If an earlier one is the same, as when layers share their weights or
+    /// their LUT, this one is dropped for that.
+    constexpr address end_constant() {
+        open_.chunks = result.chunks.size() - open_.first_chunk;
+        open_.fingerprint = fingerprint(open_.from);
+        for (const stored_constant *known = constants_.begin(), *end = constants_.end(); known != end; ++known) {
+            if (known->fingerprint != open_.fingerprint || !same_constant(*known, open_)) continue;
+            result.chunks.resize(open_.first_chunk);
+            result.buffers.resize(open_.buffer);
+            return {known->buffer};
         }
-        made_.add(own);
-        return first;
+        return {constants_[constants_.add(open_)].buffer};
     }
 
-    /// Small constants, such as tables, are stored once however many operators use them.
+    /// The bytes as they are.
     constexpr address constant(blob data) {
-        constexpr int small = 2048, chunk_bytes = 4 * chunk_weights;
-        for (const auto& [known, where] : small_constants_)
-            if (known.bytes.size == data.bytes.size && g.bytes(known) == g.bytes(data)) return where;
-        const address where = begin_constant();
+        constexpr int chunk_bytes = 4 * chunk_weights;
+        begin_constant({data});
+        result.buffers.back().bytes = data.size();
         for (int at = 0; at < data.size(); at += chunk_bytes)
-            add_chunk(verbatim{}, data.slice(at, min(chunk_bytes, data.size() - at)));
-        if (data.size() <= small && small_constants_.size() < 256) small_constants_.add({data, where});
-        return where;
+            add_chunk(verbatim{at, min(chunk_bytes, data.size() - at)});
+        return end_constant();
     }
 
     /// Each value as `width` bytes.
     template <std::integral T>
     constexpr address constant(const list<T>& values, int width = sizeof(T)) {
-        const int pool = g.pool.size(), buffers = result.buffers.size();
+        const int pool_bytes = g.pool.size(), buffers = result.buffers.size();
         const address where = constant(g.keep(values, width));
-        if (where.buffer < buffers) g.pool.resize(pool);
+        if (where.buffer < buffers) g.pool.resize(pool_bytes);
         return where;
     }
 
@@ -115,89 +101,57 @@ class builder {
         return {constant(list<i64>{value}, bytes_of(type)), type, {}, {}, zero_point};
     }
 
-    /// The value of an 8- or 16-bit operand that is one small constant.
+    /// The value of an 8- or 16-bit operand that is one constant element.
     constexpr std::optional<int> value_of(const operand& x) const {
         if (x.shape.elements() > 1 || !is_quantized(x.type) || region_of(x.at) != region::constants) return {};
-        for (const auto& [known, where] : small_constants_)
-            if (where.buffer == x.at.buffer)
-                return with_storage(x.type, [&, data = g.bytes(known)]<class T>(T) {
+        for (const stored_constant& known : constants_)
+            if (known.buffer == x.at.buffer && known.from.data.size() > 0)
+                return with_storage(x.type, [&, data = g.bytes(known.from.data)]<class T>(T) {
                     return static_cast<int>(data.load<T>(x.at.offset));
                 });
         return {};
     }
 
-    template <class Kernel>
-        requires named<Kernel> && word_struct<Kernel>
-    constexpr void add_step(const Kernel& kernel, const small_list<address, step::most_operands>& operands,
-                            int variant = 0, const overwriting& overwrites = {}) {
-        result.steps.add({node_index, id_of<Kernel>, variant, erased<64>::from(kernel), operands, overwrites});
-        result.steps.back().writes_state = writes_state;
-    }
-
     graph& g;
-    draft result;
-    int node_index = 0;         ///< of the operator being lowered
-    bool writes_state = false;  ///< whether that operator does
+    lowered_program result;
+    int node_index = 0;  ///< of the operator that is being lowered
 
   private:
     struct stored_constant {
-        blob data;
-        address where;
-    };
-
-    struct made_constant {
+        int buffer = 0;
+        int first_chunk = 0, chunks = 0;
+        basic_sources<blob> from{};
         u32 fingerprint = 0;
-        int first = 0, count = 0;  ///< among the pieces
     };
 
-    constexpr u32 fingerprint(const chunk& p) const {
+    /// A hash of the sizes and of a few bytes, which tells most constants apart.
+    constexpr u32 fingerprint(const basic_sources<blob>& from) const {
+        constexpr int samples = 6;
         u32 hash = 0;
-        for (const blob& source : p.from)
-            for (const byte_view bytes = g.bytes(source); const int i : {0, 1, 2, 3, 5, 7})
-                hash = hash * 257 + (bytes.size == 0 ? 0U : bytes.data[i * (bytes.size / 8)]);
-        for (const u32 word : p.parameters.words) hash = hash * 31 + word;
+        for (const blob* source : {&from.data, &from.biases}) {
+            const byte_view bytes = g.bytes(*source);
+            hash += static_cast<u32>(bytes.size);
+            for (int i = 0; i < samples && bytes.size > 0; ++i)
+                hash = hash * 257 + bytes.data[i * (bytes.size / samples)];
+        }
         return hash;
     }
 
-    constexpr bool equal(const chunk& a, const chunk& b) const {
-        bool same = a.kind == b.kind && a.parameters == b.parameters;
-        // The pieces of one buffer have the same sources, so those of its first stand for all.
-        for (int i = 0; same && i < 3 && (&a == result.chunks.begin() || (&a - 1)->buffer != a.buffer); ++i)
-            same = g.bytes(a.from[i]) == g.bytes(b.from[i]);
-        return same;
+    constexpr bool same_constant(const stored_constant& a, const stored_constant& b) const {
+        if (a.chunks != b.chunks) return false;
+        for (int i = 0; i < a.chunks; ++i) {
+            const chunk &of_a = result.chunks[a.first_chunk + i], &of_b = result.chunks[b.first_chunk + i];
+            if (of_a.kind != of_b.kind || of_a.buffer - a.buffer != of_b.buffer - b.buffer ||
+                of_a.parameters != of_b.parameters)
+                return false;
+        }
+        return g.bytes(a.from.biases) == g.bytes(b.from.biases) && g.bytes(a.from.scales) == g.bytes(b.from.scales) &&
+               g.bytes(a.from.data) == g.bytes(b.from.data);
     }
 
-    list<operand> placed_;
-    list<made_constant> made_;
-    list<stored_constant> small_constants_;
-    address vela_arena_;
+    list<operand> placed_;  ///< for each tensor
+    list<stored_constant> constants_;
+    stored_constant open_;
 };
-
-/// What the `lower` function of an operator starts from on either processor. Its operands are placed beforehand.
-struct lowering_context {
-    builder& plan;
-    list<operand> inputs{}, outputs{};
-
-    constexpr const operand& input(int i = 0) const { return inputs[i]; }
-    constexpr const operand& output(int i = 0) const { return outputs[i]; }
-
-    /// Of the inputs and then the outputs.
-    constexpr small_list<address, step::most_operands> places() const {
-        small_list<address, step::most_operands> all;
-        for (const list<operand>* side : {&inputs, &outputs})
-            for (const operand& x : *side)
-                if (x.at.exists()) all.add(x.at);
-        return all;
-    }
-};
-
-/// The operand itself if it is dense, and else a copy that is.
-template <std::derived_from<lowering_context> Context>
-constexpr operand made_dense(const Context& to, const operand& x) {
-    if (x.dense()) return x;
-    const operand dense = to.plan.temporary(x.type, x.shape, x.zero_point);
-    copy(to, x, dense);
-    return dense;
-}
 
 }  // namespace npuq::plan

@@ -23,59 +23,68 @@ struct bit_string {
         pending = filled == 0 ? 0 : bits >> (size - filled);
     }
 
-    constexpr void clear() { count = filled = 0, pending = 0; }
+    constexpr void clear() {
+        count = filled = 0;
+        pending = 0;
+    }
 };
 
-struct sources {
-    byte_view first, second, third;
+/// What a constant is made from. Only weights have the last two.
+template <class Bytes>
+struct basic_sources {
+    Bytes data{}, biases{}, scales{};
 };
 
-/// Says how to make constant bytes from up to three sources, such as weights, biases and scales.
+using sources = basic_sources<byte_view>;
+
+/// Says how to make some bits of a constant from its sources.
 template <class T>
 concept encoder =
-    named<T> && word_struct<T> && requires(const T r, const sources& from, bit_string& out) { r.encode(from, out); };
+    named<T> && word_struct<T> && requires(const T e, const sources& from, bit_string& out) { e.encode(from, out); };
 
-/// A part of a constant buffer. Compilers limit the steps of each constant evaluation, so every piece is rendered in
-/// an evaluation of its own, and holds about `piece_weights` weights.
+/// A part of a constant buffer. Compilers limit the steps of each constant evaluation, so every chunk is encoded in
+/// an evaluation of its own, and holds about `chunk_weights` weights.
 struct chunk {
     int buffer = 0;
     u32 kind = 0;
     void (*encode_erased)(const erased<32>&, const sources&, bit_string&) = nullptr;
     erased<32> parameters;
-    blob from[3];
+    basic_sources<blob> from;
 
     template <encoder Encoder>
-    static constexpr chunk of(int buffer, const Encoder& r, blob first = {}, blob second = {}, blob third = {}) {
-        return {buffer, id_of<Encoder>, encode_as<Encoder>, erased<32>::from(r), {first, second, third}};
+    static constexpr chunk of(int buffer, const Encoder& e, const basic_sources<blob>& from) {
+        return {buffer, id_of<Encoder>, encode_as<Encoder>, erased<32>::from(e), from};
     }
 
     constexpr void encode(const u8* pool, bit_string& out) const {
-        encode_erased(parameters, {from[0].in(pool), from[1].in(pool), from[2].in(pool)}, out);
+        encode_erased(parameters, {from.data.in(pool), from.biases.in(pool), from.scales.in(pool)}, out);
     }
 
   private:
     template <encoder Encoder>
-    static constexpr void encode_as(const erased<32>& r, const sources& from, bit_string& out) {
-        r.as<Encoder>().encode(from, out);
+    static constexpr void encode_as(const erased<32>& e, const sources& from, bit_string& out) {
+        e.as<Encoder>().encode(from, out);
     }
 };
 
 inline constexpr int chunk_weights = 1 << 14;
 
-/// The source as it is.
+/// Some bytes of the source as they are.
 struct verbatim {
     static constexpr std::string_view name = "verbatim";
 
-    static constexpr void encode(const sources& from, bit_string& out) {
-        const u8* p = from.first.data;
-        for (const u8* end = p + from.first.size / 8 * 8; p != end; p += 8)
+    int first = 0, count = 0;
+
+    constexpr void encode(const sources& from, bit_string& out) const {
+        const u8* p = from.data.data + first;
+        for (const u8* end = p + count / 8 * 8; p != end; p += 8)
             out.words[out.count++] = static_cast<u32>(p[0] | p[1] << 8 | p[2] << 16 | p[3] << 24) |
                                      static_cast<u64>(p[4] | p[5] << 8 | p[6] << 16 | p[7] << 24) << 32;
-        for (int i = 0; i < from.first.size % 8; ++i) out.put(p[i], 8);
+        for (int i = 0; i < count % 8; ++i) out.put(p[i], 8);
     }
 };
 
-/// A rendered piece, wherever it is kept.
+/// The bits of a chunk, wherever they are kept.
 struct encoded_chunk {
     int buffer = 0;
     const u64* words = nullptr;

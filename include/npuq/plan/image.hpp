@@ -1,7 +1,10 @@
 #pragma once
 
-#include <npuq/plan/draft.hpp>
+#include <npuq/base/list.hpp>
+#include <npuq/plan/buffer.hpp>
+#include <npuq/plan/chunk.hpp>
 
+// The image is what a model keeps in flash: its constant buffers, and then its command streams.
 namespace npuq::plan {
 
 /// Gives the constant buffers their sizes and offsets, and returns the bytes of them all.
@@ -18,7 +21,7 @@ constexpr i64 place_constants(list<buffer>& buffers, const list<encoded_chunk>& 
     return end;
 }
 
-/// Writes the pieces of each buffer bit after bit, and fills the buffer with 1-bits, as weight streams need.
+/// Writes the chunks of each buffer bit after bit, and fills the buffer with 1-bits, as weight streams need.
 /// Returns the end. Every word is written once and in order, which is what constant evaluation does fastest.
 constexpr u64* join_constants(const list<buffer>& buffers, const list<encoded_chunk>& chunks, u64* out) {
     for (int i = 0; i < chunks.size();) {
@@ -42,6 +45,13 @@ constexpr u64* join_constants(const list<buffer>& buffers, const list<encoded_ch
         for (pending |= ~u64{0} << filled; out != end; pending = ~u64{0}) *out++ = pending;
     }
     return out;
+}
+
+/// Writes a whole image.
+constexpr void write_image(const list<buffer>& buffers, const list<encoded_chunk>& chunks, const u32* commands,
+                           int count, u64* out) {
+    out = join_constants(buffers, chunks, out);
+    for (int i = 0; i < count; i += 2) *out++ = commands[i] | u64{commands[i + 1]} << 32;
 }
 
 }  // namespace npuq::plan

@@ -61,6 +61,9 @@ struct options {
     bool caller_inputs = false;    ///< the inputs are not in the arena: `run` takes them where they are
     operator_set allow_cpu{};      ///< may run on the CPU when the NPU cannot run them
     operator_set allow_inexact{};  ///< may take a faster NPU form that can be off by one
+
+    constexpr bool has_sram_limit() const { return sram_limit < limits::arena_bytes; }
+    constexpr bool saves_memory() const { return optimise == goal::size || has_sram_limit(); }
 };
 
 }  // namespace npuq

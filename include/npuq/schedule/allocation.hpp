@@ -1,43 +1,16 @@
 #pragma once
 
-#include <npuq/base/integer.hpp>
 #include <npuq/base/list.hpp>
+#include <npuq/plan/buffer.hpp>
 
 #include <algorithm>
 
-namespace npuq::plan {
+// Gives allocations their offsets, so that two which are live together do not collide.
+namespace npuq::schedule {
 
-/// The steps during which a buffer holds data, both included.
-struct lifetime {
-    int first = 1 << 30;
-    int last = -1;
+using plan::allocation;
 
-    constexpr bool used() const { return first <= last; }
-    constexpr bool meets(lifetime other) const { return first <= other.last && other.first <= last; }
-    constexpr void touch(int time) { first = min(first, time), last = max(last, time); }
-};
-
-/// Lets a buffer overlap one that dies while it is born.
-struct overlap {
-    int buffer = -1;
-    i64 below = 0, above = 0;  ///< it must start at least so far below that one's start, or so far above it
-    bool or_exactly = false;   ///< or just where that one does
-};
-
-struct allocation {
-    int buffer = 0;
-    i64 bytes = 0;
-    lifetime live;
-    i64 offset = 0;
-    overlap overlaps{};
-
-    /// What it saves by that.
-    constexpr i64 shared_bytes() const {
-        return overlaps.buffer < 0 ? 0 : bytes - (overlaps.or_exactly ? 0 : overlaps.below);
-    }
-};
-
-/// The most bytes that are live at once, and a step at which they are. No placement needs less.
+/// The most bytes that are live at once, and a time at which they are. No placement needs less.
 struct peak {
     i64 bytes = 0;
     int time = 0;
@@ -47,11 +20,10 @@ constexpr peak peak_of(const list<allocation>& all) {
     list<i64> change;
     for (const allocation& a : all) {
         if (change.size() < a.live.last + 2) change.resize(a.live.last + 2);
-        change[a.live.first] += a.bytes;
-        change[a.live.last + 1] -= a.bytes;
         const i64 shared = a.shared_bytes();
-        change[a.live.first] -= shared;
+        change[a.live.first] += a.bytes - shared;
         change[a.live.first + 1] += shared;
+        change[a.live.last + 1] -= a.bytes;
     }
     peak highest;
     i64 live = 0;
@@ -60,22 +32,29 @@ constexpr peak peak_of(const list<allocation>& all) {
     return highest;
 }
 
+/// Adds the offsets that `next` cannot have because of `other`, with both ends of each range excluded.
+constexpr void add_forbidden_offsets(list<interval>& taken, const allocation& next, const allocation& other) {
+    i64 below = next.bytes, above = other.bytes;
+    bool or_exactly = false;
+    if (next.overlaps.buffer >= 0 && next.overlaps.buffer == other.buffer) {
+        below = next.overlaps.below;
+        above = next.overlaps.above;
+        or_exactly = next.overlaps.or_exactly;
+    } else if (next.buffer >= 0 && other.overlaps.buffer == next.buffer) {
+        below = other.overlaps.above;
+        above = other.overlaps.below;
+        or_exactly = other.overlaps.or_exactly;
+    }
+    if (or_exactly) taken.add({other.offset - below, other.offset});
+    taken.add({or_exactly ? other.offset : other.offset - below, other.offset + above});
+}
+
 /// The lowest offset at which `next` collides with none of the first `count` allocations.
 constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, int count) {
-    list<interval> taken;  // both ends excluded
+    list<interval> taken;
     const int first = next.live.first, last = next.live.last;
-    for (const allocation *other = all.begin(), *end = other + count; other != end; ++other) {
-        if (other->live.first > last || other->live.last < first) continue;
-        const bool follows = next.overlaps.buffer >= 0 && next.overlaps.buffer == other->buffer,
-                   precedes = next.buffer >= 0 && other->overlaps.buffer == next.buffer;
-        const i64 low = other->offset - (follows ? next.overlaps.below : precedes ? other->overlaps.above : next.bytes);
-        const i64 high = other->offset + (follows    ? next.overlaps.above
-                                          : precedes ? other->overlaps.below
-                                                     : other->bytes);
-        if ((follows && next.overlaps.or_exactly) || (precedes && other->overlaps.or_exactly))
-            taken.add({low, other->offset}), taken.add({other->offset, high});
-        else taken.add({low, high});
-    }
+    for (const allocation *other = all.begin(), *end = other + count; other != end; ++other)
+        if (other->live.first <= last && other->live.last >= first) add_forbidden_offsets(taken, next, *other);
     i64 offset = 0;
     for (i64 before = -1; offset != before;) {
         before = offset;
@@ -103,17 +82,18 @@ constexpr bool fit_from_both_ends(list<allocation>& all, i64 size) {
     for (allocation& next : all) {
         for (int i = live.size() - 1; i >= 0; --i)
             if (live[i].live.last < next.live.first) live.erase(i);
-        // A neighbour that lives longer leaves no hole behind, and the ends live for ever.
+        // A neighbour that lives longer leaves no hole behind, and the ends of the memory live for ever.
         int best_gap = -1, best_last = -1;
         for (int gap = 0; gap <= live.size(); ++gap) {
             const bool lowest = gap == 0, highest = gap == live.size();
-            const i64 low = lowest ? 0 : live[gap - 1].offset + live[gap - 1].bytes,
-                      high = highest ? size : live[gap].offset;
-            const int below = lowest ? 1 << 30 : live[gap - 1].live.last,
-                      above = highest ? 1 << 30 : live[gap].live.last;
-            if (high - low < next.bytes || max(below, above) <= best_last) continue;
-            best_gap = gap, best_last = max(below, above);
-            next.offset = below >= above ? low : high - next.bytes;
+            const i64 low = lowest ? 0 : live[gap - 1].offset + live[gap - 1].bytes;
+            const i64 high = highest ? size : live[gap].offset;
+            const int lower_dies = lowest ? plan::lifetime::never : live[gap - 1].live.last;
+            const int upper_dies = highest ? plan::lifetime::never : live[gap].live.last;
+            if (high - low < next.bytes || max(lower_dies, upper_dies) <= best_last) continue;
+            best_gap = gap;
+            best_last = max(lower_dies, upper_dies);
+            next.offset = lower_dies >= upper_dies ? low : high - next.bytes;
         }
         if (best_gap < 0) return false;
         live.insert(best_gap, next);
@@ -124,8 +104,10 @@ constexpr bool fit_from_both_ends(list<allocation>& all, i64 size) {
 /// Tries orders for `first_fit`: by size, by size times duration, and from each with whichever ends highest moved to
 /// the front. Stops when `enough` bytes serve.
 constexpr list<allocation> best_fit(list<allocation> all, i64 enough) {
+    // These bound the time in constant evaluation, where placing one allocation takes about a millisecond.
+    constexpr int most_placements = 800, most_tries = 12;
     list<allocation> best;
-    i64 best_bytes = i64{1} << 62;
+    i64 best_bytes = -1;
     for (const int by_duration : {0, 1}) {
         const auto weight = [&](const allocation& a) {
             return a.bytes * (1 + by_duration * (a.live.last - a.live.first));
@@ -133,10 +115,12 @@ constexpr list<allocation> best_fit(list<allocation> all, i64 enough) {
         std::sort(all.begin(), all.end(), [&](const allocation& a, const allocation& b) {
             return weight(a) != weight(b) ? weight(a) > weight(b) : a.buffer < b.buffer;
         });
-        for (int tries = clamp(800 / all.size(), 1, 12); tries > 0; --tries) {
+        for (int tries = clamp(most_placements / all.size(), 1, most_tries); tries > 0; --tries) {
             const int highest = first_fit(all, 0);
-            if (const i64 bytes = all[highest].offset + all[highest].bytes; bytes < best_bytes)
-                best = all, best_bytes = bytes;
+            if (const i64 bytes = all[highest].offset + all[highest].bytes; best_bytes < 0 || bytes < best_bytes) {
+                best = all;
+                best_bytes = bytes;
+            }
             if (best_bytes <= enough) return best;
             std::rotate(all.begin(), all.begin() + highest, all.begin() + highest + 1);
         }
@@ -144,20 +128,21 @@ constexpr list<allocation> best_fit(list<allocation> all, i64 enough) {
     return best;
 }
 
-/// Gives each allocation an offset, so that those that are live together do not collide. Returns the bytes needed.
+/// Gives each allocation an offset, and returns the bytes that they need together.
 constexpr i64 place_all(list<allocation>& all) {
     const i64 enough = peak_of(all).bytes;
     std::sort(all.begin(), all.end(), [](const allocation& a, const allocation& b) {
         return a.live.first != b.live.first ? a.live.first < b.live.first : a.buffer < b.buffer;
     });
     if (fit_from_both_ends(all, enough)) return enough;
-    // Small ones find room between the others, so they need no search.
+    // Those below this share of the peak find room between the others, so they need no search.
+    constexpr int small_share = 64;
     list<allocation> large, small;
-    for (const allocation& a : all) (a.bytes * 64 >= enough || large.empty() ? large : small).add(a);
+    for (const allocation& a : all) (a.bytes * small_share >= enough || large.empty() ? large : small).add(a);
     all = best_fit(std::move(large), enough);
     all.append(small);
     const allocation& highest = all[first_fit(all, all.size() - small.size())];
     return highest.offset + highest.bytes;
 }
 
-}  // namespace npuq::plan
+}  // namespace npuq::schedule

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/composite.hpp>
 #include <npuq/backends/cpu/conversion.hpp>
 #include <npuq/backends/cpu/copy.hpp>
 #include <npuq/backends/cpu/custom.hpp>

@@ -123,7 +123,7 @@ struct axis_requantizer {
 
     /// Empty if a channel has no straight line.
     static constexpr columns parameters(const call& c, scaling from, scaling to) {
-        const slopes exact = op::quantize::as_slopes(from, to, c.output().type);
+        const integer::rescale exact = op::quantize::as_rescale(from, to, c.output().type);
         if (!Straight) return {exact.positive.value, exact.positive.shift - 31, from.zero_point, to.zero_point};
         const list<int> table =
             byte_table(c.input().type, [&](int q) { return exact.apply(q - from.zero_point, to.zero_point); });
@@ -168,10 +168,10 @@ constexpr bool convert_along_axis(const call& c, const lowering& to, int variant
     list<i32> table;
     for (int column = 0; column < all[0].size(); ++column)
         for (int i = 0; i < count; ++i) table.add(all[spreads ? i / inner % indices : i][column]);
-    plan::overwriting overwrites{0, {}, max(out.bytes() - in.bytes(), 0)};
+    overwriting overwrites{0, {}, max(out.bytes() - in.bytes(), 0)};
     if (in.type == element_type::float32 || out.type == element_type::float32) overwrites.inputs = {1};
-    to.plan.add_step(along_axis<Function>{total, count, spreads ? 1 : inner, plain},
-                     {to.output().at, to.input().at, to.plan.constant(table)}, variant, overwrites);
+    to.add_step(along_axis<Function>{total, count, spreads ? 1 : inner, plain},
+                {to.output().at, to.input().at, to.plan.constant(table)}, variant, overwrites);
     return true;
 }
 
@@ -181,8 +181,6 @@ constexpr void lower(const op::quantize& /*op*/, const call& c, const lowering& 
     const bool few_bytes = bytes_of(in.type) * bytes_of(out.type) == 1 &&
                            max(in.quant.count, out.quant.count) <= min(in.elements() / 256, 64);
     if (in.type == element_type::float32) convert_along_axis<quantizer>(c, to, variant_for(out.type));
-    else if (!in.quant.per_axis() && !out.quant.per_axis())
-        apply(to, op::quantize::as_slopes(c), to.input(), to.output());
     else if (!few_bytes || !convert_along_axis<axis_requantizer<true>>(c, to, between<2>::variant(in.type, out.type)))
         convert_along_axis<axis_requantizer<false>>(c, to, between<quantized_variants>::variant(in.type, out.type));
 }

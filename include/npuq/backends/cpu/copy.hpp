@@ -113,11 +113,11 @@ constexpr void copy(const lowering& to, const operand& from, const operand& into
             loops.swap(last, last - 1);
         break;
     }
-    to.plan.add_step(strided_copy{loops}, {into.at, from.at}, size_variant(into.type));
+    to.add_step(strided_copy{loops}, {into.at, from.at}, size_variant(into.type));
 }
 
 constexpr void fill(const lowering& to, const operand& into, u64 bits, const operand& /*written*/) {
-    to.plan.add_step(
+    to.add_step(
         strided_fill{broadcast_nest(into, into, into).merged(), {static_cast<u32>(bits), static_cast<u32>(bits >> 32)}},
         {into.at}, size_variant(into.type));
 }
@@ -126,16 +126,16 @@ template <bool Broadcasts>
 constexpr void lower(const op::selection<Broadcasts>& op, const call& c, const lowering& to) {
     copy(to, to.input(1), to.output());
     const operand condition = to.input(2).reshaped(op.condition_shape(c));
-    to.plan.add_step(masked_copy{broadcast_nest(to.output(), to.input(0), condition).merged()},
-                     {to.output().at, to.input(0).at, condition.at}, size_variant(c.output().type));
+    to.add_step(masked_copy{broadcast_nest(to.output(), to.input(0), condition).merged()},
+                {to.output().at, to.input(0).at, condition.at}, size_variant(c.output().type));
 }
 
 template <bool Nd>
 constexpr void lower(const op::gathering<Nd>& op, const call& c, const lowering& to) {
     gather_form form = op.form(c);
     form.inner *= bytes_of(c.input().type);
-    to.plan.add_step(indexed_copy{form}, {to.output().at, to.input(0).at, to.input(1).at},
-                     c.input(1).type == element_type::int64 ? 1 : 0);
+    to.add_step(indexed_copy{form}, {to.output().at, to.input(0).at, to.input(1).at},
+                c.input(1).type == element_type::int64 ? 1 : 0);
 }
 
 }  // namespace npuq::kernels

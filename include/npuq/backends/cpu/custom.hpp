@@ -30,7 +30,7 @@ template <custom_operator Op>
 constexpr void lower(const Op& op, const call& c, const lowering& to) {
     static_assert(Op::takes.inputs.high + Op::takes.outputs.high <= plan::step::most_operands,
                   "a custom operator has at most 16 operands");
-    to.plan.add_step(custom<Op>{op.cpu_kernel(c)}, to.places());
+    to.add_step(custom<Op>{op.cpu_kernel(c)}, to.addresses());
 }
 
 }  // namespace npuq::kernels

@@ -149,10 +149,10 @@ struct detector {
 constexpr void lower(const op::detection_postprocess& op, const call& c, const lowering& to) {
     detector k{op, c.input(0).shape[1], c.input(0).shape[2], c.input(1).shape[2], {}};
     for (int i = 0; i < 3; ++i) k.inputs[i] = {c.input(i).type, c.input(i).quant.first};
-    auto places = to.places();
+    auto places = to.addresses();
     places.add(to.plan.scratch(i64{4} * k.anchors));
     places.add(to.plan.scratch(i64{16} * k.most_kept()));
-    to.plan.add_step(k, places);
+    to.add_step(k, places);
 }
 
 }  // namespace npuq::inline NPUQ_ISA_NAME::kernels

@@ -84,18 +84,20 @@ struct comparer {
 NPUQ_INLINE_END
 
 /// On the stored numbers as they are.
-constexpr void calculate(const lowering& to, arithmetic what, activation fused, const operand& a, const operand& b,
-                         const operand& out) {
-    if (is_quantized(out.type)) add_pairwise(to, extremum{what == arithmetic::maximum}, a, b, out);
-    else
-        to.plan.add_step(plain_arithmetic{broadcast_nest(out, a, b).merged(), what, fused}, {out.at, a.at, b.at},
-                         variant_for(out.type) - quantized_variants);
+constexpr void lower(const integer::plain_binary& op, const call& /*c*/, const lowering& to) {
+    const operand &a = to.input(0), &b = to.input(1), &out = to.output();
+    if (is_quantized(out.type)) return add_pairwise(to, extremum{op.what == arithmetic::maximum}, a, b, out);
+    to.add_step(plain_arithmetic{broadcast_nest(out, a, b).merged(), op.what, op.activation}, {out.at, a.at, b.at},
+                variant_for(out.type) - quantized_variants);
 }
 
-constexpr void select_real(const lowering& to, arithmetic what, const call& c) {
-    to.plan.add_step(real_extremum{broadcast_nest(to.output(), to.input(0), to.input(1)).merged(), what,
-                                   c.input(0).quant.first, c.input(1).quant.first, c.output().quant.first},
-                     {to.output().at, to.input(0).at, to.input(1).at}, variant_for(c.output().type));
+/// What has no integer form: floats, and the maximum or minimum of operands that scale differently.
+template <arithmetic What>
+constexpr void lower(const op::binary<What>& op, const call& c, const lowering& to) {
+    if (!is_quantized(c.output().type)) return lower(integer::plain_binary{What, op.activation}, c, to);
+    to.add_step(real_extremum{broadcast_nest(to.output(), to.input(0), to.input(1)).merged(), What,
+                              c.input(0).quant.first, c.input(1).quant.first, c.output().quant.first},
+                {to.output().at, to.input(0).at, to.input(1).at}, variant_for(c.output().type));
 }
 
 template <bool Less, bool Equal, bool Greater>
@@ -104,10 +106,14 @@ constexpr void lower(const op::comparison<Less, Equal, Greater>& /*op*/, const c
     comparer k{broadcast_nest(to.output(), to.input(0), to.input(1)).merged(), Less, Equal, Greater};
     // An int16 step is far below 1/256, so those are compared at the finer of their scales.
     const double unit = a.type == element_type::int16 ? min(a.scale(), b.scale()) : 1;
-    if (is_quantized(a.type) && a.quant.known())
-        k.scaled = true, k.first_zero_point = a.zero_point(), k.second_zero_point = b.zero_point(),
-        k.first = to_multiplier(a.scale() / unit), k.second = to_multiplier(b.scale() / unit);
-    to.plan.add_step(k, {to.output().at, to.input(0).at, to.input(1).at}, variant_for(a.type));
+    if (is_quantized(a.type) && a.quant.known()) {
+        k.scaled = true;
+        k.first_zero_point = a.zero_point();
+        k.second_zero_point = b.zero_point();
+        k.first = to_multiplier(a.scale() / unit);
+        k.second = to_multiplier(b.scale() / unit);
+    }
+    to.add_step(k, {to.output().at, to.input(0).at, to.input(1).at}, variant_for(a.type));
 }
 
 }  // namespace npuq::kernels

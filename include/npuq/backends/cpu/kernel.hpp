@@ -2,7 +2,7 @@
 
 #include <npuq/backends/cpu/vectors.hpp>
 #include <npuq/base/device.hpp>
-#include <npuq/plan/draft.hpp>
+#include <npuq/plan/step.hpp>
 
 #include <cstddef>
 
@@ -52,9 +52,12 @@ inline constexpr status no_such_variant =
 /// Runs a kernel. One that can fail returns a status.
 template <simd::instruction_set Isa, int Variant, class Kernel>
 status launch(const Kernel& k, const operands& memory) {
-    if constexpr (std::is_void_v<decltype(k.template run<Isa, Variant>(memory))>)
-        return k.template run<Isa, Variant>(memory), status{};
-    else return k.template run<Isa, Variant>(memory);
+    if constexpr (std::is_void_v<decltype(k.template run<Isa, Variant>(memory))>) {
+        k.template run<Isa, Variant>(memory);
+        return {};
+    } else {
+        return k.template run<Isa, Variant>(memory);
+    }
 }
 
 }  // namespace npuq::kernels

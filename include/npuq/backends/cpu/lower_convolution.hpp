@@ -12,18 +12,19 @@ constexpr bool has_lowest_weight(byte_view weights) {
     return false;
 }
 
-constexpr dot_form choose_form(const weighted_sum& sum, element_type input, const simd::unit& unit, const graph& g) {
+constexpr dot_form choose_form(const integer::bound_convolution& layer, element_type input, const simd::unit& unit,
+                               const graph& g) {
     const i64 largest_product = input == element_type::int16 ? 32768 * 128 : 255 * 255;
-    const i64 largest_sum = largest_product * sum.weights.kernel_area() * sum.weights.depth +
-                            bias_bound(g.bytes(sum.biases), sum.scaling.bias_bytes);
-    if (sum.scaling.rounds_once || largest_sum > largest_rescaled) return dot_form::long_halves;
+    const i64 largest_sum = largest_product * layer.weights.kernel_area() * layer.weights.depth +
+                            bias_bound(g.bytes(layer.biases), layer.scaling.bias_bytes);
+    if (layer.scaling.rounds_once || largest_sum > largest_rescaled) return dot_form::long_halves;
     if (input != element_type::int8 || !unit.byte_dots ||
-        (unit.symmetric_weights && has_lowest_weight(g.bytes(sum.weight_bytes))))
+        (unit.symmetric_weights && has_lowest_weight(g.bytes(layer.weight_bytes))))
         return dot_form::halves;
-    const window& w = sum.geometry;
+    const window& w = layer.geometry;
     const bool in_one_vector =
         w.rows.dilated_size() == w.rows.kernel_size && max(w.rows.kernel_size, w.columns.kernel_size) <= 4;
-    return unit.sums_across && sum.depthwise() && !in_one_vector ? dot_form::whole_words : dot_form::bytes;
+    return unit.sums_across && layer.depthwise() && !in_one_vector ? dot_form::whole_words : dot_form::bytes;
 }
 
 /// The tile that needs the fewest cycles for a row, on a core that starts two loads and two dot products in each.
@@ -56,7 +57,7 @@ constexpr factors factors_of(channel_scaling scaling, byte_view scales) {
 
 /// An input row that is staged is no longer needed. A depthwise layer stages some channels at a time, so it can only
 /// put each result where its input was.
-constexpr plan::overwriting overwriting_of(const convolution& k, bool depthwise) {
+constexpr overwriting overwriting_of(const convolution& k, bool depthwise) {
     const window_axis &y = k.geometry.rows, &x = k.geometry.columns;
     const int in_row = x.input * k.depth * bytes_of(k.input_type),
               out_row = x.output * k.channels * bytes_of(k.output_type);
@@ -66,10 +67,10 @@ constexpr plan::overwriting overwriting_of(const convolution& k, bool depthwise)
     return {1, {0}, lead, depthwise};
 }
 
-constexpr address pack_weights(const lowering& to, const weighted_sum& sum, const convolution& k,
+constexpr address pack_weights(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
                                convolution_variant v) {
     const int lanes = to.unit.lanes, per_lane = values_in_lane(v.form), block = tiles[v.tile_index].vectors * lanes;
-    const int length = sum.weights.kernel_area() * sum.weights.depth,
+    const int length = layer.weights.kernel_area() * layer.weights.depth,
               run = k.geometry.rows.kernel_size * k.layout(v.form, v.depthwise, lanes).runs;
     packed_weights form{{}, block, per_lane, length / run};
     if (v.goes_across(to.unit) && v.depthwise) form.block = 1;
@@ -80,60 +81,62 @@ constexpr address pack_weights(const lowering& to, const weighted_sum& sum, cons
               each = form.block * form.per_product;
     const int in_piece = plan::chunk_weights * 2 / each,
               blocks = clamp(in_piece / products / (block / form.block), 1, divide_up(k.channels, block));
-    const address weights = to.plan.begin_constant();
+    to.plan.begin_constant({layer.weight_bytes});
     for (int group = 0; group < k.groups; ++group)
         for (int channel = 0, size = products * block / form.block > in_piece ? form.block : blocks * block;
              channel < round_up(k.channels, block); channel += size) {
-            form.weights = sum.weights.select(group * k.channels + min(channel, k.channels - 1),
-                                              clamp(k.channels - channel, 0, size));
+            form.weights = layer.weights.select(group * k.channels + min(channel, k.channels - 1),
+                                                clamp(k.channels - channel, 0, size));
             form.channels = min(size, round_up(k.channels, block) - channel);
-            for (form.first = 0; form.first < products; form.first = form.end)
-                form.end = min(form.first + in_piece, products), to.plan.add_chunk(form, sum.weight_bytes);
+            for (form.first = 0; form.first < products; form.first = form.end) {
+                form.end = min(form.first + in_piece, products);
+                to.plan.add_chunk(form);
+            }
         }
-    return to.plan.end_constant(weights);
+    return to.plan.end_constant();
 }
 
-constexpr address pack_channels(const lowering& to, const weighted_sum& sum, const convolution& k,
+constexpr address pack_channels(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
                                 convolution_variant v) {
     const int lanes = to.unit.lanes, padded = round_up(k.channels, tiles[v.tile_index].vectors * lanes);
     const int offset = v.form == dot_form::bytes         ? k.input_zero_point + k.sign_flip(to.unit)
                        : v.form == dot_form::whole_words ? k.input_zero_point
                                                          : 0;
-    const int size =
-        clamp(plan::chunk_weights * 4 / (sum.weights.kernel_area() * sum.weights.depth), lanes, 1024) / lanes * lanes;
-    const address channels = to.plan.begin_constant();
+    const int size = clamp(plan::chunk_weights * 4 / (layer.weights.kernel_area() * layer.weights.depth), lanes, 1024) /
+                     lanes * lanes;
+    to.plan.begin_constant({layer.weight_bytes, layer.biases, layer.scales});
     for (int group = 0; group < k.groups; ++group)
         for (int channel = 0; channel < padded; channel += size) {
             const int first = group * k.channels + min(channel, k.channels - 1);
-            to.plan.add_chunk(
-                packed_channels{sum.weights.select(first, clamp(k.channels - channel, 0, size)), sum.scaling, first,
-                                min(size, padded - channel), lanes, offset, v.form == dot_form::long_halves},
-                sum.weight_bytes, sum.biases, sum.scales);
+            to.plan.add_chunk(packed_channels{layer.weights.select(first, clamp(k.channels - channel, 0, size)),
+                                              layer.scaling, first, min(size, padded - channel), lanes, offset,
+                                              v.form == dot_form::long_halves});
         }
-    return to.plan.end_constant(channels);
+    return to.plan.end_constant();
 }
 
 /// Tiles lie along rows, so an image of one column is taken as one row.
-constexpr weighted_sum lying_down(weighted_sum sum) {
-    const window_axis x = sum.geometry.columns;
-    if (x.input > 1 || x.output > 1 || x.kernel_size > 1 || x.padded()) return sum;
-    std::swap(sum.geometry.rows, sum.geometry.columns);
-    std::swap(sum.weights.height, sum.weights.width), std::swap(sum.weights.row_step, sum.weights.column_step);
-    return sum;
+constexpr integer::bound_convolution lying_down(integer::bound_convolution layer) {
+    const window_axis x = layer.geometry.columns;
+    if (x.input > 1 || x.output > 1 || x.kernel_size > 1 || x.padded()) return layer;
+    std::swap(layer.geometry.rows, layer.geometry.columns);
+    std::swap(layer.weights.height, layer.weights.width), std::swap(layer.weights.row_step, layer.weights.column_step);
+    return layer;
 }
 
-constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
-    convolution_variant v{choose_form(sum, in.type, to.unit, to.plan.g), sum.depthwise()};
-    const int groups = v.depthwise ? 1 : sum.groups;
-    convolution k{{sum.geometry, groups, sum.input_depth / groups, sum.weights.channels / groups, in.type, out.type,
-                   in.zero_point, sum.weights.is_unsigned ? sum.weights.zero_point - 128 : 0}};
+constexpr void convolve_dense(const lowering& to, const integer::bound_convolution& layer, const operand& in,
+                              const operand& out) {
+    convolution_variant v{choose_form(layer, in.type, to.unit, to.plan.g), layer.depthwise()};
+    const int groups = v.depthwise ? 1 : layer.groups;
+    convolution k{{layer.geometry, groups, layer.input_depth / groups, layer.weights.channels / groups, in.type,
+                   out.type, in.zero_point, layer.weights.is_unsigned ? layer.weights.zero_point - 128 : 0}};
     window& w = k.geometry;
     k.striped = to.stripes && w.batches == 1 && w.rows.output > 1;
     k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() ||
                v.form != dot_form::bytes || (k.run_length() % 4 != 0 && !to.unit.sums_across);
-    k.rounds_once = sum.scaling.rounds_once;
-    k.known = factors_of(sum.scaling, to.plan.g.bytes(sum.scales));
-    k.output = output_range::of(out.type, out.zero_point, sum.range);
+    k.rounds_once = layer.scaling.rounds_once;
+    k.known = factors_of(layer.scaling, to.plan.g.bytes(layer.scales));
+    k.output = output_range::of(out.type, out.zero_point, layer.range);
     if (!k.striped && w.kernel_area() == 1 && !w.padded() && w.rows.input == w.rows.output &&
         w.columns.input == w.columns.output) {
         // Without a window, the pixels can form any rows: one if they are read in place, else some that fill tiles.
@@ -144,7 +147,7 @@ constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const
     }
     v = choose_tile(w.columns.output, k.channels, v, to.unit);
 
-    const address weights = pack_weights(to, sum, k, v), channels = pack_channels(to, sum, k, v);
+    const address weights = pack_weights(to, layer, k, v), channels = pack_channels(to, layer, k, v);
     const bool gathers = v.goes_across(to.unit) && !v.depthwise && gathers_windows(k, v.form, to.unit);
     const i64 spare = gathers ? to.unit.bytes() : 0;
     const i64 slots = v.goes_across(to.unit) && v.depthwise ? to.unit.lanes : w.rows.dilated_size();
@@ -154,17 +157,18 @@ constexpr void convolve_dense(const lowering& to, const weighted_sum& sum, const
     if (gathers)
         places.add(to.plan.scratch(
             i64{tiles[v.tile_index].pixels} * steps_across(k, v.form, to.unit) * to.unit.bytes() + spare));
-    to.plan.add_step(k, places, v.number(), overwriting_of(k, v.depthwise));
+    to.add_step(k, places, v.number(), overwriting_of(k, v.depthwise));
     if (k.striped)
         to.allow_stripes(w.rows, 1, {in, out},
-                         i64{sum.weights.kernel_area()} * sum.weights.depth / (v.depthwise ? 1 : 8));
+                         i64{layer.weights.kernel_area()} * layer.weights.depth / (v.depthwise ? 1 : 8));
 }
 
 /// The operands are images: batch, height, width, depth.
-constexpr void convolve(const lowering& to, const weighted_sum& sum, const operand& in, const operand& out) {
+constexpr void convolve(const lowering& to, const integer::bound_convolution& layer, const operand& in,
+                        const operand& out) {
     const operand image = made_dense(to, in),
                   result = out.dense() ? out : to.plan.temporary(out.type, out.shape, out.zero_point);
-    convolve_dense(to, to.saves_memory ? sum : lying_down(sum), image, result);
+    convolve_dense(to, to.saves_memory ? layer : lying_down(layer), image, result);
     if (!out.dense()) copy(to, result, out);
 }
 

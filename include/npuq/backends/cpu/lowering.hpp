@@ -1,29 +1,67 @@
 #pragma once
 
 #include <npuq/backends/cpu/kernel.hpp>
-#include <npuq/plan/builder.hpp>
+#include <npuq/plan/backend.hpp>
 
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
+/// Lets a kernel's output overlap an input, if it starts at least `lead` bytes before that.
+struct overwriting {
+    int output = 0;
+    small_list<int, 2> inputs{};  ///< any one of them; all are positions among the operands
+    int lead = 0;
+    bool only_exactly = false;  ///< both must start at one address
+};
+
+/// How a kernel that can compute any range of its output rows reads and writes its first operands, which are images.
+struct row_access {
+    window_axis rows{};
+    int output = 0;                  ///< its position
+    small_list<int, 3> row_bytes{};  ///< of each image; empty for a kernel that cannot
+    i64 row_cycles = 0;              ///< roughly
+};
+
+/// One task of the CPU.
+struct kernel_call {
+    plan::step step{};
+    overwriting overwrites{};
+    row_access striping{};
+};
+
 /// What the `lower` function of each operator works with when the operator runs on the CPU. Its operands are dense,
 /// except for copies and matrix products.
 struct lowering : plan::lowering_context {
+    list<kernel_call>& calls;
     simd::unit unit;
     bool saves_memory = false;
     bool stripes = false;  ///< kernels that can should take any range of their rows, so that they can form cascades
 
-    /// Says that the last step does. `images` are its first operands, and `effort` the dot products for each output.
+    template <class Kernel>
+        requires named<Kernel> && word_struct<Kernel>
+    constexpr void add_step(const Kernel& kernel, const small_list<address, plan::step::most_operands>& addresses,
+                            int variant = 0, const overwriting& overwrites = {}) const {
+        calls.add({{.kernel = id_of<Kernel>,
+                    .variant = variant,
+                    .parameters = erased<64>::from(kernel),
+                    .operands = addresses},
+                   overwrites});
+    }
+
+    /// Says that the last step takes stripes. `images` are its first operands, and it needs so many dot products for
+    /// each output.
     constexpr void allow_stripes(const window_axis& rows, int output, std::initializer_list<operand> images,
-                                 i64 effort = 0) const {
-        plan::step& s = plan.result.steps.back();
-        s.striping = {rows, output};
-        s.rows.end = rows.output;
-        for (int i = 0; const operand& image : images) {
-            s.rows.rings[i] = i == output ? rows.output : rows.input;
-            s.striping.row_bytes.add(image.shape.elements() / s.rows.rings[i++] * bytes_of(image.type));
+                                 i64 dot_products = 0) const {
+        constexpr int cycles_to_requantize = 2;
+        auto& [step, overwrites, striping] = calls.back();
+        striping = {rows, output};
+        step.rows.end = rows.output;
+        for (const operand& image : images) {
+            const int position = striping.row_bytes.size(), height = position == output ? rows.output : rows.input;
+            step.rows.rings[position] = height;
+            striping.row_bytes.add(image.shape.elements() / height * bytes_of(image.type));
         }
-        s.striping.row_cycles = s.striping.row_bytes[output] * (2 + effort);
+        striping.row_cycles = striping.row_bytes[output] * (cycles_to_requantize + dot_products);
     }
 };
 
@@ -54,10 +92,11 @@ struct row_loops {
         int y = striped ? part.first : 0;
         const int outer = loops.extents.rank() - 1;
         loops.for_first(striped ? part.end - y : loops.extents.product(0, outer), outer, [&](nest::offsets at) {
-            if (striped)
+            if (striped) {
                 at = {part.in_rolling_buffer(0, y) * length(), part.in_rolling_buffer(1, y) * length(),
-                      part.in_rolling_buffer(2, y) * length()},
+                      part.in_rolling_buffer(2, y) * length()};
                 ++y;
+            }
             visit(at);
         });
     }

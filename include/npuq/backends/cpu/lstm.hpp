@@ -2,7 +2,7 @@
 
 #include <npuq/backends/cpu/lowering.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
-#include <npuq/ops/lstm.hpp>
+#include <npuq/ops/integer/lstm.hpp>
 #include <npuq/quant/gates.hpp>
 
 namespace npuq::kernels {
@@ -10,7 +10,7 @@ NPUQ_INLINE_BEGIN
 
 /// Operands: the operator's inputs in their order, then its output.
 struct lstm {
-    using op = npuq::op::unidirectional_sequence_lstm;
+    using op = integer::lstm;
 
     static constexpr std::string_view name = "lstm";
     static constexpr int variants = 1;
@@ -62,19 +62,21 @@ struct lstm {
 
 NPUQ_INLINE_END
 
-constexpr void lower(const op::unidirectional_sequence_lstm& op, const call& c, const lowering& to) {
-    const shape& in = c.input().shape;
+constexpr void lower(const integer::lstm& op, const call& /*c*/, const lowering& to) {
+    const shape& in = to.input().shape;
     lstm k{in[op.time_major ? 1 : 0],
            in[op.time_major ? 0 : 1],
            in[2],
-           c.output().shape[2],
+           to.output().shape[2],
            op.time_major,
-           c.input().zero_point(),
-           c.input(lstm::op::hidden_state).zero_point()};
-    for (int i = 0; i < 2 * lstm::op::gates; ++i) k.factors[i] = lstm::op::gate_factor(c, lstm::op::input_weights + i);
-    k.cell_bits = 15 + lstm::op::cell_exponent(c), k.cell_range = op.cell_range(c);
-    k.hidden_factor = op.hidden_factor(), k.hidden = output_range::of(element_type::int8, op.hidden.zero_point);
-    to.plan.add_step(k, to.places());
+           to.input().zero_point,
+           to.input(integer::lstm::hidden_state).zero_point};
+    for (int i = 0; i < 2 * integer::lstm::gates; ++i) k.factors[i] = op.gate_factors[i];
+    k.cell_bits = 15 + op.cell_exponent;
+    k.cell_range = op.cell_range;
+    k.hidden_factor = op.hidden_factor;
+    k.hidden = output_range::of(element_type::int8, op.hidden_zero_point);
+    to.add_step(k, to.addresses());
 }
 
 }  // namespace npuq::kernels

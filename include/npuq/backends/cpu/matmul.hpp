@@ -2,7 +2,6 @@
 
 #include <npuq/backends/cpu/copy.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
-#include <npuq/ops/matmul.hpp>
 
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
@@ -48,7 +47,8 @@ struct matrix_product {
                 for (int k = start; k < min(depth, start + (1 << 15)); ++k) {
                     const words<Isa> product =
                         (Isa::load(b + k * columns + column, count) - second_zero_point) * (a[k] - first_zero_point);
-                    upper += product >> 16, lower += product & 0xffff;
+                    upper += product >> 16;
+                    lower += product & 0xffff;
                 }
                 for (int i = 0; i < count; ++i) totals[i] += i64{upper[i]} * 65536 + lower[i];
             }
@@ -61,15 +61,15 @@ struct matrix_product {
 
 NPUQ_INLINE_END
 
-/// The inputs are rows that are summed over: [..., rows, depth] and [..., columns, depth].
-constexpr void multiply_matrices(const lowering& to, multiplier factor, const operand& first, const operand& second,
-                                 const operand& out) {
-    const operand a = made_dense(to, first), b = made_dense(to, second.transposed());
+constexpr void lower(const integer::matmul& op, const call& /*c*/, const lowering& to) {
+    const operand& out = to.output();
+    const operand a = made_dense(to, op.as_rows(to.input(0), 0));
+    const operand b = made_dense(to, op.as_rows(to.input(1), 1).transposed());
     const auto batch = [](const operand& x) { return x.pick(x.shape.rank() - 1, 0).pick(x.shape.rank() - 2, 0); };
-    to.plan.add_step(matrix_product{broadcast_nest(batch(out), batch(a), batch(b)).merged(), out.shape.from_end(2),
-                                    a.shape.back(), out.shape.back(), a.zero_point, b.zero_point, factor,
-                                    output_range::of(out.type, out.zero_point)},
-                     {out.at, a.at, b.at}, variant_for(out.type));
+    to.add_step(matrix_product{broadcast_nest(batch(out), batch(a), batch(b)).merged(), out.shape.from_end(2),
+                               a.shape.back(), out.shape.back(), a.zero_point, b.zero_point, op.factor,
+                               output_range::of(out.type, out.zero_point)},
+                {out.at, a.at, b.at}, variant_for(out.type));
 }
 
 }  // namespace npuq::kernels

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/backends/cpu/convolution.hpp>
-#include <npuq/ops/weighted_sum.hpp>
+#include <npuq/ops/integer/convolution.hpp>
 #include <npuq/plan/chunk.hpp>
 
 // The loops over weights use raw pointers and no calls: constant evaluation is about thirty times faster so.
@@ -24,7 +24,7 @@ struct packed_weights {
         for (int product = first; product < end; ++product)
             for (int i = 0; i < quads; ++i)
                 all.add(quad_at(product / steps * run_length, product % steps * per_product + 4 * i));
-        const u8* const p = from.first.data + weights.offset;
+        const u8* const p = from.data.data + weights.offset;
         const u64 flip = weights.is_unsigned ? 0x80808080 >> (32 - bits) : 0;
         const u64 neutral = (static_cast<u8>(weights.zero_point) * u64{0x01010101} >> (32 - bits)) ^ flip;
         const int real = weights.channels, channel_step = weights.channel_step;
@@ -86,9 +86,9 @@ struct packed_channels {
             multiplier scales[16]{};
             for (int lane = 0, channel = start; lane < lanes; ++lane, ++channel) {
                 if (channel < weights.channels) {
-                    biases[lane] = scaling.bias_of(first + channel, from.second) -
-                                   (input_offset == 0 ? 0 : input_offset * sum_of(from.first, channel));
-                    scales[lane] = scaling.multiplier_of(first + channel, from.third);
+                    biases[lane] = scaling.bias_of(first + channel, from.biases) -
+                                   (input_offset == 0 ? 0 : input_offset * sum_of(from.data, channel));
+                    scales[lane] = scaling.multiplier_of(first + channel, from.scales);
                 }
                 if (channel >= weights.channels || scales[lane].value == 0) scales[lane] = zero;
             }

@@ -149,37 +149,38 @@ NPUQ_INLINE_END
 template <named Function>
 constexpr void add_pairwise(const lowering& to, const Function& function, const operand& a, const operand& b,
                             const operand& out) {
-    plan::overwriting overwrites;
+    overwriting overwrites;
     for (int position = 1; const operand& in : {a, b}) {
         if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements()) overwrites.inputs.add(position);
         ++position;
     }
     const row_loops rows = row_loops::of(out, a, b, to.stripes);
-    to.plan.add_step(pairwise<Function>{rows, function}, {out.at, a.at, b.at}, variant_for(out.type), overwrites);
+    to.add_step(pairwise<Function>{rows, function}, {out.at, a.at, b.at}, variant_for(out.type), overwrites);
     if (rows.striped) to.allow_stripes(rows.rows(), 0, {out, a, b});
 }
 
-constexpr void combine(const lowering& to, arithmetic what, const sum_scaling& scaling, clamp_range range,
-                       const operand& a, const operand& b, const operand& out) {
-    scaled_sum sum{what, scaling, a.zero_point, b.zero_point, output_range::of(out.type, out.zero_point, range)};
-    if (what != arithmetic::squared_difference)
-        sum.quick = linear_sum::of(scaling, what == arithmetic::add ? 1 : -1, a, b, out);
+constexpr void lower(const integer::add& op, const call& /*c*/, const lowering& to) {
+    const operand &a = to.input(0), &b = to.input(1), &out = to.output();
+    scaled_sum sum{op.what, op.scaling, a.zero_point, b.zero_point,
+                   output_range::of(out.type, out.zero_point, op.range)};
+    if (op.what != arithmetic::squared_difference)
+        sum.quick = linear_sum::of(op.scaling, op.what == arithmetic::add ? 1 : -1, a, b, out);
     add_pairwise(to, sum, a, b, out);
 }
 
-constexpr void multiply(const lowering& to, multiplier factor, clamp_range range, const operand& a, const operand& b,
-                        const operand& out) {
-    add_pairwise(to,
-                 scaled_product{factor, a.zero_point, b.zero_point, output_range::of(out.type, out.zero_point, range)},
-                 a, b, out);
+constexpr void lower(const integer::multiply& op, const call& /*c*/, const lowering& to) {
+    const operand &a = to.input(0), &b = to.input(1), &out = to.output();
+    add_pairwise(
+        to, scaled_product{op.factor, a.zero_point, b.zero_point, output_range::of(out.type, out.zero_point, op.range)},
+        a, b, out);
 }
 
-constexpr void lower(const op::prelu& /*op*/, const call& c, const lowering& to) {
-    add_pairwise(
-        to,
-        scaled_product{op::prelu::negative_factor(c), to.input(0).zero_point, to.input(1).zero_point,
-                       output_range::of(c.output().type, c.output().zero_point()), true, op::prelu::positive_factor(c)},
-        to.input(0), to.input(1), to.output());
+constexpr void lower(const integer::prelu& op, const call& /*c*/, const lowering& to) {
+    const operand &a = to.input(0), &b = to.input(1), &out = to.output();
+    add_pairwise(to,
+                 scaled_product{op.negative, a.zero_point, b.zero_point, output_range::of(out.type, out.zero_point),
+                                true, op.positive},
+                 a, b, out);
 }
 
 }  // namespace npuq::kernels

@@ -2,7 +2,6 @@
 
 #include <npuq/backends/cpu/lowering.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
-#include <npuq/ops/pooling.hpp>
 
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
@@ -82,11 +81,12 @@ struct pooling {
 
 NPUQ_INLINE_END
 
-template <bool Average>
-constexpr void lower(const op::pool_2d<Average>& op, const call& c, const lowering& to) {
-    to.plan.add_step(
-        pooling<Average>{op.geometry(c), c.input().shape[3], output_range::of(c.input().type, 0, op.range(c))},
-        to.places(), variant_for(c.input().type));
+constexpr void lower(const integer::pool& op, const call& /*c*/, const lowering& to) {
+    const operand& in = to.input();
+    const output_range range = output_range::of(in.type, 0, op.range);
+    if (op.average)
+        to.add_step(pooling<true>{op.geometry, in.shape.back(), range}, to.addresses(), variant_for(in.type));
+    else to.add_step(pooling<false>{op.geometry, in.shape.back(), range}, to.addresses(), variant_for(in.type));
 }
 
 }  // namespace npuq::kernels

@@ -13,7 +13,7 @@ struct reducer {
     static constexpr std::string_view name = "reduce";
     static constexpr int variants = all_variants;
 
-    reduction_form form;
+    integer::reduce form;
     int input_zero_point = 0;
     output_range output;
     flag long_indices{};
@@ -148,24 +148,27 @@ struct l2_normalizer {
 
 NPUQ_INLINE_END
 
+constexpr void lower(const integer::reduce& op, const call& /*c*/, const lowering& to) {
+    const operand in = made_dense(to, to.input().permuted(op.order)), &out = to.output();
+    to.add_step(
+        reducer{op, in.zero_point, is_quantized(out.type) ? output_range::of(out.type, out.zero_point) : output_range{},
+                out.type == element_type::int64},
+        {out.at, in.at}, variant_for(in.type));
+}
+
+/// On floats.
 template <reduction Kind>
 constexpr void lower(const op::reduce<Kind>& op, const call& c, const lowering& to) {
-    const reduction_form form = op.form(c);
-    const tensor_info& out = c.output();
-    const operand in = made_dense(to, to.input().permuted(form.order));
-    to.plan.add_step(reducer{form, in.zero_point,
-                             is_quantized(out.type) ? output_range::of(out.type, out.zero_point()) : output_range{},
-                             out.type == element_type::int64},
-                     {to.output().at, in.at}, variant_for(in.type));
+    lower(op.form(c), c, to);
 }
 
 constexpr void lower(const op::l2_normalization& /*op*/, const call& c, const lowering& to) {
     const tensor_info &in = c.input(), &out = c.output();
     const int depth = in.shape.from_end(1);
     const bool real = in.type == element_type::float32;
-    to.plan.add_step(l2_normalizer{in.elements() / depth, depth, in.zero_point(),
-                                   real ? output_range{} : output_range::of(out.type, out.zero_point())},
-                     {to.output().at, to.input().at}, real ? 2 : variant_for(in.type));
+    to.add_step(l2_normalizer{in.elements() / depth, depth, in.zero_point(),
+                              real ? output_range{} : output_range::of(out.type, out.zero_point())},
+                {to.output().at, to.input().at}, real ? 2 : variant_for(in.type));
 }
 
 }  // namespace npuq::kernels

@@ -97,8 +97,8 @@ NPUQ_INLINE_END
 
 constexpr void lower(const op::resize_bilinear& op, const call& c, const lowering& to) {
     const tensor_info& in = c.input();
-    to.plan.add_step(bilinear{in.shape[0], in.shape[3], op.rows(c), op.columns(c)}, {to.output().at, to.input().at},
-                     in.type == element_type::float32 ? 3 : variant_for(in.type));
+    to.add_step(bilinear{in.shape[0], in.shape[3], op.rows(c), op.columns(c)}, {to.output().at, to.input().at},
+                in.type == element_type::float32 ? 3 : variant_for(in.type));
 }
 
 }  // namespace npuq::kernels

@@ -48,7 +48,7 @@ struct softmax {
     }
     template <class Out, class In>
     void normalize(Out* out, const In* in, In top, const operands& memory) const {
-        constexpr int sum_bits = op::softmax::sum_bits, out_bits = 8 * sizeof(Out);
+        constexpr int sum_bits = integer::softmax::sum_bits, out_bits = 8 * sizeof(Out);
         const u32* exponential = memory.get<u32>(2) + 255 - top;
         u64 sum = 0;
 #pragma GCC unroll 4
@@ -90,19 +90,22 @@ struct softmax {
 
 NPUQ_INLINE_END
 
-constexpr void lower(const op::softmax& op, const call& c, const lowering& to) {
-    const tensor_info& in = c.input();
-    softmax k{in.elements() / in.shape.from_end(1), in.shape.from_end(1), op.beta};
-    auto places = to.places();
-    if (in.type == element_type::int16) {
-        k.table_factor = op.table_factor(c);
-        places.add(to.plan.constant(op::softmax::exponential_table(), 2));
-        places.add(to.plan.constant(op::softmax::reciprocal_table(), 2));
-    } else if (in.type != element_type::float32) {
-        places.add(to.plan.constant(op.exponentials(c)));
-    }
-    to.plan.add_step(
-        k, places, in.type == element_type::float32 ? 3 : variant_for(in.type) + (in.type == c.output().type ? 0 : 4));
+constexpr void lower(const integer::softmax& op, const call& /*c*/, const lowering& to) {
+    constexpr int widening_variants = 4;  // from here on, an 8-bit input gives int16
+    const operand& in = to.input();
+    softmax k{in.shape.elements() / in.shape.from_end(1), in.shape.from_end(1)};
+    k.table_factor = op.factor;
+    auto addresses = to.addresses();
+    addresses.add(to.plan.constant(op.exponentials.as_blob()));
+    if (op.reciprocals.exists()) addresses.add(to.plan.constant(op.reciprocals.as_blob()));
+    to.add_step(k, addresses, variant_for(in.type) + (in.type == to.output().type ? 0 : widening_variants));
+}
+
+/// On floats.
+constexpr void lower(const op::softmax& op, const call& /*c*/, const lowering& to) {
+    constexpr int float_variant = 3;
+    const shape& in = to.input().shape;
+    to.add_step(softmax{in.elements() / in.from_end(1), in.from_end(1), op.beta}, to.addresses(), float_variant);
 }
 
 }  // namespace npuq::kernels

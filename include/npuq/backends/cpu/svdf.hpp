@@ -42,12 +42,12 @@ NPUQ_INLINE_END
 
 constexpr void lower(const op::svdf& op, const call& c, const lowering& to) {
     const tensor_info &in = c.input(), &out = c.output();
-    to.plan.add_step(
+    to.add_step(
         svdf{in.shape[0], in.shape[1], out.shape[1], op.rank, c.input(op::svdf::time_weights).shape[1], in.zero_point(),
              c.has_input(op::svdf::bias), op::svdf::factor(c, 0, op::svdf::feature_weights, c.input(op::svdf::state)),
              op::svdf::factor(c, op::svdf::state, op::svdf::time_weights, out),
              output_range::of(out.type, out.zero_point())},
-        to.places());
+        to.addresses());
 }
 
 }  // namespace npuq::kernels

@@ -39,13 +39,13 @@ constexpr void add_rowwise(const lowering& to, const Function& function, const o
                            int variant = 0, address table = {}) {
     row_loops rows = row_loops::of(out, in, in, to.stripes);
     if (!rows.moves(1)) rows.loops.add_loop();
-    plan::overwriting overwrites{.lead = out.shape.elements() * (bytes_of(out.type) - bytes_of(in.type))};
+    overwriting overwrites{.lead = out.shape.elements() * (bytes_of(out.type) - bytes_of(in.type))};
     // Only bytes may alias another type.
     if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements() &&
         (in.type == out.type || bytes_of(in.type) == 1))
         overwrites.inputs = {1};
-    to.plan.add_step(rowwise<Function>{rows, function}, {out.at, in.at, table.exists() ? table : out.at}, variant,
-                     overwrites);
+    to.add_step(rowwise<Function>{rows, function}, {out.at, in.at, table.exists() ? table : out.at}, variant,
+                overwrites);
     if (rows.striped) to.allow_stripes(rows.rows(), 0, {out, in});
 }
 
@@ -96,7 +96,7 @@ struct int16_lookup {
     static constexpr std::string_view name = "int16_lookup";
 
     flag squashes{};
-    squashing form{};
+    integer::sigmoid_or_tanh form{};
 
     template <simd::instruction_set Isa>
     auto prepare(const std::byte* table) const {
@@ -113,7 +113,7 @@ struct requantizer {
     using types = between<quantized_variants>;
     static constexpr std::string_view name = "requantize";
 
-    slopes line;
+    integer::rescale line;
     int input_zero_point = 0;
     output_range output;
 
@@ -183,29 +183,46 @@ struct caster {
 
 NPUQ_INLINE_END
 
-/// For 8-bit values a table of 256, from the lowest on; for 16-bit values, of bases and slopes.
-constexpr void look_up(const lowering& to, const list<int>& table, const operand& in, const operand& out) {
-    if (in.type == element_type::int16) return add_rowwise(to, int16_lookup{}, in, out, 0, to.plan.constant(table, 2));
-    list<int> by_byte(256);
-    for (int i = 0, flip = in.type == element_type::int8 ? 0x80 : 0; i < 256; ++i) by_byte[i] = table[i ^ flip];
-    add_rowwise(to, byte_lookup{row_loops::of(out, in, in).length() > 4}, in, out, 0, to.plan.constant(by_byte, 1));
+/// A LUT of int8 values, from the lowest on, in the order of their bytes.
+struct signed_lut {
+    static constexpr std::string_view name = "signed_lut";
+
+    static constexpr void encode(const plan::sources& from, plan::bit_string& out) {
+        plan::verbatim{.first = 128, .count = 128}.encode(from, out);
+        plan::verbatim{.first = 0, .count = 128}.encode(from, out);
+    }
+};
+
+constexpr void lower(const integer::lookup& op, const call& /*c*/, const lowering& to) {
+    const operand &in = to.input(), &out = to.output();
+    if (in.type == element_type::int16)
+        return add_rowwise(to, int16_lookup{}, in, out, 0, to.plan.constant(op.entries.as_blob()));
+    to.plan.begin_constant({op.entries.as_blob()});
+    if (in.type == element_type::int8) to.plan.add_chunk(signed_lut{});
+    else to.plan.add_chunk(plan::verbatim{.count = op.entries.bytes});
+    add_rowwise(to, byte_lookup{row_loops::of(out, in, in).length() > 4}, in, out, 0, to.plan.end_constant());
 }
 
-/// Between 8-bit types a table is faster, once the tensor is large enough to be worth one.
-constexpr void apply(const lowering& to, const slopes& line, const operand& in, const operand& out) {
-    if (bytes_of(in.type) == 1 && bytes_of(out.type) == 1 && out.shape.elements() >= 512)
-        return look_up(to, byte_table(in.type, [&](int q) { return line.apply(q - in.zero_point, out.zero_point); }),
-                       in, out);
-    add_rowwise(to, requantizer{line, in.zero_point, output_range::of(out.type, out.zero_point, line.range)}, in, out,
+constexpr void lower(const integer::rescale& op, const call& c, const lowering& to) {
+    constexpr int worth_a_lut = 512;  // elements
+    const operand &in = to.input(), &out = to.output();
+    if (bytes_of(in.type) == 1 && bytes_of(out.type) == 1 && out.shape.elements() >= worth_a_lut) {
+        const list<int> entries =
+            byte_table(in.type, [&](int q) { return op.apply(q - in.zero_point, out.zero_point); });
+        return lower(integer::lookup{to.plan.g.keep_table(entries, 1)}, c, to);
+    }
+    add_rowwise(to, requantizer{op, in.zero_point, output_range::of(out.type, out.zero_point, op.range)}, in, out,
                 requantizer::types::variant(in.type, out.type));
 }
 
-constexpr void apply(const lowering& to, const squashing& form, const operand& in, const operand& out) {
-    add_rowwise(to, int16_lookup{true, form}, in, out, 0, to.plan.constant(sigmoid_table(), 2));
+constexpr void lower(const integer::sigmoid_or_tanh& op, const call& /*c*/, const lowering& to) {
+    add_rowwise(to, int16_lookup{true, op}, to.input(), to.output(), 0, to.plan.constant(sigmoid_table(), 2));
 }
 
-constexpr void apply(const lowering& to, const function& on_floats, const operand& in, const operand& out) {
-    add_rowwise(to, float_function{on_floats}, in, out);
+/// On floats.
+template <curve Kind>
+constexpr void lower(const op::unary<Kind>& op, const call& /*c*/, const lowering& to) {
+    add_rowwise(to, float_function{op.as_function()}, to.input(), to.output());
 }
 
 constexpr void lower(const op::cast& /*op*/, const call& c, const lowering& to) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/backends/ethosu/u55/registers.hpp>
+#include <npuq/backends/ethosu/payload.hpp>
 #include <npuq/base/cache.hpp>
 #include <npuq/base/device.hpp>
 

@@ -1,25 +1,27 @@
 #pragma once
 
-#include <npuq/backends/ethosu/u55/cycles.hpp>
-#include <npuq/plan/builder.hpp>
-#include <npuq/quant/multiplier.hpp>
+#include <npuq/backends/ethosu/operation.hpp>
+#include <npuq/plan/backend.hpp>
 
+// Lowering turns each integer operator into operations. This is what the lowerings of all operators share.
 namespace npuq::ethosu {
 
 constexpr scale_register to_register(multiplier m) { return {static_cast<u32>(m.value), m.shift}; }
 
 constexpr operation elementwise(elementwise_mode mode, scale_register scale = {}) {
-    return {.what = code::elementwise, .mode = static_cast<int>(mode), .output_scale = scale};
+    return {.kind = operation_kind::elementwise, .mode = static_cast<int>(mode), .output_scale = scale};
 }
 constexpr operation pooling(pooling_mode mode, scale_register scale = {}) {
-    return {.what = code::pool, .mode = static_cast<int>(mode), .output_scale = scale};
+    return {.kind = operation_kind::pool, .mode = static_cast<int>(mode), .output_scale = scale};
 }
 
 /// At most three loops whose innermost has rows, and as few as possible outside them. Images keep their axes, so that
-/// they can be in bricks.
+/// they can be NHCWB16.
 constexpr nest as_volumes(nest loops) {
+    constexpr int shortest_row = 8;  // a shorter one would leave most of a micro-block idle
     const auto outer = [&] { return loops.extents.product(0, loops.extents.rank() - 3); };
-    if (loops.extents.empty() || outer() > 1 || loops.extents.back() < 8 || !loops.has_rows()) loops = loops.merged();
+    if (loops.extents.empty() || outer() > 1 || loops.extents.back() < shortest_row || !loops.has_rows())
+        loops = loops.merged();
     if (!loops.has_rows()) loops.add_loop();
     for (int inner = loops.extents.rank() - 2; outer() > 1 && inner >= loops.extents.rank() - 3; --inner)
         for (int axis = 0; axis < loops.extents.rank() - 3; ++axis)
@@ -60,16 +62,18 @@ constexpr bool repeats(const operand& x, const shape& whole) {
 
 /// What the `lower` function of each operator works with when the operator runs on the NPU.
 struct lowering : plan::lowering_context {
-    const ethosu::system& system;
     list<operation>& operations;
-    bool inexact = false;  ///< the user lets this operator be off by one
+    list<weight_set>& weight_sets;
 
-    constexpr void add(operation op, const feature_map& in, const feature_map& out) const {
-        op.node = plan.node_index, op.input = in, op.output = out;
-        if (op.what == code::elementwise ||
-            (op.rows.kernel_size == 1 && op.rows.output == 1 && op.columns.kernel_size == 1 && op.columns.output == 1))
-            op.rows = {out.shape.height, out.shape.height}, op.columns = {out.shape.width, out.shape.width};
-        operations.add(op);
+    constexpr void add(const operation& like, const feature_map& in, const feature_map& out) const {
+        operation& op = operations[operations.add(like)];
+        op.ifm = in;
+        op.ofm = out;
+        const bool has_no_window =
+            op.rows.kernel_size == 1 && op.rows.output == 1 && op.columns.kernel_size == 1 && op.columns.output == 1;
+        if (op.kind != operation_kind::elementwise && !has_no_window) return;
+        op.rows = {.input = out.shape.height, .output = out.shape.height};
+        op.columns = {.input = out.shape.width, .output = out.shape.width};
     }
 
     /// Applies an operation without a window or a second tensor to operands of any shape.
@@ -81,7 +85,9 @@ struct lowering : plan::lowering_context {
 
     /// Applies a binary operation to 8- or 16-bit elements and a number.
     constexpr void map(operation op, const operand& in, int scalar, const operand& out, int zero_point = 0) const {
-        op.has_scalar = true, op.scalar = scalar, op.second = {.type = in.type, .zero_point = zero_point};
+        op.has_scalar = true;
+        op.scalar = scalar;
+        op.ifm2 = {.type = in.type, .zero_point = zero_point};
         map(op, in, out);
     }
 
@@ -98,16 +104,18 @@ struct lowering : plan::lowering_context {
         if (const std::optional<int> value = plan.value_of(other)) return map(op, full, *value, out, other.zero_point);
         for_each_volume(out, full, other,
                         [&](const feature_map& into, const feature_map& from, const feature_map& second) {
-            op.second = second;
+            op.ifm2 = second;
             add(op, from, into);
         });
     }
 
-    /// Passes 8- or 16-bit elements through the output stage unchanged, as the maximum with the lowest value.
-    constexpr void pass(const operand& in, const operand& out, clamp_range range = {-32768, 32767},
-                        address table = {}) const {
+    /// Passes 8- or 16-bit elements to the output stage, which clamps them and perhaps looks them up. It does so as the
+    /// maximum with the lowest value.
+    constexpr void pass(const operand& in, const operand& out, clamp_range range = no_clamp,
+                        address through = {}) const {
         operation op = elementwise(elementwise_mode::max);
-        op.range = range, op.table = table;
+        op.range = range;
+        op.lut = through;
         map(op, in.with_zero_point(0), static_cast<int>(range_of(in.type).low), out.with_zero_point(0));
     }
 

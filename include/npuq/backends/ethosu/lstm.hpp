@@ -2,106 +2,85 @@
 
 #include <npuq/backends/ethosu/convolution.hpp>
 #include <npuq/backends/ethosu/elementwise.hpp>
-#include <npuq/ops/lstm.hpp>
 
 namespace npuq::ethosu {
 
-constexpr auto support_rules(const op::unidirectional_sequence_lstm& /*op*/) {
-    return rule_list(rule{"lstm_size",
-                          "it must have at most {high} time steps, and at most 32768 batches, inputs and cells",
-                          [](const call& c, interval limit) {
-        const shape& in = c.input().shape;
-        const bool time_major = c.as<op::unidirectional_sequence_lstm>().time_major;
-        return unless(limit.contains(in[time_major ? 0 : 1]) &&
-                          max(in[time_major ? 1 : 0], max(in[2], c.output().shape[2])) <= 32768,
-                      "the input is ", in, " and the output is ", c.output().shape);
-    },
-                          {1, 1024}});
-}
-
-/// The NPU's sigmoid and tanh differ from those of TFLite's LSTM in the last bits of the gates.
-constexpr bool is_only_inexact(const op::unidirectional_sequence_lstm& /*op*/) { return true; }
-
+/// The NPU has no loops, so each time step gets operations of its own.
 class lstm_unroller {
-    using lstm = op::unidirectional_sequence_lstm;
+    using lstm = integer::lstm;
 
   public:
     constexpr lstm_unroller(const lstm& op, const call& c, const lowering& to)
-        : op_(op), c_(c), to_(to), state_(to.input(lstm::cell_state)) {}
+        : op_(op), c_(c), to_(to), cell_(to.input(lstm::cell_state)) {}
 
     constexpr void run() {
-        const int time = op_.time_major ? 0 : 1;
+        const int time_axis = op_.time_major ? 0 : 1;
         const operand &in = to_.input(), &out = to_.output();
         operand hidden = to_.input(lstm::hidden_state);
-        for (int step = 0; step < in.shape[time]; ++step) {
+        for (int step = 0; step < in.shape[time_axis]; ++step) {
             operand gates[lstm::gates];
-            for (int i = 0; i < lstm::gates; ++i) gates[i] = gate(i, in.pick(time, step), hidden);
-            hidden = out.pick(time, step).with_zero_point(hidden.zero_point);
-            update(gates, hidden.with_zero_point(op_.hidden.zero_point));
+            for (int i = 0; i < lstm::gates; ++i) gates[i] = gate(i, in.pick(time_axis, step), hidden);
+            hidden = out.pick(time_axis, step).with_zero_point(hidden.zero_point);
+            update(gates, hidden.with_zero_point(op_.hidden_zero_point));
         }
         copy(to_, hidden, to_.input(lstm::hidden_state));
     }
 
   private:
-    constexpr operand temporary() const { return to_.plan.temporary(element_type::int16, state_.shape); }
+    /// The NPU's sigmoid and tanh take their argument in 12288ths, which is this many times 4096ths.
+    static constexpr int argument_gain = 3;
+    /// A gate's result is in Q0.15.
+    static constexpr int gate_bits = 15;
 
-    /// Each set of weights is encoded once, and later steps repeat its operations.
-    constexpr void weigh(int input, const operand& rows, const operand& into) {
-        list<operation>& known = weighing_[input - lstm::input_weights];
-        for (int first = 0; const operation& slice : known) {
-            to_.add(slice, feature_map::of(rows), feature_map::of(into).channels(first, slice.output.shape.depth));
-            first += slice.output.shape.depth;
-        }
-        if (!known.empty()) return;
-        const int before = to_.operations.size();
+    constexpr operand temporary() const { return to_.plan.temporary(element_type::int16, cell_.shape); }
+
+    /// Multiplies rows by the weights that are input `weights`. Later time steps repeat the operation of the first.
+    constexpr void multiply_by(int weights, const operand& rows, const operand& into) {
+        operation& known = products_[weights - lstm::input_weights];
+        if (known.weights.exists()) return to_.add(known, feature_map::of(rows), feature_map::of(into));
         const int count = rows.shape[0], depth = rows.shape[1], cells = into.shape[1];
-        const weighted_sum sum{
-            {1, {}, {count, count}},
-            depth,
-            1,
-            {cells, 1, 1, depth, depth, 0, 0, 1},
-            {.precision = channel_scaling::product::given, .given = lstm::gate_factor(c_, input)},
-            c_.input(input).data,
-            input < lstm::recurrent_weights ? c_.input(input - lstm::input_weights + lstm::biases).data : blob{},
-            {},
-            {-32768, 32767}};
-        convolve(to_, sum, rows.reshaped({1, 1, count, depth}), into.reshaped({1, 1, count, cells}));
-        for (int i = before; i < to_.operations.size(); ++i) known.add(to_.operations[i]);
+        const integer::convolution layer{
+            .geometry = integer::convolution::over_rows(count),
+            .input_depth = depth,
+            .weights = filter::matrix(cells, depth),
+            .scaling = channel_scaling::by(op_.gate_factors[weights - lstm::input_weights])};
+        const blob biases =
+            weights < lstm::recurrent_weights ? c_.input(weights - lstm::input_weights + lstm::biases).data : blob{};
+        convolve(to_, {layer, c_.input(weights).data, biases}, rows.reshaped(layer.input_shape()),
+                 into.reshaped(layer.output_shape()));
+        known = to_.operations.back();
     }
 
-    /// The NPU's functions take their argument in 12288ths, and a gate's sum is in 4096ths.
     constexpr operand gate(int index, const operand& input, const operand& hidden) {
         const operand from_input = temporary(), from_state = temporary(), result = temporary();
-        weigh(lstm::input_weights + index, input, from_input);
-        weigh(lstm::recurrent_weights + index, hidden, from_state);
-        operation sum = elementwise(elementwise_mode::add, {3, 0});
-        sum.function = index == lstm::cell_gate ? activation_word::tanh : activation_word::sigmoid;
+        multiply_by(lstm::input_weights + index, input, from_input);
+        multiply_by(lstm::recurrent_weights + index, hidden, from_state);
+        operation sum = elementwise(elementwise_mode::add, {argument_gain, 0});
+        sum.function = index == lstm::cell_gate ? built_in_function::tanh : built_in_function::sigmoid;
         to_.combine(sum, from_input, from_state, result);
         return result;
     }
 
     constexpr void update(const operand (&gates)[lstm::gates], const operand& hidden) const {
-        constexpr clamp_range all{-32768, 32767};
-        const int exponent = lstm::cell_exponent(c_);
-        const operand kept = temporary(), added = temporary(), squashed = temporary();
-        multiply(to_, {1, 15}, all, gates[1], state_, kept);
-        multiply(to_, {1, 30 + exponent}, all, gates[0], gates[lstm::cell_gate], added);
+        const operand kept = temporary(), added = temporary(), activated = temporary();
+        to_.combine(product_times({1, gate_bits}), gates[lstm::forget_gate], cell_, kept);
+        to_.combine(product_times({1, 2 * gate_bits + op_.cell_exponent}), gates[lstm::input_gate],
+                    gates[lstm::cell_gate], added);
         operation sum = elementwise(elementwise_mode::add);
-        sum.range = op_.cell_range(c_);
-        to_.combine(sum, kept, added, state_);
-        apply(to_, squashing{true, {3 << (15 + exponent), 3}}, state_, squashed);
-        multiply(to_, op_.hidden_factor(), all, gates[3], squashed, hidden);
+        sum.range = op_.cell_range;
+        to_.combine(sum, kept, added, cell_);
+        const multiplier to_argument{argument_gain << (gate_bits + op_.cell_exponent), gate_bits - 12};
+        to_.map(sigmoid_or_tanh({.tanh = true, .factor = to_argument}), cell_, activated);
+        to_.combine(product_times(op_.hidden_factor), gates[lstm::output_gate], activated, hidden);
     }
 
     const lstm& op_;
     const call& c_;
     const lowering& to_;
-    operand state_;
-    list<operation> weighing_[2 * lstm::gates]{};
+    operand cell_;
+    operation products_[2 * lstm::gates]{};
 };
 
-constexpr void lower(const op::unidirectional_sequence_lstm& op, const call& c, const lowering& to) {
-    lstm_unroller{op, c, to}.run();
-}
+constexpr void lower(const integer::lstm& op, const call& c, const lowering& to) { lstm_unroller{op, c, to}.run(); }
 
 }  // namespace npuq::ethosu

@@ -1,42 +1,9 @@
 #pragma once
 
-#include <npuq/backends/ethosu/common_rules.hpp>
 #include <npuq/backends/ethosu/convolution.hpp>
 #include <npuq/backends/ethosu/integer_arithmetic.hpp>
-#include <npuq/ops/reduction.hpp>
 
 namespace npuq::ethosu {
-
-namespace rules {
-
-template <class Op, int Most>
-inline constexpr rule reduced_length{"reduced_length",
-                                     Most > largest_extent
-                                         ? "each result must come from at most {high} values, or 65536 of int16"
-                                         : "each result must come from at most {high} values",
-                                     [](const call& c, interval limit) {
-    const int length = c.as<Op>().form(c).length;
-    return unless(limit.contains(length) && (c.input().type != element_type::int16 || length <= largest_extent),
-                  "each comes from ", length);
-},
-                                     {1, Most}};
-
-inline constexpr rule byte_input{"npu_types", "the data must be int8 or uint8", [](const call& c, interval) {
-    return unless(c.input().type == element_type::int8 || c.input().type == element_type::uint8, "the input is ",
-                  name_of(c.input().type));
-}};
-
-}  // namespace rules
-
-template <reduction Kind>
-    requires(Kind != reduction::product)
-constexpr auto support_rules(const op::reduce<Kind>& /*op*/) {
-    using Op = op::reduce<Kind>;
-    if constexpr (Op::finds_index) return rule_list(rules::byte_input, rules::reduced_length<Op, 128>);
-    else
-        return rule_list(rules::data_types<1>, rules::reduced_length < Op,
-                         Op::keeps_values ? largest_extent : 1 << 23 >);
-}
 
 /// Pools the middle axis of [outer, length, inner] into [outer, inner]. A single slab is pooled as an image that is
 /// `height` high, which suits the NPU's 8x8 sub-kernels better than one row does.
@@ -47,7 +14,8 @@ constexpr void pool_middle(const lowering& to, operation op, const operand& in, 
             const int rows = min(largest_extent, outer - y), depth = min(largest_extent, inner - c);
             const operand from = in.slice(0, y, rows).slice(2, c, depth),
                           into = out.slice(0, y, rows).slice(1, c, depth);
-            op.rows = {rows * height, rows, height}, op.columns = {width, 1, width};
+            op.rows = {.input = rows * height, .output = rows, .kernel_size = height};
+            op.columns = {.input = width, .output = 1, .kernel_size = width};
             to.add(op, feature_map::of(height == 1 ? from : from.split(1, width)),
                    feature_map::of(into.split(1, depth)));
         }
@@ -67,17 +35,13 @@ constexpr void sum_depth(const lowering& to, const operation& op, const operand&
 constexpr void sum_rows_wide(const lowering& to, const operand& in, const operand& out) {
     const int rows = in.shape[1], width = in.shape[2], depth = in.shape[3];
     if (depth == 1) return sum_depth(to, pooling(pooling_mode::reduce_sum), in.pick(3, 0), out.pick(3, 0));
-    const weighted_sum ones{
+    const integer::convolution ones{
         .geometry = {.rows = {.input = rows, .output = rows}, .columns = {.input = width, .kernel_size = width}},
         .input_depth = depth,
         .groups = depth,
         .weights = {.channels = depth, .width = width},
-        .scaling = {.precision = channel_scaling::product::given},
-        .weight_bytes = to.plan.g.keep(list<u8>{1}),
-        .biases = {},
-        .scales = {},
-        .range = {-32768, 32767}};
-    convolve(to, ones, in, out);
+        .scaling = channel_scaling::by({})};
+    convolve(to, {ones, to.plan.g.keep(list<u8>{1})}, in, out);
 }
 
 /// For more values than a pool takes. Runs of them are summed to int32, and the upper half of those sums is added to
@@ -125,14 +89,16 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
     list<int> ranks(in.shape[1]), steps(1024);
     for (int i = 0; i < ranks.size(); ++i) ranks[i] = 127 - i;
     for (int i = 0; i < steps.size(); ++i) steps[i] = i % 2 == 0 ? 127 : -128;
-    const int part = clamp(max(32 * 1024 / (in.shape[1] * in.shape[2]), in.shape[0] / 32), 1, in.shape[0]);
+    // The keys are made in parts, to keep them small, but not in so many that the commands grow large.
+    constexpr int usual_keys = 32 * 1024, most_parts = 32;
+    const int part = clamp(max(usual_keys / (in.shape[1] * in.shape[2]), in.shape[0] / most_parts), 1, in.shape[0]);
     const operand keys = to.plan.temporary(element_type::int16, in.shape.with(0, part)),
                   indices = to.plan.temporary(element_type::int16, out.shape.with(0, part));
     const address ranked = to.plan.constant(ranks, 1);
     operation make_keys = elementwise(largest ? elementwise_mode::add : elementwise_mode::sub),
               choose = pooling(pooling_mode::max);
     make_keys.second_scale = {128};
-    choose.table = to.plan.constant(steps, 2);
+    choose.lut = to.plan.constant(steps, 2);
 
     const operand low_words = out.type == element_type::int64 ? out.in_parts(element_type::int32).pick(2, 0) : out;
     for (int first = 0; first < in.shape[0]; first += part) {
@@ -147,22 +113,22 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
     }
 }
 
-template <reduction Kind>
-constexpr void lower(const op::reduce<Kind>& op, const call& c, const lowering& to) {
-    const reduction_form f = op.form(c);
-    const operand in = made_dense(to, to.input().permuted(f.order)).reshaped({f.outer, f.length, f.inner}),
-                  out = to.output().reshaped({f.outer, f.inner});
-    const shape& image = c.input().shape;
-    const int height = f.outer == 1 && f.inner == image.from_end(1) &&
-                               f.length == image.from_end(2) * image.from_end(3) && image.from_end(3) <= 256
-                           ? image.from_end(3)
-                           : 1;
-    if constexpr (Kind <= reduction::sum) sum_middle(to, f.factor, in, out, height);
-    else if constexpr (Kind == reduction::max)
-        pool_middle(to, pooling(pooling_mode::max), in.with_zero_point(0), out.with_zero_point(0), height);
-    else if constexpr (Kind == reduction::min)
-        minimum_of_middle(to, in.with_zero_point(0), out.with_zero_point(0), height);
-    else index_in_middle(to, Kind == reduction::arg_max, in.with_zero_point(0), out);
+constexpr void lower(const integer::reduce& op, const call& /*c*/, const lowering& to) {
+    constexpr int highest_pool = 256;
+    const operand in = made_dense(to, to.input().permuted(op.order)).reshaped({op.outer, op.length, op.inner});
+    const operand out = to.output().reshaped({op.outer, op.inner});
+    const shape& image = to.input().shape;
+    const bool over_image =
+        op.outer == 1 && op.inner == image.from_end(1) && op.length == image.from_end(2) * image.from_end(3);
+    const int height = over_image && image.from_end(3) <= highest_pool ? image.from_end(3) : 1;
+    const operand stored = in.with_zero_point(0);
+    switch (op.kind) {
+    case reduction::max: return pool_middle(to, pooling(pooling_mode::max), stored, out.with_zero_point(0), height);
+    case reduction::min: return minimum_of_middle(to, stored, out.with_zero_point(0), height);
+    case reduction::arg_max: return index_in_middle(to, true, stored, out);
+    case reduction::arg_min: return index_in_middle(to, false, stored, out);
+    default: return sum_middle(to, op.factor, in, out, height);
+    }
 }
 
 }  // namespace npuq::ethosu

@@ -13,16 +13,6 @@ constexpr int factor_of(const resize_axis& axis) {
     return 0;
 }
 
-constexpr auto support_rules(const op::resize_bilinear& /*op*/) {
-    return rule_list(
-        rules::data_types<1>, rules::depth,
-        rule{"resize_factor", "each axis must grow by a factor of 1, 2, 4 or 8", [](const call& c, interval) {
-        const auto op = c.as<op::resize_bilinear>();
-        return unless(op.only_moves(c) || factor_of(op.rows(c)) * factor_of(op.columns(c)) > 0, "it goes from ",
-                      c.input().shape, " to ", c.output().shape);
-    }});
-}
-
 /// The image with each edge repeated once.
 constexpr operand with_repeated_edges(const lowering& to, const operand& in) {
     const int height = in.shape[1], width = in.shape[2];
@@ -36,37 +26,51 @@ constexpr operand with_repeated_edges(const lowering& to, const operand& in) {
     return padded;
 }
 
+/// The outputs at one place between two inputs, along one axis.
+struct resize_phase {
+    int first_input = 0;  ///< in the image with repeated edges
+    int near_weight = 0, far_weight = 0;
+    int outputs = 0;
+
+    /// For the outputs from `first_output` on, one for each input.
+    static constexpr resize_phase of(const resize_axis& axis, int first_output) {
+        // Positions count in parts of the distance between two inputs.
+        const int factor = factor_of(axis), parts = axis.half_pixel_centers ? 2 * factor : factor;
+        const int position = axis.half_pixel_centers ? 2 * first_output + 1 - factor : first_output;
+        const int past_near = position < 0 ? position + parts : position;
+        return {.first_input = position < 0 ? 0 : 1,
+                .near_weight = parts - past_near,
+                .far_weight = past_near,
+                .outputs = divide_up(axis.output - first_output, factor)};
+    }
+
+    constexpr window_axis window() const { return {.input = outputs + 1, .output = outputs, .kernel_size = 2}; }
+    constexpr int total_weight() const { return near_weight + far_weight; }
+};
+
 /// With such factors all weights are small integers over a power of two, so the outputs at each place between the
 /// inputs are exactly a 2x2 depthwise convolution.
 constexpr void lower(const op::resize_bilinear& op, const call& c, const lowering& to) {
-    struct phase {
-        int start, near, far, outputs;
-
-        static constexpr phase of(const resize_axis& axis, int index) {
-            const int factor = factor_of(axis), whole = axis.half_pixel_centers ? 2 * factor : factor;
-            const int at = axis.half_pixel_centers ? 2 * index + 1 - factor : index, far = at < 0 ? at + whole : at;
-            return {at < 0 ? 0 : 1, whole - far, far, divide_up(axis.output - index, factor)};
-        }
-    };
     const operand padded = with_repeated_edges(to, to.input()), out = to.output().with_zero_point(0);
-    const int depth = out.shape[3], down = factor_of(op.rows(c)), across = factor_of(op.columns(c));
-    for (int i = 0; i < down * across; ++i) {
-        const phase y = phase::of(op.rows(c), i / across), x = phase::of(op.columns(c), i % across);
-        const weighted_sum sum{
-            {out.shape[0], {y.outputs + 1, y.outputs, 2}, {x.outputs + 1, x.outputs, 2}},
-            depth,
-            depth,
-            {depth, 2, 2, 1, 0, 2, 1, 1, 0, true},
-            {.precision = channel_scaling::product::given,
-             .rounds_once = true,
-             .given = just_above(1.0 / ((y.near + y.far) * (x.near + x.far)))},
-            to.plan.g.keep(list<int>{y.near * x.near, y.near * x.far, y.far * x.near, y.far * x.far}, 1),
-            {},
-            {},
-            {-32768, 32767}};
-        convolve(to, sum, padded.slice(1, y.start, y.outputs + 1).slice(2, x.start, x.outputs + 1),
-                 out.slice(1, i / across, y.outputs, down).slice(2, i % across, x.outputs, across));
-    }
+    const int depth = out.shape[depth_axis], down = factor_of(op.rows(c)), across = factor_of(op.columns(c));
+    for (int row = 0; row < down; ++row)
+        for (int column = 0; column < across; ++column) {
+            const resize_phase y = resize_phase::of(op.rows(c), row), x = resize_phase::of(op.columns(c), column);
+            const list<int> kernel{y.near_weight * x.near_weight, y.near_weight * x.far_weight,
+                                   y.far_weight * x.near_weight, y.far_weight * x.far_weight};
+            const integer::convolution layer{
+                .geometry = {out.shape[0], y.window(), x.window()},
+                .input_depth = depth,
+                .groups = depth,
+                // Every channel has the same kernel.
+                .weights =
+                    {.channels = depth, .height = 2, .width = 2, .row_step = 2, .column_step = 1, .is_unsigned = true},
+                .scaling = channel_scaling::by(just_above(1.0 / (y.total_weight() * x.total_weight())), true)};
+            convolve(
+                to, {layer, to.plan.g.keep(kernel, 1)},
+                padded.slice(height_axis, y.first_input, y.outputs + 1).slice(width_axis, x.first_input, x.outputs + 1),
+                out.slice(height_axis, row, y.outputs, down).slice(width_axis, column, x.outputs, across));
+        }
 }
 
 }  // namespace npuq::ethosu

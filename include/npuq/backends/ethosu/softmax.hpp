@@ -1,24 +1,13 @@
 #pragma once
 
 #include <npuq/backends/ethosu/reduction.hpp>
-#include <npuq/ops/softmax.hpp>
+#include <npuq/quant/fixed_point.hpp>
 
 // The arithmetic of kernels::softmax, on a matrix of rows.
 namespace npuq::ethosu {
 
 /// Sums of 8-bit exponentials overflow from this length on.
-inline constexpr int overflowing_row = 1 << op::softmax::sum_bits;
-
-constexpr auto support_rules(const op::softmax& /*op*/) {
-    return rule_list(rules::data_types<1>, rules::depth,
-                     rule{"softmax_length",
-                          "an int16 output from 8-bit input must have rows of at most {high}",
-                          [](const call& c, interval limit) {
-        return unless(c.input().type == c.output().type || limit.contains(c.input().shape.from_end(1)), "they are ",
-                      c.input().shape.from_end(1));
-    },
-                          {1, overflowing_row - 1}});
-}
+inline constexpr int overflowing_row = 1 << integer::softmax::sum_bits;
 
 /// As a column.
 constexpr operand row_maxima(const lowering& to, const operand& matrix) {
@@ -36,7 +25,7 @@ constexpr operand row_sums(const lowering& to, const operand& matrix) {
 
 /// From a sum of 512 on every 8-bit output is the lowest, so long rows are summed in parts and held at twice that.
 constexpr operand bounded_sums(const integer_arithmetic& on, const operand& terms) {
-    constexpr int part = overflowing_row / 2, bound = 1024 << (31 - op::softmax::sum_bits);
+    constexpr int part = overflowing_row / 2, bound = 1024 << (31 - integer::softmax::sum_bits);
     const int length = terms.shape[1];
     if (length < overflowing_row) return row_sums(on.to, terms);
     integer_arithmetic::value total = 0;
@@ -56,15 +45,15 @@ constexpr operand reciprocal(const integer_arithmetic& on, const operand& d) {
     return estimate;
 }
 
-constexpr void softmax_of_bytes(const lowering& to, const list<i32>& table, const operand& in, const operand& out) {
-    constexpr int sum_bits = op::softmax::sum_bits;
+constexpr void softmax_of_bytes(const lowering& to, const integer::softmax& op, const operand& in, const operand& out) {
+    constexpr int sum_bits = integer::softmax::sum_bits;
     const integer_arithmetic on{to};
     const shape column{in.shape[0], 1};
 
     // The difference from the maximum, plus a zero point of 127, indexes the table as an int8.
     const operand exponentials = to.plan.temporary(element_type::int32, in.shape);
     operation look_up = elementwise(elementwise_mode::sub);
-    look_up.table = to.plan.constant(table);
+    look_up.lut = to.plan.constant(op.exponentials.as_blob());
     to.combine(look_up, in, row_maxima(to, in), exponentials.with_zero_point(127));
 
     const operand sum = bounded_sums(on, on.apply(elementwise_mode::shr, exponentials, sum_bits));
@@ -74,7 +63,9 @@ constexpr void softmax_of_bytes(const lowering& to, const list<i32>& table, cons
     // TFLite doubles the reciprocal with saturation. That can show only if an exponential lies exactly on a tie.
     const int out_bits = 8 * bytes_of(out.type);
     bool tie = false;
-    for (const i32 value : table) tie = tie || (value > 1 << 30 && value % (1 << (30 - out_bits)) == 0);
+    const byte_view table = to.plan.g.bytes(op.exponentials.as_blob());
+    for (int i = 255; i >= 0 && table.element<i32>(i) > 1 << 30; --i)
+        tie = tie || table.element<i32>(i) % (1 << (30 - out_bits)) == 0;
     const operand inverse = tie ? on.add(half, on.at_most(half, (1 << 30) - 1)) : half;
     const operand shares = on.multiply(exponentials, inverse.reshaped(column), tie ? 31 : 30);
     const operand shift = on.subtract(sum_bits + 31 - out_bits, headroom).reshaped(column);
@@ -85,41 +76,39 @@ constexpr void softmax_of_bytes(const lowering& to, const list<i32>& table, cons
                  out.with_zero_point(0));
 }
 
-constexpr void softmax_of_int16(const lowering& to, multiplier factor, const operand& in, const operand& out) {
+constexpr void softmax_of_int16(const lowering& to, const integer::softmax& form, const operand& in,
+                                const operand& out) {
     const integer_arithmetic on{to};
     const shape column{in.shape[0], 1};
-    const auto look_up = [&](const list<int>& table, const operand& x, i32 offset) {
+    const auto look_up = [&](pool_range table, const operand& x, i32 offset) {
         const operand result = to.plan.temporary(element_type::int16, x.shape);
         operation op = elementwise(elementwise_mode::add);
-        op.table = to.plan.constant(table, 2);
+        op.lut = to.plan.constant(table.as_blob());
         on.apply(op, x, offset, result);
         return result;
     };
     const operand below = to.plan.temporary(element_type::int32, in.shape);
     to.combine(elementwise(elementwise_mode::sub), in, row_maxima(to, in), below);
     // From 65536 on, every factor leaves only the maximum; beyond, the product would overflow.
-    const multiplier bounded = factor.shift <= 16 ? multiplier{0x7fffffff, 16} : factor;
-    const operand exponentials =
-        look_up(op::softmax::exponential_table(), on.multiply(below, bounded.value, bounded.shift), 32767);
+    const multiplier bounded = form.factor.shift <= 16 ? multiplier{0x7fffffff, 16} : form.factor;
+    const operand exponentials = look_up(form.exponentials, on.multiply(below, bounded.value, bounded.shift), 32767);
 
     const operand sum = row_sums(to, exponentials), headroom = on.leading_zeros(sum);
     const operand normalized =
         on.apply(elementwise_mode::shr, on.apply(elementwise_mode::shl, sum, on.subtract(headroom, 1)), 14);
-    const operand shares =
-        on.multiply(exponentials, look_up(op::softmax::reciprocal_table(), normalized, -98304).reshaped(column));
+    const operand shares = on.multiply(exponentials, look_up(form.reciprocals, normalized, -98304).reshaped(column));
     on.apply(elementwise(elementwise_mode::shr), shares, on.subtract(31, headroom).reshaped(column), out);
 }
 
-constexpr void lower(const op::softmax& op, const call& c, const lowering& to) {
-    const int length = c.input().shape.from_end(1), rows = c.input().elements() / length;
+constexpr void lower(const integer::softmax& op, const call& /*c*/, const lowering& to) {
+    const int length = to.input().shape.from_end(1), rows = to.input().shape.elements() / length;
     const int most = min(largest_extent, limits::tensor_bytes / 4 / length);
     for (int first = 0; first < rows; first += most) {
         const auto part = [&](const operand& x) {
             return x.reshaped({rows, length}).slice(0, first, min(most, rows - first));
         };
-        if (c.input().type == element_type::int16)
-            softmax_of_int16(to, op.table_factor(c), part(to.input()), part(to.output()));
-        else softmax_of_bytes(to, op.exponentials(c), part(to.input()), part(to.output()));
+        if (to.input().type == element_type::int16) softmax_of_int16(to, op, part(to.input()), part(to.output()));
+        else softmax_of_bytes(to, op, part(to.input()), part(to.output()));
     }
 }
 

@@ -1,35 +1,28 @@
 #pragma once
 
-#include <npuq/backends/ethosu/common_rules.hpp>
 #include <npuq/backends/ethosu/integer_arithmetic.hpp>
-#include <npuq/ops/conversion.hpp>
 
 namespace npuq::ethosu {
 
-template <curve Kind>
-constexpr auto support_rules(const op::unary<Kind>& /*op*/) {
-    return rule_list(rules::data_types<1>);
+constexpr void lower(const integer::lookup& op, const call& /*c*/, const lowering& to) {
+    to.pass(to.input(), to.output(), no_clamp, to.plan.constant(op.entries.as_blob()));
 }
 
-constexpr auto support_rules(const op::quantize& /*op*/) {
-    return rule_list(rules::data_types<1>, npuq::rules::per_tensor<1>);
-}
-
-/// For 8-bit values a table of 256; for 16-bit values, of bases and slopes.
-constexpr void look_up(const lowering& to, const list<int>& table, const operand& in, const operand& out) {
-    to.pass(in, out, {-32768, 32767}, to.plan.constant(table, bytes_of(out.type)));
-}
-
-/// Multiplies by `gain`, from -128 to 128, and rescales. The scale register has no sign, so the gain takes it.
-constexpr void amplify(const lowering& to, const operand& in, int gain, multiplier m, clamp_range range,
-                       const operand& out, bool rounds_once = false) {
+/// An operation that multiplies by a number and then by `m`. The scale register has no sign, so the number takes it.
+constexpr operation amplifier(multiplier m, clamp_range range) {
     operation op = elementwise(elementwise_mode::mul, to_register({abs(m.value), m.shift}));
-    op.range = range, op.rounding = rounds_once ? rounding_mode::natural : rounding_mode::twice;
-    const int signed_gain = m.value < 0 ? -gain : gain;
-    const int zero_point = in.type == element_type::int16  ? 0
-                           : in.type == element_type::int8 ? (signed_gain < 0 ? 0 : -1)
-                                                           : (signed_gain < 0 ? 128 : 0);
-    to.map(op, in, signed_gain + zero_point, out, zero_point);
+    op.range = range;
+    op.scalar = m.value < 0 ? -1 : 1;
+    return op;
+}
+
+/// Runs an `amplifier` with a further gain of at most 128. An 8-bit scalar needs a zero point to hold some of those.
+constexpr void amplify(const lowering& to, const operation& op, const operand& in, const operand& out, int gain = 1) {
+    gain *= op.scalar;
+    int zero_point = 0;
+    if (in.type == element_type::int8 && gain > 0) zero_point = -1;
+    if (in.type == element_type::uint8 && gain < 0) zero_point = 128;
+    to.map(op, in, gain + zero_point, out, zero_point);
 }
 
 /// A function that rescales positive inputs is the sum of that, clamped at zero, and of what `lower_half(part, result)`
@@ -39,27 +32,32 @@ constexpr void by_sign(const lowering& to, multiplier positive, const operand& i
     const operand negative = to.plan.temporary(in.type, in.shape, in.zero_point);
     const operand lower = to.plan.temporary(out.type, out.shape, out.zero_point),
                   upper = to.plan.temporary(out.type, in.shape, out.zero_point);
-    to.pass(in, negative, {-32768, in.zero_point});
+    to.pass(in, negative, {no_clamp.low, in.zero_point});
     lower_half(negative, lower);
-    amplify(to, in, 1, positive, {out.zero_point, 32767}, upper);
+    amplify(to, amplifier(positive, {out.zero_point, no_clamp.high}), in, upper);
     to.combine(elementwise(elementwise_mode::add), lower, upper, out);
 }
 
-constexpr void apply(const lowering& to, const slopes& line, const operand& in, const operand& out) {
-    if (line.positive == line.negative) return amplify(to, in, 1, line.positive, line.range, out, line.rounds_once);
-    by_sign(to, line.positive, in, out, [&](const operand& part, const operand& result) {
-        amplify(to, part, 1, line.negative, line.range, result);
-    });
+constexpr void lower(const integer::rescale& line, const call& /*c*/, const lowering& to) {
+    if (line.positive != line.negative)
+        return by_sign(to, line.positive, to.input(), to.output(), [&](const operand& part, const operand& result) {
+            amplify(to, amplifier(line.negative, line.range), part, result);
+        });
+    operation op = amplifier(line.positive, line.range);
+    op.rounding = line.rounds_once ? rounding_mode::natural : rounding_mode::twice;
+    op.lut = to.lut;
+    amplify(to, op, to.input(), to.output());
 }
 
-constexpr void apply(const lowering& to, const squashing& form, const operand& in, const operand& out) {
+/// A 1x1 pool rescales, and the output stage has the function.
+constexpr operation sigmoid_or_tanh(const integer::sigmoid_or_tanh& form) {
     operation op = pooling(pooling_mode::average, to_register(form.factor));
-    op.function = form.tanh ? activation_word::tanh : activation_word::sigmoid;
-    to.map(op, in, out);
+    op.function = form.tanh ? built_in_function::tanh : built_in_function::sigmoid;
+    return op;
 }
 
-constexpr void lower(const op::quantize& /*op*/, const call& c, const lowering& to) {
-    apply(to, op::quantize::as_slopes(c), to.input(), to.output());
+constexpr void lower(const integer::sigmoid_or_tanh& op, const call& /*c*/, const lowering& to) {
+    to.map(sigmoid_or_tanh(op), to.input(), to.output());
 }
 
 }  // namespace npuq::ethosu

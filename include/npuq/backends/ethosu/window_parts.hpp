@@ -20,17 +20,18 @@ struct axis_part {
 /// `count` outputs from `first` on, `output_step` apart, that read every `input_step`th input.
 constexpr axis_part part_of(const window_axis& whole, int first, int count, int output_step, int input_step) {
     const int start = first * whole.stride - whole.before;
-    window_axis axis{0,
-                     count,
-                     whole.kernel_size,
-                     count == 1 ? 1 : output_step * whole.stride / input_step,
-                     whole.kernel_size == 1 ? 1 : whole.dilation / input_step,
-                     start < 0 ? divide_up(-start, input_step) : 0};
+    window_axis axis{.output = count,
+                     .kernel_size = whole.kernel_size,
+                     .stride = count == 1 ? 1 : output_step * whole.stride / input_step,
+                     .dilation = whole.kernel_size == 1 ? 1 : whole.dilation / input_step,
+                     .before = start < 0 ? divide_up(-start, input_step) : 0};
     const int input_first = start + axis.before * input_step;
     axis.input = min(divide_up(whole.input - input_first, input_step), axis.span(count) - axis.before);
     return {input_first, input_step, first, output_step, axis};
 }
 
+/// Covers the outputs from `first` up to `end`. Each part skips inputs so that its dilation is 1 or 2. Outputs whose
+/// windows then start on different inputs form different phases.
 constexpr void add_parts(list<axis_part>& parts, const window_axis& whole, int first, int end) {
     const int input_step = whole.kernel_size == 1    ? (whole.stride > largest_stride ? whole.stride : 1)
                            : whole.dilation % 2 == 0 ? whole.dilation / 2
@@ -43,16 +44,17 @@ constexpr void add_parts(list<axis_part>& parts, const window_axis& whole, int f
             parts.add(part_of(whole, at, min(most, divide_up(end - at, phases)), phases, input_step));
 }
 
-/// Without `padding`, each window that reaches outside the input is a part of its own, with fewer taps.
+/// Without `padding`, each window that reaches outside the input is a part of its own, with a smaller kernel.
 constexpr list<axis_part> parts_of(const window_axis& whole, bool padding = true) {
     list<axis_part> parts;
     int run_start = 0;
     for (int at = 0; !padding && whole.padded() && at < whole.output; ++at) {
         const int start = at * whole.stride - whole.before, first = max(start, 0),
-                  taps = min(start + whole.kernel_size, whole.input) - first;
-        if (taps == whole.kernel_size) continue;
+                  inside = min(start + whole.kernel_size, whole.input) - first;
+        if (inside == whole.kernel_size) continue;
         add_parts(parts, whole, run_start, at);
-        parts.add({first, 1, at, 1, {taps, 1, taps}});
+        parts.add(
+            {.input_first = first, .output_first = at, .axis = {.input = inside, .output = 1, .kernel_size = inside}});
         run_start = at + 1;
     }
     add_parts(parts, whole, run_start, whole.output);

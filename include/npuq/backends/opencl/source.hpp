@@ -128,7 +128,7 @@ struct conversion_parameters {
         if (parameter == output_zero_point) return to.zero_point;
         if (c.input().type == element_type::float32) return static_cast<int>(std::bit_cast<i32>(to.scale));
         if (c.output().type == element_type::float32) return static_cast<int>(std::bit_cast<i32>(from.scale));
-        const multiplier m = op::quantize::as_slopes(from, to, c.output().type).positive;
+        const multiplier m = op::quantize::as_rescale(from, to, c.output().type).positive;
         return parameter == factor ? static_cast<int>(m.value) : m.shift;
     }
 };
@@ -175,7 +175,7 @@ constexpr program conversion_program(const call& c) {
     if (elements % vector_width != 0) widths.add(1);
     for (const int width : widths) {
         if (maps_bytes) {
-            const auto slopes = op::quantize::as_slopes(c);
+            const auto slopes = op::quantize::as_rescale(from.quant.first, to.quant.first, to.type);
             const auto requantize = [&](int q) { return slopes.apply(q - from.zero_point(), to.zero_point()); };
             define_byte_map(out, wide("map", width), byte_table(from.type, requantize), from, to, width);
         } else if (!has_floats) {
@@ -241,5 +241,9 @@ constexpr program concatenation_program(const call& c) {
     out.items = to.elements() / width;
     return out;
 }
+
+constexpr program program_for(const op::quantize& /*op*/, const call& c) { return conversion_program(c); }
+constexpr program program_for(const op::dequantize& /*op*/, const call& c) { return conversion_program(c); }
+constexpr program program_for(const op::concatenation& /*op*/, const call& c) { return concatenation_program(c); }
 
 }  // namespace npuq::opencl

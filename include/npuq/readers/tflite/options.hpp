@@ -245,16 +245,11 @@ constexpr void read(op::detection_postprocess& op, stored_operator& in) {
     for (const int t : in.outputs) in.g.tensors[t].has_shape = false;
 }
 
-/// Inputs 2 and 3 stand for the arena and the fast memory.
-constexpr void read(op::precompiled& op, stored_operator& in) {
+constexpr void read(op::precompiled& /*op*/, stored_operator& in) {
     in.expect(1);
     if (!in.custom_options().spells(schema::npu_options)) in.fail("its payload is not of the kind COP1");
     if (in.inputs.size() < 4 || in.inputs.contains(node::absent))
-        return in.fail("it needs a payload, constants, an arena and fast memory");
-    const tensor_info &arena = in.g.tensors[in.inputs[2]], &fast = in.g.tensors[in.inputs[3]];
-    op = {arena.planned_offset, min(arena.elements(), limits::tensor_bytes),
-          min(fast.elements(), limits::tensor_bytes)};
-    in.inputs.erase(2, 2);
+        in.fail("it needs a payload, constants, an arena and fast memory");
 }
 
 }  // namespace npuq::tflite

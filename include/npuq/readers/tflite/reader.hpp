@@ -100,19 +100,11 @@ class reader {
         g_.outputs = indices(main, schema::subgraph::outputs, tensors);
         if (g_.outputs.empty()) fail("the model has no output");
         if (!found_.empty()) return;
-        read_vela_plan(model);
+
         read_names(model);
         read_operators(main, tensors);
         for (const node& n : g_.nodes) shape_variable(n);
-        for (const node& n : g_.nodes)
-            for (const int t : n.outputs)
-                if (g_.tensors[t].planned_offset >= 0) g_.tensors[t].is_state = false;
-        for (node& n : g_.nodes) {
-            if (!n.is<op::precompiled>()) continue;
-            auto stream = n.attributes.as<op::precompiled>();
-            stream.from_npuq = written_by_npuq(model);
-            n.attributes = n.attributes.from(stream);
-        }
+        attach_memory_plan(model);
         for (const first_value& first : first_values_) set_first_value(first);
     }
 
@@ -138,8 +130,9 @@ class reader {
     constexpr list<int> indices(const table& owner, int field, scope tensors, bool may_be_absent = false) {
         const byte_view stored = owner.vector(field, 4);
         list<int> result;
-        if (!within(references_ += min(stored.size / 4, 1 << 20), 8 * limits::tensors, "operands"))
-            return references_ = 1 << 20, list<int>{};
+        constexpr int most_operands = 8 * limits::tensors;
+        references_ = min(references_, 2 * most_operands) + min(stored.size / 4, 2 * most_operands);
+        if (!within(references_, most_operands, "operands")) return result;
         for (int i = 0; i < stored.size / 4; ++i) {
             const int index = stored.element<i32>(i);
             if (index >= 0 && index < tensors.count) result.add(tensors.first + index);
@@ -157,13 +150,11 @@ class reader {
             const table entry = entries[i];
             const u32 code = entry.get<u32>(schema::operation::code_index);
             if (code >= static_cast<u32>(codes_.size())) return fail("the file has no operator code ", code);
-            read_operator(entry, codes_[static_cast<int>(code)],
-                          {0,
-                           {},
-                           i,
-                           {},
-                           indices(entry, schema::operation::inputs, tensors, true),
-                           indices(entry, schema::operation::outputs, tensors)});
+            node n;
+            n.index = i;
+            n.inputs = indices(entry, schema::operation::inputs, tensors, true);
+            n.outputs = indices(entry, schema::operation::outputs, tensors);
+            read_operator(entry, codes_[static_cast<int>(code)], std::move(n));
         }
     }
 
@@ -180,18 +171,17 @@ class reader {
             else if constexpr (requires { op.read(stored); }) op.read(stored);
             else if (stored.custom_options().size > 0)
                 stored.fail("it has options, and the operator has no `read` for them");
-            n.id = id_of<Op>, n.name = Op::name, n.attributes = n.attributes.from(op);
+            n.id = id_of<Op>;
+            n.name = Op::name;
+            n.attributes = n.attributes.from(op);
         });
         if (!known && !unknown_.contains(code.id)) {
             unknown_.add(code.id);
             found_.add(
-                {"known_operator",
-                 format("operator ", n.index, " is ", code.name(), ", which npuq does not support"),
-                 {},
-                 -1,
-                 {},
-                 false,
-                 "replace the layer with operators that the manual lists, or add your own with npuq::with_operators"});
+                {.rule = "known_operator",
+                 .requirement = format("operator ", n.index, " is ", code.name(), ", which npuq does not support"),
+                 .way_out = "replace the layer with operators that the manual lists, or add your own with "
+                            "npuq::with_operators"});
         }
         if (!stored.problem.empty())
             found_.add({"options", stored.problem, {}, n.index, n.name, false, change_the_model});
@@ -207,7 +197,8 @@ class reader {
         if (named.state == n.outputs[0]) {
             variables_.add(named);
             g_.tensors[named.state] = {};
-            g_.tensors[named.state].name = named.name, g_.tensors[named.state].is_state = true;
+            g_.tensors[named.state].name = named.name;
+            g_.tensors[named.state].is_state = true;
         }
         state_of_.resize(g_.tensors.size(), node::absent);
         state_of_[n.outputs[0]] = named.state;
@@ -221,8 +212,11 @@ class reader {
             return;
         tensor_info& state = g_.tensors[n.inputs.back()];
         const tensor_info& value = g_.tensors[n.outputs.empty() ? n.inputs[0] : n.outputs[0]];
-        if (state.is_state && state.type == element_type::unknown)
-            state.type = value.type, state.shape = value.shape, state.quant = value.quant;
+        if (state.is_state && state.type == element_type::unknown) {
+            state.type = value.type;
+            state.shape = value.shape;
+            state.quant = value.quant;
+        }
     }
 
     constexpr void read_initializer(int index) {
@@ -269,17 +263,18 @@ class reader {
         }
     }
 
-    /// Vela's streams hold the offsets of their tensors.
-    constexpr void read_vela_plan(const table& model) {
-        bool compiled = false;
-        for (const operator_code& code : codes_) compiled = compiled || code.id == id_of<op::precompiled>;
-        const byte_view plan = compiled ? memory_plan(file_, model) : byte_view{};
-        if (plan.size > 0 && plan.size / 4 < g_.tensors.size())
-            return fail("Vela's memory plan does not cover every tensor");
-        for (int t = 0; plan.size > 0 && t < g_.tensors.size(); ++t) {
-            const int offset = g_.tensors[t].planned_offset = plan.element<i32>(t);
-            if (offset > limits::tensor_bytes || (offset > 0 && offset % bytes_of(g_.tensors[t].type) != 0))
-                return fail("Vela's memory plan puts ", name_tensor(g_, t), " at ", offset);
+    /// Vela's streams hold the offsets of their tensors, so each gets the file's memory plan as its last input.
+    constexpr void attach_memory_plan(const table& model) {
+        int plan = node::absent;
+        for (node& n : g_.nodes) {
+            if (!n.is<op::precompiled>()) continue;
+            if (plan == node::absent) {
+                plan = g_.tensors.add({});
+                g_.tensors[plan].is_constant = true;
+                g_.tensors[plan].data.bytes = memory_plan(file_, model);
+            }
+            n.inputs.add(plan);
+            n.attributes = n.attributes.from(op::precompiled{.from_npuq = written_by_npuq(model)});
         }
     }
 

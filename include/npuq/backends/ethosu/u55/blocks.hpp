@@ -4,63 +4,72 @@
 
 #include <utility>
 
-namespace npuq::ethosu {
+namespace npuq::ethosu::u55 {
 
-/// A convolution feeds its multipliers either 32 input channels of one tap, or 8 channels of four taps (half of each
-/// for 16-bit input). This says whether the second pads less.
+/// Vela's interface vouches only for blocks of even height and width.
+inline constexpr int block_unit = 2;
+
+/// A convolution feeds its multipliers either 32 input channels of one kernel position, or, in part-kernel order, 8
+/// channels of four positions. With 16-bit input it is half of each. This says whether part-kernel order pads less.
 constexpr bool prefers_part_kernel(const operation& op) {
-    const int element = bytes_of(op.input.type), depth = op.input.shape.depth,
-              taps = op.rows.kernel_size * op.columns.kernel_size;
-    return op.what == code::conv &&
-           i64{round_up(depth, 8)} * round_up(taps, 4 / element) <= i64{round_up(depth, 32 / element)} * taps;
+    const int element = bytes_of(op.ifm.type), depth = op.ifm.shape.depth,
+              area = op.rows.kernel_size * op.columns.kernel_size;
+    return op.kind == operation_kind::convolution &&
+           i64{round_up(depth, 8)} * round_up(area, 4 / element) <= i64{round_up(depth, 32 / element)} * area;
 }
 
-/// The smallest multiple of `unit` that cuts `extent` into as few parts as `most` does.
-constexpr int even_part(int extent, int most, int unit) {
-    return round_up(divide_up(extent, divide_up(extent, most)), unit);
+/// The block that holds all of an output.
+constexpr volume whole_block(volume output, const hardware& npu) {
+    return {round_up(output.height, block_unit), round_up(output.width, block_unit),
+            round_up(output.depth, npu.micro_block.depth)};
 }
 
-/// For a smaller part of the operation that a block was chosen for.
-constexpr volume clipped(volume block, volume output) {
-    return {min(block.height, round_up(output.height, 2)), min(block.width, round_up(output.width, 2)), block.depth};
+/// What the choice of a block minimizes. Half of the filling and draining is taken to overlap other kernels. Traffic
+/// that the multipliers hide still slows DMAs down, and it would count in full if the weights had to stay in flash, so
+/// a small share of it breaks ties.
+constexpr i64 block_objective(const kernel_cost& c, i64 blocks_in_plane, int weight_bytes) {
+    constexpr int tie_share = 16, bytes_for_each_block = 256;
+    const i64 traffic =
+        c.bus[sram_port] + c.bus[external_port] + blocks_in_plane * (weight_bytes + bytes_for_each_block);
+    return c.cycles() + (c.fill + c.drain) / 2 + traffic / tie_share;
 }
 
-/// The fastest block that fits SHRAM. Only sizes that cut the output evenly are tried, and of those only even heights
-/// and widths, which is all that Vela's interface vouches for. A micro-block always fits.
-/// An operation whose weights are encoded keeps its block's depth, which their order depends on.
-constexpr volume choose_block(const operation& op, const traffic& from, const system& in) {
-    const bool fixed_depth = op.weights.exists();
-    constexpr int unit = 2;
-    const volume &out = op.output.shape, &micro = in.npu.micro_block;
-    const shram_budget budget{op, in.npu};
-    const volume whole{round_up(out.height, unit), round_up(out.width, unit),
-                       fixed_depth ? op.block.depth : round_up(out.depth, micro.depth)};
+/// The fastest block that fits SHRAM, of those that cut the output evenly. A micro-block always fits. The order of
+/// weights depends on the block's depth, so that can be fixed; 0 leaves it free.
+constexpr volume choose_block(const operation& op, const traffic& from, const hardware& npu,
+                              const plan::memory_system& memory, int fixed_depth) {
+    const volume& out = op.ofm.shape;
+    const shram_budget budget{op, npu};
+    volume whole = whole_block(out, npu);
+    if (fixed_depth > 0) whole.depth = fixed_depth;
     if (whole.height <= largest_block.height && whole.width <= largest_block.width &&
         whole.depth <= largest_block.depth && budget.fits(whole))
         return whole;
 
-    const kernel_model model{op, from, in};
-    volume best{micro.height, micro.width, fixed_depth ? whole.depth : min(whole.depth, 16)};
-    i64 best_cost = -1;
-    for (int most_depth = largest_block.depth, depth = 0; most_depth >= 16;
-         most_depth = fixed_depth ? 0 : (depth - 1) / 16 * 16) {
-        depth = fixed_depth || most_depth >= out.depth ? whole.depth : even_part(out.depth, most_depth, 16);
-        for (int height = 0, next = unit; next <= min(whole.height, largest_block.height);
-             next += height < 8 ? unit : height / 4 * unit) {
-            const int even = even_part(out.height, next, unit);
+    const kernel_model model{op, from, npu, memory};
+    volume best{npu.micro_block.height, npu.micro_block.width,
+                fixed_depth > 0 ? fixed_depth : min(whole.depth, brick_depth)};
+    i64 best_objective = -1;
+    for (int most_depth = largest_block.depth; most_depth >= brick_depth;) {
+        const int depth =
+            fixed_depth > 0 || most_depth >= out.depth ? whole.depth : even_part(out.depth, most_depth, brick_depth);
+        most_depth = fixed_depth > 0 ? 0 : (depth - 1) / brick_depth * brick_depth;
+        // Above 8 rows, each height that is tried is about half as large again as the last.
+        for (int height = 0, next = block_unit; next <= min(whole.height, largest_block.height);
+             next += height < 8 ? block_unit : height / 4 * block_unit) {
+            const int even = even_part(out.height, next, block_unit);
             if (std::exchange(height, even) == even) continue;
-            const int widest = budget.widest(height, depth) / unit * unit;
+            const int widest = budget.widest(height, depth) / block_unit * block_unit;
             if (widest == 0) break;
-            const volume block{height, even_part(out.width, widest, unit), depth};
-            // Traffic that the multipliers hide still slows transfers down, and counts more if weights stay in flash.
-            const kernel_cost c = model.cost(block);
-            const i64 places = i64{divide_up(out.height, height)} * divide_up(out.width, block.width);
-            const i64 cost =
-                c.cycles() + (c.fill + c.drain) / 2 + (c.bus[0] + c.bus[1] + places * (from.weight_bytes + 256)) / 16;
-            if (best_cost < 0 || cost < best_cost) best = block, best_cost = cost;
+            const volume block{height, even_part(out.width, widest, block_unit), depth};
+            const i64 in_plane = i64{divide_up(out.height, height)} * divide_up(out.width, block.width);
+            const i64 objective = block_objective(model.cost(block), in_plane, from.weight_bytes);
+            if (best_objective >= 0 && objective >= best_objective) continue;
+            best = block;
+            best_objective = objective;
         }
     }
     return best;
 }
 
-}  // namespace npuq::ethosu
+}  // namespace npuq::ethosu::u55

@@ -4,7 +4,7 @@
 #include <npuq/backends/ethosu/u55/registers.hpp>
 #include <npuq/base/list.hpp>
 
-namespace npuq::ethosu {
+namespace npuq::ethosu::u55 {
 
 /// Appends one payload for the driver. Registers keep their values, so a write that changes nothing is left out.
 class command_writer {
@@ -54,4 +54,4 @@ class command_writer {
     u64 values_[register_slots]{};
 };
 
-}  // namespace npuq::ethosu
+}  // namespace npuq::ethosu::u55

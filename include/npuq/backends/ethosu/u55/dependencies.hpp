@@ -1,8 +1,10 @@
 #pragma once
 
 #include <npuq/backends/ethosu/operation.hpp>
+#include <npuq/plan/buffer.hpp>
 
-namespace npuq::ethosu {
+// Kernels and DMAs run side by side unless a command makes one wait. This finds the waits that a stream needs.
+namespace npuq::ethosu::u55 {
 
 /// Some bytes of a region, from the first to the last.
 struct address_range {
@@ -23,22 +25,22 @@ constexpr address_range addresses_of(const list<plan::buffer>& buffers, const fe
     return map.exists() ? range_at(buffers, map.at.buffer, map.bytes()) : address_range{};
 }
 
-/// What a kernel or a transfer reads and writes. All tables count as one place, as they do for Vela's interface.
+/// What a kernel or a DMA reads and writes. All LUTs count as one place, as they do for Vela's interface.
 struct accesses {
-    address_range input{}, second{}, weights{}, output{};
-    bool uses_tables = false, writes_tables = false;
+    address_range ifm{}, ifm2{}, weights{}, ofm{};
+    bool uses_luts = false, writes_luts = false;
 
     constexpr bool reads(const address_range& range) const {
-        return range.meets(input) || range.meets(second) || range.meets(weights);
+        return range.meets(ifm) || range.meets(ifm2) || range.meets(weights);
     }
 
     constexpr bool conflicts(const accesses& other) const {
-        return reads(other.output) || other.reads(output) || output.meets(other.output) ||
-               (writes_tables && (other.uses_tables || other.writes_tables)) || (uses_tables && other.writes_tables);
+        return reads(other.ofm) || other.reads(ofm) || ofm.meets(other.ofm) ||
+               (writes_luts && (other.uses_luts || other.writes_luts)) || (uses_luts && other.writes_luts);
     }
 };
 
-/// The kernels, or the transfers, that may still be running.
+/// The kernels, or the DMAs, that may still be running.
 class running {
   public:
     constexpr explicit running(int most) : most_(most) {}
@@ -67,8 +69,8 @@ class running {
 
 /// The row and column at which a block starts. Blocks go along the depth first, then the width, then the height.
 constexpr pair_2d block_origin(const operation& op, i64 index) {
-    const i64 place = index / divide_up(op.output.shape.depth, op.block.depth);
-    const int across = divide_up(op.output.shape.width, op.block.width);
+    const i64 place = index / divide_up(op.ofm.shape.depth, op.block.depth);
+    const int across = divide_up(op.ofm.shape.width, op.block.width);
     return {static_cast<int>(place / across) * op.block.height, static_cast<int>(place % across) * op.block.width};
 }
 
@@ -76,7 +78,7 @@ constexpr pair_2d block_origin(const operation& op, i64 index) {
 /// i may start while the last n - i blocks are unwritten. Each job is taken to need every channel, and everything
 /// above and left of its far corner, which is on the safe side of both of Vela's implementations.
 constexpr int overlap_with_producer(const operation& before, const operation& next, const hardware& npu) {
-    const volume& made = before.output.shape;
+    const volume& made = before.ofm.shape;
     const i64 blocks = i64{divide_up(made.height, before.block.height)} * divide_up(made.width, before.block.width) *
                        divide_up(made.depth, before.block.depth);
     const int tall = round_up(next.rows.span(next.block.height), npu.micro_block.height);
@@ -96,13 +98,12 @@ constexpr int overlap_with_producer(const operation& before, const operation& ne
 
 constexpr int block_dependency(const operation& before, const accesses& of_before, const operation& next,
                                const accesses& of_next, const hardware& npu) {
-    if (npu.tables_share_banks() && before.table.exists() && !next.table.exists()) return 0;
-    const bool first = of_before.output.meets(of_next.input), second = of_before.output.meets(of_next.second);
+    if (npu.tables_share_banks() && before.lut.exists() && !next.lut.exists()) return 0;
+    const bool first = of_before.ofm.meets(of_next.ifm), second = of_before.ofm.meets(of_next.ifm2);
     if (!first && !second) return largest_block_dependency;
     if (first && second) return 0;
-    const feature_map& read = first ? next.input : next.second;
-    return read.coincides(before.output) && read.shape == next.input.shape ? overlap_with_producer(before, next, npu)
-                                                                           : 0;
+    const feature_map& read = first ? next.ifm : next.ifm2;
+    return read.coincides(before.ofm) && read.shape == next.ifm.shape ? overlap_with_producer(before, next, npu) : 0;
 }
 
-}  // namespace npuq::ethosu
+}  // namespace npuq::ethosu::u55

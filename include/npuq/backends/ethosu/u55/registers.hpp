@@ -1,5 +1,7 @@
 #pragma once
 
+#include <npuq/backends/ethosu/modes.hpp>
+#include <npuq/backends/ethosu/payload.hpp>
 #include <npuq/base/bytes.hpp>
 
 // The command set of Ethos-U55 and U65, by Arm's names. A command is one word: its code, then a 16-bit parameter.
@@ -88,23 +90,7 @@ namespace broadcast {
 inline constexpr field height{0, 1}, width{1, 1}, depth{2, 1}, reversed{6, 1}, scalar{7, 1};
 }
 
-enum class pooling_mode : int { max, average, reduce_sum };
-enum class elementwise_mode : int { mul, add, sub, min, max, leaky_relu, abs, clz, shr, shl };
-enum class rounding_mode : int { twice, truncate, natural };
-enum class upscale_mode : int { none, nearest, zeros };
-enum class accumulator_format : int { int32, int40 };
-
-/// How ADD and SUB scale their operands: both by 16-bit factors, or one by a 32-bit multiplier and a shift.
-enum class operand_scaling : int { both, first, second };
-
-inline constexpr int constant_region = 0, arena_region = 1, fast_region = 2, state_region = 3, shram_region = 0x103;
-
-/// The driver's payload: a magic word, then actions chosen by their low byte.
 namespace payload {
-inline constexpr u32 magic = 0x31504f43;  // "COP1"
-inline constexpr u32 configuration = 1, stream = 2, nothing = 5;
-inline constexpr u32 architecture = 1U << 28 | 6U << 16;  // version 1.0.6
-inline constexpr int header_bytes = 32;                   ///< before the commands, in the payloads of npuq and of Vela
 /// Whether the commands of a payload name the fast memory.
 constexpr bool uses_fast_memory(byte_view bytes) {
     using enum code;

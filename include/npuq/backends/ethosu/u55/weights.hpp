@@ -1,23 +1,12 @@
 #pragma once
 
 #include <npuq/backends/ethosu/operation.hpp>
-#include <npuq/backends/ethosu/weight_compressor.hpp>
-#include <npuq/ops/weighted_sum.hpp>
+#include <npuq/backends/ethosu/weight_size.hpp>
 #include <npuq/plan/builder.hpp>
 
-namespace npuq::ethosu {
-
-/// Magnitude and sign of each int8 byte, and then of each difference from -256 to 255.
-inline constexpr auto folded_weights = [] {
-    struct {
-        u16 of[768];
-    } table{};
-    for (int i = 0; i < 768; ++i) {
-        const int weight = i < 256 ? static_cast<i8>(i) : i - 512;
-        table.of[i] = static_cast<u16>(weight < 0 ? 1 - 2 * weight : 2 * weight);
-    }
-    return table;
-}();
+// Each core of the NPU reads two streams for a depth slice: the bias and multiplier of each of its channels, and then
+// their compressed weights. The cores take the output channels in turn.
+namespace npuq::ethosu::u55 {
 
 /// The order in which one core consumes its weights. They come in batches, each for one micro-block of output channels
 /// and one sub-kernel. Batches are numbered as if every block and slice were full, so that any can be found directly.
@@ -26,21 +15,28 @@ struct weight_order {
     int block_depth = 0, micro_depth = 0;
     int slice_depth = 1;  ///< input channels in a job
     int batch_depth = 1;  ///< and in a batch
-    int tap_multiple = 1;
+    int position_multiple = 1;
     pair_2d sub_kernel;
 
     static constexpr weight_order of(const operation& op, const filter& all, const hardware& npu, int core) {
-        const bool depthwise = op.what == code::depthwise;
-        const int element = bytes_of(op.input.type), slice = depthwise ? 1 : op.part_kernel ? 16 : 32 / element;
-        return {all.select(core, divide_up(all.channels - core, npu.cores), npu.cores),
-                divide_up(op.block.depth - core, npu.cores),
-                npu.micro_block.depth,
-                slice,
-                op.part_kernel ? 8 : slice,
-                depthwise        ? 4
-                : op.part_kernel ? 4 / element
-                                 : 1,
-                {sub_kernel_size / op.rows.dilation, sub_kernel_size / op.columns.dilation}};
+        const bool depthwise = op.kind == operation_kind::depthwise;
+        const int element = bytes_of(op.ifm.type), slice = depthwise ? 1 : op.part_kernel ? 16 : 32 / element;
+        return {.weights = all.select(core, divide_up(all.channels - core, npu.cores), npu.cores),
+                .block_depth =
+                    divide_up(min(op.block.depth, round_up(all.channels, npu.micro_block.depth)) - core, npu.cores),
+                .micro_depth = npu.micro_block.depth,
+                .slice_depth = slice,
+                .batch_depth = op.part_kernel ? 8 : slice,
+                .position_multiple = depthwise        ? 4
+                                     : op.part_kernel ? 4 / element
+                                                      : 1,
+                .sub_kernel = {sub_kernel_size / op.rows.dilation, sub_kernel_size / op.columns.dilation}};
+    }
+
+    /// How many weights a kernel that is one sub-kernel takes, with the zeros that fill its batches.
+    constexpr i64 padded_count() const {
+        return i64{round_up(weights.channels, micro_depth)} * round_up(weights.kernel_area(), position_multiple) *
+               round_up(weights.depth, batch_depth);
     }
 
     /// How many there are of each thing that batches are numbered by, the fastest first.
@@ -51,32 +47,35 @@ struct weight_order {
     }
 
     constexpr int largest_batch() const {
-        return round_up(min(weights.height, sub_kernel.height) * min(weights.width, sub_kernel.width), tap_multiple) *
+        return round_up(min(weights.height, sub_kernel.height) * min(weights.width, sub_kernel.width),
+                        position_multiple) *
                batch_depth * micro_depth;
     }
 
     constexpr void gather(byte_view bytes, int first_batch, int end_batch, weight_sequence& out) const {
         const shape radices = counts();
         for (int batch = first_batch; batch < end_batch; ++batch) {
-            int digit[6]{};
-            for (int i = 0, rest = batch; i < 6; rest /= radices.items[i++]) digit[i] = rest % radices.items[i];
-            const int channel = digit[5] * block_depth + digit[0] * micro_depth,
-                      input = digit[4] * slice_depth + digit[1] * batch_depth;
+            enum : u8 { micro_block, input_batch, column, row, input_slice, block, digits };
+            int digit[digits]{};
+            for (int i = 0, rest = batch; i < digits; rest /= radices.items[i++]) digit[i] = rest % radices.items[i];
+            const int channel = digit[block] * block_depth + digit[micro_block] * micro_depth,
+                      input = digit[input_slice] * slice_depth + digit[input_batch] * batch_depth;
             if (channel >= weights.channels || input >= weights.depth) continue;
-            const int top = digit[3] * sub_kernel.height, left = digit[2] * sub_kernel.width;
+            const int top = digit[row] * sub_kernel.height, left = digit[column] * sub_kernel.width;
             const int height = min(sub_kernel.height, weights.height - top),
                       width = min(sub_kernel.width, weights.width - left);
             const int corner = weights.offset + channel * weights.channel_step + input * weights.depth_step;
-            for (int tap = 0; tap < round_up(height * width, tap_multiple); ++tap)
-                gather_tap(bytes.data,
-                           corner + (top + tap / width) * weights.row_step + (left + tap % width) * weights.column_step,
-                           tap < height * width ? weights.channels - channel : 0, weights.depth - input, out);
+            for (int position = 0; position < round_up(height * width, position_multiple); ++position)
+                gather_position(bytes.data,
+                                corner + (top + position / width) * weights.row_step +
+                                    (left + position % width) * weights.column_step,
+                                position < height * width ? weights.channels - channel : 0, weights.depth - input, out);
         }
     }
 
   private:
     /// For each 8 input channels, for each output channel, those 8 weights. Only `channels` and `inputs` are real.
-    constexpr void gather_tap(const u8* bytes, int start, int channels, int inputs, weight_sequence& out) const {
+    constexpr void gather_position(const u8* bytes, int start, int channels, int inputs, weight_sequence& out) const {
         const int run = batch_depth < 8 ? 1 : 8, step = weights.depth_step,
                   table = weights.is_unsigned ? 512 - weights.zero_point : 0;
         int count = out.count;
@@ -104,7 +103,7 @@ struct encoded_weights {
 
     constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
         weight_sequence sequence;
-        order.gather(from.first, first_batch, end_batch, sequence);
+        order.gather(from.data, first_batch, end_batch, sequence);
         weight_compressor{sequence, window, out}.run();
         if (ends_stream) out.put(7, 3);
     }
@@ -119,36 +118,40 @@ struct scale_records {
 
     constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
         for (int i = 0; i < count; ++i) {
-            const multiplier m = scaling.multiplier_of(first + i * step, from.second);
-            out.put(static_cast<u64>(scaling.bias_of(first + i * step, from.first)) & 0xff'ffff'ffff, 40);
+            const multiplier m = scaling.multiplier_of(first + i * step, from.scales);
+            out.put(static_cast<u64>(scaling.bias_of(first + i * step, from.biases)) & 0xff'ffff'ffff, 40);
             out.put(static_cast<u32>(m.value) | static_cast<u64>(m.shift) << 32, 40);
         }
         for (int bytes = count * scale_record_bytes; bytes % 16 != 0; bytes += 2) out.put(0, 16);
     }
 };
 
-/// Adds the constants of an operation whose block is chosen, and whose output channels start at `first` of the sum's.
-constexpr weight_streams add_weights(const operation& op, const weighted_sum& sum, int first, const hardware& npu,
-                                     plan::builder& to) {
-    constexpr int records_in_piece = 1024;
-    const weight_streams streams{to.result.buffers.size(), min(npu.cores, op.output.shape.depth)};
-    for (int core = 0; core < streams.cores; ++core) {
-        const weight_order order = weight_order::of(op, sum.weights.select(first, op.output.shape.depth), npu, core);
-        to.begin_constant();
-        for (int i = 0; i < order.weights.channels; i += records_in_piece)
-            to.add_chunk(scale_records{sum.scaling, first + core + i * npu.cores,
-                                       min(records_in_piece, order.weights.channels - i), npu.cores},
-                         sum.biases, sum.scales);
-        to.begin_constant();
-        const int batches = order.counts().elements(), in_piece = plan::chunk_weights / order.largest_batch();
-        // Small layers vary most from channel to channel, and cost little time to look at closely.
-        const int window = i64{batches} * order.largest_batch() > 4 * plan::chunk_weights ? 256 : 64;
-        for (int batch = 0; batch < batches; batch += in_piece)
-            to.add_chunk(
-                encoded_weights{order, batch, min(batch + in_piece, batches), window, batch + in_piece >= batches},
-                sum.weight_bytes);
+/// Adds the encoders for `count` channels of a set from `first` on, to the constant buffer that is open and to further
+/// ones. A core that has no channel gets empty buffers.
+constexpr void add_weights(const operation& op, const weight_set& set, int first, int count, const hardware& npu,
+                           plan::builder& to) {
+    constexpr int records_in_chunk = 1024;
+    // Small layers vary most from channel to channel, and cost little time to look at closely.
+    constexpr int small_layer = 4 * plan::chunk_weights, fine_window = 64, coarse_window = 256;
+    for (int core = 0; core < npu.cores; ++core) {
+        const weight_order order = weight_order::of(op, set.weights.select(first, count), npu, core);
+        const int channels = order.weights.channels;
+        if (core > 0) to.next_buffer();
+        for (int i = 0; i < channels; i += records_in_chunk)
+            to.add_chunk(scale_records{.scaling = set.scaling,
+                                       .first = set.first_channel + first + core + i * npu.cores,
+                                       .count = min(records_in_chunk, channels - i),
+                                       .step = npu.cores});
+        to.next_buffer();
+        const int batches = order.counts().elements(), in_chunk = plan::chunk_weights / order.largest_batch();
+        for (int batch = 0; batch < batches; batch += in_chunk)
+            to.add_chunk(encoded_weights{
+                .order = order,
+                .first_batch = batch,
+                .end_batch = min(batch + in_chunk, batches),
+                .window = i64{batches} * order.largest_batch() > small_layer ? coarse_window : fine_window,
+                .ends_stream = batch + in_chunk >= batches});
     }
-    return {to.end_constant({streams.first}).buffer, streams.cores};
 }
 
-}  // namespace npuq::ethosu
+}  // namespace npuq::ethosu::u55

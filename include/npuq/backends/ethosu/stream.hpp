@@ -1,0 +1,91 @@
+#pragma once
+
+#include <npuq/backends/ethosu/generation.hpp>
+#include <npuq/backends/ethosu/stripes.hpp>
+#include <npuq/schedule/staging.hpp>
+
+namespace npuq::ethosu {
+
+/// Writes one command stream. A kernel is one depth slice of one stripe of an operation, which the NPU runs by one
+/// command. DMAs for staged constants and for LUTs stand between the kernels.
+template <generation Npu>
+class stream_writer {
+  public:
+    constexpr stream_writer(const Npu& npu, const plan::memory_system& memory, plan::link_context& link)
+        : npu_(npu), memory_(memory), link_(link), luts_(npu.lut_slots()) {}
+
+    constexpr void write_stream(const list<operation>& operations, const list<plan::scheduled_stripe>& stripes) {
+        kernels_.reserve(stripes.size());
+        needs_.reserve(stripes.size());
+        for (const plan::scheduled_stripe& stripe : stripes)
+            add_stripe(operations[link_.tasks[stripe.task].work], stripe);
+        const int first_word = link_.out.commands.size();
+        const int bytes = write(schedule::stager{needs_, memory_, link_.out.buffers, link_.staging}.run());
+        if (bytes > largest_stream_bytes)
+            link_.out.refusals.add({"size", format("a command stream has ", bytes, " bytes, above the NPU's 16 MiB")});
+        link_.add_stream(nodes_[0], first_word, bytes);
+    }
+
+  private:
+    constexpr void add_stripe(const operation& whole, const plan::scheduled_stripe& stripe) {
+        const int depth = whole.ofm.shape.depth,
+                  slice_depth = whole.weights.exists() ? whole.weights.slice_depth : depth;
+        for (int first = 0; first < depth; first += slice_depth) {
+            operation& op = kernels_[kernels_.add(whole)];
+            if (stripe.rows > 0) {
+                keep_rows(op, stripe.first_row, stripe.rows);
+                for (feature_map* map : {&op.ifm, &op.ifm2, &op.ofm}) wrap_rows(*map, link_.out.buffers);
+            }
+            if (slice_depth < depth) {
+                op.ofm = op.ofm.channels(first, min(slice_depth, depth - first));
+                op.weights.first_buffer += first / slice_depth * npu_.buffers_per_slice();
+            }
+            op.block = npu_.clipped_block(op);
+            nodes_.add(link_.tasks[stripe.task].node);
+            needs_.add(needs_of(op, stripe.time));
+        }
+    }
+
+    constexpr schedule::stream_kernel needs_of(const operation& op, int time) {
+        int weight_bytes = 0;
+        for (int i = 0; op.weights.exists() && i < npu_.buffers_per_slice(); ++i)
+            weight_bytes += link_.out.buffers[op.weights.first_buffer + i].bytes;
+        const operand_placement from{op, weight_bytes, link_.out.buffers, memory_};
+        schedule::stream_kernel needs{
+            .time = time, .bytes = from.constant_bytes, .direct = npu_.cost(op, from.direct, memory_)};
+        needs.staged = needs.bytes > 0 ? npu_.cost(op, from.staged, memory_) : needs.direct;
+        if (needs.bytes > 0) needs.constant = op.weights.exists() ? op.weights.first_buffer : op.ifm2.at.buffer;
+        if (luts_.use(op).is_new) needs.lut_bytes = op.lut_bytes();
+        needs.lut_waits = std::exchange(last_had_lut_, op.lut.exists());
+        return needs;
+    }
+
+    /// Returns the bytes of the payload.
+    constexpr int write(const list<schedule::stream_entry>& entries) {
+        using enum schedule::stream_entry::action;
+        auto commands = npu_.emitter(link_.out.buffers, link_.out.commands);
+        for (const auto& [what, kernel, copy] : entries) {
+            operation& op = kernels_[kernel];
+            if (what == stage) commands.stage({needs_[kernel].constant}, copy, needs_[kernel].bytes);
+            if (what == load_lut) commands.load_lut(op);
+            if (what != run) continue;
+            if (op.weights.exists()) op.weights.copy = copy;
+            else if (copy.exists()) op.ifm2.at.buffer = copy.buffer;
+            commands.emit(op);
+            link_.mark_commands(nodes_[kernel]);
+        }
+        return commands.finish();
+    }
+
+    const Npu& npu_;
+    const plan::memory_system& memory_;
+    plan::link_context& link_;
+    decltype(npu_.lut_slots()) luts_;
+    bool last_had_lut_ = false;
+    // These three have an entry for each kernel.
+    list<operation> kernels_;
+    list<schedule::stream_kernel> needs_;
+    list<int> nodes_;
+};
+
+}  // namespace npuq::ethosu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <npuq/backends/ethosu/weight_compressor.hpp>
+#include <npuq/ops/integer/convolution.hpp>
+
+// The schedule is chosen before the weights are encoded, so it works with sizes that are estimated from a sample.
+namespace npuq::ethosu {
+
+/// Magnitude and sign of each int8 byte, and then of each difference from -256 to 255.
+inline constexpr auto folded_weights = [] {
+    struct {
+        u16 of[768];
+    } table{};
+    for (int i = 0; i < 768; ++i) {
+        const int weight = i < 256 ? static_cast<i8>(i) : i - 512;
+        table.of[i] = static_cast<u16>(weight < 0 ? 1 - 2 * weight : 2 * weight);
+    }
+    return table;
+}();
+
+/// The bytes that a stream of these weights will take, once zeros have filled it up to `padded_count` weights.
+constexpr i64 estimate_weight_bytes(const filter& f, byte_view bytes, i64 padded_count) {
+    // The error of the mean of so many is about 0.1 bit in a weight. Two primes step through channels and positions.
+    constexpr int samples = 96, channel_step = 7919, position_step = 104729;
+    const int positions = f.kernel_area() * f.depth, table = f.is_unsigned ? 512 - f.zero_point : 0;
+    const i64 count = i64{f.channels} * positions;
+    index_summary sample{.count = static_cast<int>(min(count, samples))};
+    for (int i = 0; i < sample.count; ++i) {
+        const int at = (i + i / f.channels) * position_step % positions, pixel = at / f.depth;
+        const int index =
+            folded_weights.of[table + bytes.data[f.offset + i * channel_step % f.channels * f.channel_step +
+                                                 pixel / f.width * f.row_step + pixel % f.width * f.column_step +
+                                                 at % f.depth * f.depth_step]];
+        sample.sum += index;
+        if (index == 0) ++sample.zeros;
+        if (index > sample.top) sample.top = index;
+    }
+    const auto padding = static_cast<int>((padded_count - count) * sample.count / count);
+    sample.count += padding;
+    sample.zeros += padding;
+    return divide_up(price_slice(sample, 0).bits * padded_count / sample.count, 8);
+}
+
+}  // namespace npuq::ethosu

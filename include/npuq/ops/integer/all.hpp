@@ -1,0 +1,28 @@
+#pragma once
+
+#include <npuq/ops/integer/binary.hpp>
+#include <npuq/ops/integer/convolution.hpp>
+#include <npuq/ops/integer/lstm.hpp>
+#include <npuq/ops/integer/reduction.hpp>
+#include <npuq/ops/integer/unary.hpp>
+#include <npuq/ops/moves.hpp>
+
+#include <boost/hana/basic_tuple.hpp>
+
+// Integer operators are what back ends lower. Each states its multipliers, rounding, clamp and LUTs, so a back end
+// needs only the types, shapes and zero points of its tensors, and never a scale. Source operators that only move data
+// need no such form, and those on floats keep their own.
+namespace npuq::integer {
+
+/// Moves the stored numbers into a tensor that has as many.
+struct copy {
+    static constexpr std::string_view name = "copy";
+
+    static constexpr void move(const call& /*c*/, moves& m) { m.gather(m.in[0]); }
+};
+
+using operators =
+    boost::hana::basic_tuple<add, convolution, copy, lookup, lstm, matmul, multiply, plain_binary, pool, prelu, reduce,
+                             rescale, sigmoid_or_tanh, softmax, transposed_convolution, weighted_matmul>;
+
+}  // namespace npuq::integer

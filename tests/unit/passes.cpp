@@ -1,0 +1,154 @@
+// Each pass by itself, on a small graph.
+#include "rules.hpp"
+
+#include <npuq/ops/validate.hpp>
+#include <npuq/passes/pipeline.hpp>
+
+using namespace test;
+
+namespace {
+
+using operators = builtin_operators;
+
+graph valid(const net& n) {
+    graph g = n.g;
+    REQUIRE(validate<operators>(g).empty());
+    return g;
+}
+
+graph legalized(const net& n) {
+    graph g = valid(n);
+    passes::legalize<operators>(g);
+    return g;
+}
+
+names nodes_of(const graph& g) {
+    names all;
+    for (const node& n : g.nodes) all.emplace_back(n.name);
+    return all;
+}
+
+int conv(net& n, int x, int channels, int depth, int size = 1, padding mode = padding::same) {
+    return n.apply(op::conv_2d{.padding = mode}, {x, n.weights({channels, size, size, depth})}, data);
+}
+
+}  // namespace
+
+TEST_CASE("drop-unused keeps what an output needs") {
+    net n;
+    const int x = n.input(data, {4});
+    n.apply(op::tanh{}, {n.apply(op::relu{}, {x})});
+    n.apply(op::logistic{}, {x});
+    graph g = valid(n);
+    passes::drop_unused(g);
+    CHECK(nodes_of(g) == names{"LOGISTIC"});
+}
+
+TEST_CASE("fold-padding gives a window a border that is smaller than its kernel") {
+    for (const int border : {2, 3}) {
+        net n;
+        const int x = n.input(data, {1, 8, 8, 4});
+        conv(n, n.apply(op::pad{{0, border, 0, 0}, {0, 0, 1, 0}}, {x}), 4, 4, 3, padding::valid);
+        graph g = valid(n);
+        passes::fold_padding<operators>(g);
+        const borders zeros = g.nodes[1].attributes.as<op::conv_2d>().zeros;
+        CHECK((g.nodes[1].inputs[0] == x) == (border < 3));
+        CHECK(zeros.top == (border < 3 ? border : 0));
+        CHECK(zeros.right == (border < 3 ? 1 : 0));
+    }
+}
+
+TEST_CASE("fold-dequantize lets detection read quantized inputs") {
+    net n;
+    const int stored = n.input(data, {1, 6, 4}), floats = n.apply(op::dequantize{}, {stored}, {float32});
+    const int other_floats = n.input({float32}, {1, 6, 3});
+    n.apply(op::detection_postprocess{}, {floats, other_floats, other_floats});
+    passes::fold_dequantize(n.g);
+    CHECK(n.g.nodes[1].inputs == list<int>{stored, other_floats, other_floats});
+}
+
+TEST_CASE("shorten-state-copies reads state late and stores it early") {
+    net n;
+    const int state = n.tensor(data, {4}), x = n.input(data, {4});
+    n.g.tensors[state].is_state = true;
+    const int old = n.apply(op::read_variable{}, {state}, data), rectified = n.apply(op::relu{}, {x});
+    const int sum = n.apply(op::add{}, {old, rectified}, data), result = n.apply(op::tanh{}, {sum});
+    n.apply_into(op::assign_variable{}, {sum, state}, {});
+    n.g.outputs = {result};
+    graph g = valid(n);
+    passes::shorten_state_copies(g);
+    CHECK(nodes_of(g) == names{"RELU", "READ_VARIABLE", "ADD", "ASSIGN_VARIABLE", "TANH"});
+}
+
+TEST_CASE("order-for-memory finishes one branch before it starts the next") {
+    net n;
+    const int x = n.input(data, {1, 1, 8, 4}), first = conv(n, x, 64, 4), second = conv(n, x, 64, 4);
+    const int first_end = conv(n, first, 4, 64), second_end = conv(n, second, 4, 64);
+    n.apply(op::add{}, {first_end, second_end}, data);
+    graph g = valid(n);
+    passes::order_for_memory(g);
+    CHECK(g.nodes[1].inputs[0] == g.nodes[0].outputs[0]);
+    CHECK(g.nodes[3].inputs[0] == g.nodes[2].outputs[0]);
+}
+
+TEST_CASE("drop-dead-channels keeps whole granules of the channels that have weights") {
+    net n;
+    std::vector<int> weights(48);
+    weights[3] = weights[40] = 7;
+    const int wide_image = conv(n, n.input(data, {1, 2, 2, 4}), 48, 4);
+    n.apply(op::conv_2d{}, {wide_image, n.constant({int8, 0.01F}, {1, 1, 1, 48}, weights)}, data);
+    graph g = valid(n);
+    passes::drop_dead_channels<operators>(g);
+    CHECK(g.tensors[wide_image].shape.back() == 16);
+    const byte_view kept = g.bytes(g.tensors[g.nodes[1].inputs[1]].data);
+    CHECK(std::count(kept.data, kept.data + kept.size, 7) == 2);
+}
+
+TEST_CASE("legalize states the multipliers, and leaves floats and moves as they are") {
+    net n;
+    const int x = n.input({int8, 0.5F}, {4});
+    const int product = n.apply(op::mul{activation::relu}, {x, x}, {int8, 1.0F, -5});
+    n.apply(op::exp{}, {n.apply(op::dequantize{}, {n.apply(op::reshape{{2, 2}}, {n.apply(op::tanh{}, {product})})})});
+    const graph g = legalized(n);
+    CHECK(nodes_of(g) == names{"multiply", "lookup", "RESHAPE", "DEQUANTIZE", "EXP"});
+    const auto multiply = g.nodes[0].attributes.as<integer::multiply>();
+    CHECK((multiply.factor == to_multiplier(0.25)));
+    CHECK((multiply.range == clamp_range{-5, 127}));
+}
+
+TEST_CASE("legalize requantizes after an operator that passes stored numbers on") {
+    net n;
+    n.apply(op::resize_bilinear{{4, 4}}, {n.input(data, {1, 2, 2, 1})}, other);
+    CHECK(nodes_of(legalized(n)) == names{"RESIZE_BILINEAR", "lookup"});
+}
+
+TEST_CASE("merge-luts joins functions that nothing else reads") {
+    net n;
+    const int x = n.input(data, {4}), gate = n.apply(op::logistic{}, {x});
+    n.apply(op::relu{}, {n.apply(op::mul{}, {x, gate}, data)}, other);
+    graph g = legalized(n);
+    passes::merge_luts(g);
+    CHECK(nodes_of(g) == names{"lookup"});
+    CHECK(g.nodes[0].inputs == list<int>{x});
+
+    n.g.outputs.add(gate);
+    g = legalized(n);
+    passes::merge_luts(g);
+    CHECK(nodes_of(g) == names{"lookup", "multiply", "rescale"});
+}
+
+TEST_CASE("fuse-activations moves clamps anywhere, and LUTs only where the back end takes them") {
+    net n;
+    const int clamped = n.apply(op::relu{}, {conv(n, n.input(data, {1, 2, 2, 4}), 4, 4)});
+    const int result = n.apply(op::tanh{}, {n.apply(op::reshape{{16}}, {clamped})});
+    for (const bool fuses_luts : {false, true}) {
+        graph g = legalized(n);
+        passes::fuse_activations(g, {fuses_luts});
+        CHECK(nodes_of(g) ==
+              (fuses_luts ? names{"convolution", "RESHAPE"} : names{"convolution", "RESHAPE", "lookup"}));
+        CHECK(g.nodes[0].attributes.as<integer::convolution>().range.low == data.zero_point);
+        CHECK(g.nodes[0].lut.entries.exists() == fuses_luts);
+        CHECK(g.nodes.back().outputs[0] == result);
+    }
+    run_everywhere(n);
+}
