@@ -155,7 +155,9 @@ def print_means(results: list[Comparison]) -> None:
     large, speed = [r.size for r in results if r.size[0].sram > SMALL_MODEL_BYTES], [r.speed for r in results]
     print(f"Size mode, for the {len(large)} models above 10 KB:", mean(large, "sram"), mean(large, "cycles"))
     print("Within Vela's Size:", mean([r.within_size for r in results], "cycles"))
-    print(f"Within Vela's Performance, for {len(speed)} models:", *(mean(speed, f) for f in ("cycles", "sram", "flash")))
+    print(
+        f"Within Vela's Performance, for {len(speed)} models:", *(mean(speed, f) for f in ("cycles", "sram", "flash"))
+    )
     for r in results:
         for label, pair in (("Size", r.within_size), ("Performance", r.speed)):
             if pair[1].sram > pair[0].sram or ratio(pair, "cycles") > NEVER_ABOVE:

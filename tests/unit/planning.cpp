@@ -1,5 +1,8 @@
 #include "support.hpp"
 
+#include <npuq/backends/ethosu/u55/dependencies.hpp>
+#include <npuq/schedule/allocation.hpp>
+
 using namespace test;
 
 namespace {

@@ -2,6 +2,8 @@
 
 #include "../kernels/backend.hpp"
 
+#include <npuq/ops/validate.hpp>
+
 #include <doctest/doctest.h>
 
 #include <cstring>

@@ -7,6 +7,10 @@
 
 namespace npuq::compiler {
 
+template <class Context, class Op>
+concept lowers =
+    plan::backend_context<Context> && requires(const Op op, const call& c, const Context& to) { lower(op, c, to); };
+
 /// Requantizes the stored numbers that a move has carried, or carries them itself.
 template <plan::backend_context Context>
 constexpr void requantize(const call& c, const scaling_change& change, const operand& in, const operand& out,
@@ -22,7 +26,7 @@ constexpr void requantize(const call& c, const scaling_change& change, const ope
 template <plan::backend_context Context>
 constexpr void lower_transfer(const call& c, const transfer& t, const operand& data, const Context& to) {
     if (!t.from.at.exists()) return fill(to, t.into, t.bits, data);
-    if constexpr (requires { lower(integer::lookup{}, c, to); }) {
+    if constexpr (lowers<Context, integer::lookup>) {
         if (const std::optional<scaling_change> change = t.change(c)) {
             if (t.from.has_dense_pixels()) return requantize(c, *change, t.from, t.into, to);
             copy(to, t.from, t.into);
@@ -161,8 +165,8 @@ class lowerer {
                 return lower_moves(c, m);
             }
         on(c.n.backend, context_for(c.n, encodes_constant_inputs<Op> ? 1 : many, reads_any_strides<Op>),
-           [&](const auto& to) {
-            if constexpr (requires { lower(op, c, to); }) lower(op, c, to);
+           [&]<class Context>(const Context& to) {
+            if constexpr (lowers<Context, Op>) lower(op, c, to);
             else refuse(c.n);
         });
     }

@@ -14,11 +14,11 @@ namespace npuq::host {
 
 /// The names of the stages after which a model can be printed, in their order.
 inline std::vector<std::string> stage_names() {
-    using no_operators = boost::hana::basic_tuple<>;
+    using any_operators = boost::hana::basic_tuple<op::pad>;  // the names do not depend on them
     std::vector<std::string> names{"partition"};
     const auto add = [&](std::string_view name, const auto& /*pass*/) { names.emplace_back(name); };
-    passes::for_each_source_pass<no_operators>(false, add);
-    passes::for_each_integer_pass<no_operators>({}, add);
+    passes::for_each_source_pass<any_operators>(false, add);
+    passes::for_each_integer_pass<any_operators>({}, add);
     names.insert(names.end(), {"lower", "schedule"});
     return names;
 }

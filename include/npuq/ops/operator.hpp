@@ -91,8 +91,8 @@ constexpr auto validity_rules() {
 
 /// Calls `use(op)` with the operator of `operators`, a Hana sequence, that has this id. False if there is none.
 template <operator_attributes... Ops>
-constexpr bool with_operator(const boost::hana::basic_tuple<Ops...>& /*operators*/, u32 id,
-                             const erased<40>& attributes, auto use) {
+constexpr bool with_operator(const boost::hana::basic_tuple<Ops...>& /*operators*/, [[maybe_unused]] u32 id,
+                             const erased<40>& attributes, [[maybe_unused]] auto use) {
     return ((id == id_of<Ops> && (use(attributes.template as<Ops>()), true)) || ...);
 }
 

@@ -50,7 +50,6 @@ struct softmax {
         to.replace_with(form);
     }
 
-  private:
     /// For 8-bit input: exp(beta * (x - max)) in Q0, for x - max from -255 to 0.
     constexpr list<i32> exponentials(const call& c) const {
         const multiplier m = to_multiplier(min(double{beta} * c.input().scale() * (1 << 26), 2147483647.0 / 2));
