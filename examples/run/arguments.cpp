@@ -55,14 +55,18 @@ void declare_compiling(CLI::App& app, arguments& args) {
                           "Use NPU forms that can be off by one");
 
     app.option_defaults()->group("The board's memory");
-    CLI::Option* memory = add_choice<memory_mode>(app, "--memory", chosen.memory,
-                                                  {{"shared-sram", memory_mode::shared_sram},
-                                                   {"sram-only", memory_mode::sram_only},
-                                                   {"dedicated-sram", memory_mode::dedicated_sram}},
-                                                  "Where the NPU finds its memory. Default: shared-sram");
-    CLI::Option* flash = app.add_option("--flash-rate", chosen.timings.external.bytes_per_cycle,
-                                        "Bytes that the external memory gives in a cycle of the NPU. Default: 1")
-                             ->check(CLI::Range(slowest_rate, fastest_rate));
+    CLI::Option* memory = add_choice<memory_mode>(
+        app, "--memory", chosen.memory,
+        {{"shared-sram", memory_mode::shared_sram},
+         {"sram-only", memory_mode::sram_only},
+         {"dedicated-sram", memory_mode::dedicated_sram}},
+        "Where the NPU finds its memory. Default: dedicated-sram on Ethos-U65, else shared-sram");
+    CLI::Option* flash =
+        app.add_option(
+               "--flash-rate", chosen.timings.external.bytes_per_cycle,
+               "Bytes that the external memory gives in a cycle of the NPU. Default: 1, or 3.75 with dedicated SRAM")
+            ->check(CLI::Range(slowest_rate, fastest_rate))
+            ->each([&chosen](const std::string& /*rate*/) { chosen.timings.external.is_default = false; });
     CLI::Option* sram = app.add_option("--sram-rate", chosen.timings.sram.bytes_per_cycle,
                                        "The same for SRAM. Default: the width of the NPU's bus")
                             ->check(CLI::Range(slowest_rate, fastest_rate));
@@ -99,7 +103,11 @@ void declare(CLI::App& app, arguments& args) {
                    "Write the compiled model as Vela would, for TFLite Micro or npuq::loaded_model");
     app.add_option("--image", args.image, "Write the constants and command streams, as they would be in flash");
     app.add_flag("--disassemble", args.disassemble, "Print the command streams");
-    app.add_option("--print-after", args.print_after, "Print the model after this stage of the compiler")->allow_extra_args(false)->check(CLI::IsMember(stage_names()));
+    app.add_flag("--tradeoff", args.tradeoff,
+                 "Print the cycles that each amount of SRAM gives, from size mode to speed mode");
+    app.add_option("--print-after", args.print_after, "Print the model after this stage of the compiler")
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(stage_names()));
 
     app.footer(R"(With nothing to run, print or write, it prints the figures as JSON.
 The exit status is 1 if the model or the data is refused, and 2 for wrong usage.

@@ -19,8 +19,8 @@ struct arguments {
     npuq::options options;
     std::optional<int> sram_limit;
     std::string system_config, memory_mode;
- std::vector<std::string> print_after;
-    bool report = false, disassemble = false;
+    std::vector<std::string> print_after;
+    bool report = false, disassemble = false, tradeoff = false;
 
     /// Whether some options come from sections of Vela's configuration.
     bool uses_vela_config() const { return !system_config.empty() || !memory_mode.empty(); }

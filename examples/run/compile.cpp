@@ -5,8 +5,10 @@
 #include "kernels.hpp"
 
 #include <npuq/host/summary.hpp>
+#include <npuq/tradeoff.hpp>
 #include <npuq/vela_file.hpp>
 
+#include <iomanip>
 #include <iostream>
 
 namespace run {
@@ -43,11 +45,30 @@ npuq::graph read_model(std::span<const std::byte> file) {
 
 std::vector<std::string> stage_names() { return npuq::host::stage_names(); }
 
-compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen, const std::vector<std::string>& printed) {
-    return with_summary(g, npuq::host::compile(g, {.npu = npu, .cpu = cpu_kernels().unit, .options = chosen}, {}, printer_for(printed)));
+compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen,
+                       const std::vector<std::string>& printed) {
+    return with_summary(g, npuq::host::compile(g, {.npu = npu, .cpu = cpu_kernels().unit, .options = chosen}, {},
+                                               printer_for(printed)));
 }
 
-compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen, const std::vector<std::string>& printed) {
+void print_tradeoff(const npuq::graph& g, int npu, const npuq::options& chosen) {
+    if (npu == npuq::compiler::settings::no_npu)
+        throw refusal{"--tradeoff needs an NPU, whose cycles can be estimated: pass --target"};
+    constexpr int width = 18;
+    std::cout << std::setw(width) << "SRAM bytes" << std::setw(width) << "estimated cycles" << std::setw(width)
+              << "flash bytes" << "  options\n";
+    for (const npuq::tradeoff_point& point :
+         npuq::tradeoff(g, {.npu = npu, .cpu = cpu_kernels().unit, .options = chosen})) {
+        std::cout << std::setw(width) << point.size.sram_bytes << std::setw(width) << point.estimated_cycles
+                  << std::setw(width) << point.size.flash_bytes;
+        if (point.chosen.optimise == npuq::goal::size) std::cout << "  --optimise size\n";
+        else if (point.chosen.has_sram_limit()) std::cout << "  --sram-limit " << point.chosen.sram_limit << '\n';
+        else std::cout << "  --optimise speed\n";
+    }
+}
+
+compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen,
+                                    const std::vector<std::string>& printed) {
     npuq::vela_file emitted = npuq::to_vela_file(file, npu, chosen, printer_for(printed));
     expect_none(emitted.refusals);
     compiled_model model = with_summary(read_model(file), std::move(emitted.compiled));

@@ -33,9 +33,14 @@ npuq::graph read_model(std::span<const std::byte> file);
 std::vector<std::string> stage_names();
 
 /// Compiles a model so that npuq's own kernels run the CPU's operators.
-compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen, const std::vector<std::string>& printed = {});
+compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen,
+                       const std::vector<std::string>& printed = {});
+
+/// Writes the front of trade-offs between SRAM and cycles to standard output.
+void print_tradeoff(const npuq::graph& g, int npu, const npuq::options& chosen);
 
 /// Compiles a model into a file such as Vela writes, in which the CPU's operators are left for an interpreter.
-compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen, const std::vector<std::string>& printed = {});
+compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen,
+                                    const std::vector<std::string>& printed = {});
 
 }  // namespace run

@@ -35,14 +35,15 @@ void carry_out(arguments& args) {
     const bytes file = read_file(args.model, npuq::limits::file_bytes);
     const npuq::graph g = read_model(file);
     const int npu = choose_target(args, g);
-    const compiled_model compiled =
-        args.emit.empty() ? compile(g, npu, args.options, args.print_after) : compile_to_vela_file(file, npu, args.options, args.print_after);
+    const compiled_model compiled = args.emit.empty() ? compile(g, npu, args.options, args.print_after)
+                                                      : compile_to_vela_file(file, npu, args.options, args.print_after);
 
     result_files results;
     if (args.other_npu) compare_layers(args, g, npu, *args.other_npu);
     if (!args.outputs.empty()) run_inputs(args, compiled, results);
     add_compiler_files(args, compiled, results);
     results.write();
+    if (args.tradeoff) print_tradeoff(g, npu, args.options);
     print_reports(args, compiled);
 }
 

@@ -22,8 +22,8 @@ void print_reports(const arguments& args, const compiled_model& model) {
         if (args.disassemble && s.calls_npu()) std::cout << disassemble(model.compilation->payload_of(s));
 
     constexpr int json_indent = 2;
-    const bool nothing_asked =
-        args.json.empty() && args.html.empty() && args.inputs.empty() && !args.disassemble && !args.report && args.print_after.empty();
+    const bool nothing_asked = args.json.empty() && args.html.empty() && args.inputs.empty() && !args.disassemble &&
+                               !args.report && args.print_after.empty() && !args.tradeoff;
     if (nothing_asked) std::cout << npuq::host::figures_of(*model.summary).dump(json_indent) << '\n';
     else if (!args.report && args.uses_vela_config())
         std::cerr << "npuq-run: in C++, that is npuq::model<file, " << model.summary->cpp << ">\n";

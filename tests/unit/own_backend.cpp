@@ -59,14 +59,14 @@ struct backend {
                 .takes_stripes = w.rows.output > 1};
     }
 
-    plan::task_cost cost(int index, int rows, const plan::builder& /*plan*/) const {
+    list<plan::configuration> configurations(int index, const plan::situation& asked,
+                                             const plan::builder& /*plan*/) const {
         const work& w = works[index];
-        const int stripes = rows == 0 ? 1 : divide_up(w.rows.output, rows);
-        const int cycles = w.rows.output * w.row_bytes + 10 * stripes;
-        return {cycles, cycles};
+        return {plan::configuration{
+            .direct = {.compute = i64{asked.rows == 0 ? w.rows.output : asked.rows} * w.row_bytes}}};
     }
 
-    static void encode(int /*index*/, int /*rows*/, plan::builder& /*plan*/) {}
+    static void encode(int /*index*/, const plan::configuration& /*chosen*/, plan::builder& /*plan*/) {}
 
     void emit(const list<plan::scheduled_stripe>& stripes, plan::link_context& link) const {
         for (const plan::scheduled_stripe& stripe : stripes) {

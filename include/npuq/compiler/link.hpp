@@ -25,7 +25,7 @@ class linker {
         emit(link);
         measure(link);
         resolve_addresses(link.constant_bytes);
-        if (!std::is_constant_evaluated()) record_arena(has_fast_memory() ? model_.allocations : link.staging.placed);
+        if (!std::is_constant_evaluated()) record_arena(link.staging);
         if (out_.size.flash_bytes > options_.flash_limit)
             out_.refusals.add(
                 {"flash_limit", format("the model must fit in ", options_.flash_limit, " bytes of flash"),
@@ -34,12 +34,9 @@ class linker {
     }
 
   private:
-    constexpr bool has_fast_memory() const {
-        return traits_.stages_constants && options_.memory == memory_mode::dedicated_sram;
-    }
-
     constexpr plan::staging_area staging_area() const {
-        if (has_fast_memory()) return {plan::region::fast, model_.size.staging_ceiling};
+        if (model_.size.dedicated_sram)
+            return {plan::region::fast, model_.size.staging_ceiling, model_.fast_allocations};
         return {plan::region::arena, model_.size.staging_ceiling, model_.allocations};
     }
 
@@ -61,17 +58,17 @@ class linker {
 
     constexpr void measure(const plan::link_context& link) {
         constexpr int cache_line = 32;
-        i64 staged_end = 0;
-        for (const plan::allocation& a : link.staging.placed) staged_end = max(staged_end, a.offset + a.bytes);
-        arena_bytes_ =
-            static_cast<int>(has_fast_memory() ? model_.size.arena_bytes : max(model_.size.arena_bytes, staged_end));
-        const int fast_bytes = has_fast_memory() ? static_cast<int>(staged_end) : 0,
+        const bool dedicated = model_.size.dedicated_sram;
+        i64 sram_end = dedicated ? model_.size.fast_bytes : model_.size.arena_bytes;
+        for (const plan::allocation& copy : link.staging.copies) sram_end = max(sram_end, copy.offset + copy.bytes);
+        arena_bytes_ = static_cast<int>(dedicated ? model_.size.arena_bytes : sram_end);
+        const int fast_bytes = dedicated ? static_cast<int>(sram_end) : 0,
                   state_bytes = static_cast<int>(model_.size.state_bytes);
         const int fast_start = fast_bytes == 0 ? arena_bytes_ : round_up(arena_bytes_, cache_line);
         out_.size = {.arena_bytes = fast_start + fast_bytes,
                      .fast_start = fast_start,
                      .state_bytes = state_bytes,
-                     .sram_bytes = has_fast_memory() ? fast_bytes : arena_bytes_ + state_bytes,
+                     .sram_bytes = dedicated ? fast_bytes : arena_bytes_ + state_bytes,
                      .flash_bytes = link.constant_bytes + 4 * out_.commands.size(),
                      .cpu_operators = model_.size.cpu_operators};
     }
@@ -114,7 +111,7 @@ class linker {
     }
 
     /// For reports. The times of a cascade all count as its first, so they are spread out again.
-    constexpr void record_arena(const list<plan::allocation>& placed) {
+    constexpr void record_arena(const plan::staging_area& sram) {
         const list<plan::task>& tasks = model_.program.tasks;
         list<int> end_of(tasks.size() + 2);
         for (int time = 0; time < end_of.size(); ++time) {
@@ -123,11 +120,17 @@ class linker {
         }
         for (const plan::scheduled_stripe& stripe : model_.stripes)
             end_of[stripe.time] = max(end_of[stripe.time], stripe.task + 1);
-        for (plan::allocation a : placed) {
-            a.live.last = end_of[a.live.last];
-            if (a.buffer >= model_.program.buffers.size()) a.buffer = -1;
-            out_.arena.add(a);
-        }
+        const auto record = [&](const list<plan::allocation>& placed, int start) {
+            for (plan::allocation a : placed) {
+                a.live.last = end_of[a.live.last];
+                a.offset += start;
+                out_.arena.add(a);
+            }
+        };
+        const int sram_start = model_.size.dedicated_sram ? out_.size.fast_start : 0;
+        if (model_.size.dedicated_sram) record(model_.allocations, 0);
+        record(sram.feature_maps, sram_start);
+        record(sram.copies, sram_start);
     }
 
     const scheduled_program& model_;

@@ -13,11 +13,12 @@ struct scheduled_program {
     plan::lowered_program program{};  ///< the buffers of its arena and its state have their offsets
     list<u8> pool{};                  ///< from which some chunks are encoded
     list<plan::scheduled_stripe> stripes{};
-    list<plan::allocation> allocations{};
+    list<plan::allocation> allocations{}, fast_allocations{};
 
     struct sizes {
-        i64 arena_bytes = 0, state_bytes = 0;
+        i64 arena_bytes = 0, fast_bytes = 0, state_bytes = 0;  ///< without the staged constants
         i64 staging_ceiling = 0;
+        bool dedicated_sram = false;
         int cpu_operators = 0;
     } size{};
 };
@@ -44,55 +45,65 @@ class scheduler {
     constexpr scheduled_program run(auto& observer) {
         work_in_place();
         choose_layouts();
-        const schedule::sequence s = sequence();
+        schedule::sequence s = sequence();
         observer.after_tasks("lower", program_, s, backends_);
 
         scheduled_program result;
         result.size.state_bytes = place_state();
+        result.size.dedicated_sram = has_dedicated_sram();
+        s.has_cache = has_dedicated_sram() && options_.optimise == goal::speed;
+        if (s.has_cache) s.spilled = shared_buffers();
         const schedule::objective aim = objective(result.size.state_bytes);
-        schedule::layout placed =
-            schedule::search(s, [&](int time, int rows) { return cost(program_.tasks[time - 1], rows); }, aim);
-        if (placed.bytes + result.size.state_bytes > limits::arena_bytes)
-            return {{{"size", format("the model needs ", placed.bytes + result.size.state_bytes,
-                                     " bytes of arena, above the limit of ", limits::arena_bytes)}}};
-        if (placed.bytes > aim.limit) return {{sram_refusal(placed, result.size.state_bytes)}};
-        for (const plan::allocation& a : placed.allocations) {
-            program_.buffers[a.buffer].offset = static_cast<int>(a.offset);
-            program_.buffers[a.buffer].rolling_rows = placed.rolling_rows[a.buffer];
-        }
+        const auto configurations = [&](int time, const plan::situation& asked) {
+            const plan::task& task = program_.tasks[time - 1];
+            return backends_.visit(task.backend, [&](auto& b) { return b.configurations(task.work, asked, plan_); });
+        };
+        auto [placed, order] = schedule::searcher{s, configurations, traits_.memory, aim}.run();
+        const schedule::placed_buffers& arena = s.has_cache ? placed.spilled : placed.sram;
+        if (const i64 bytes = arena.bytes + result.size.state_bytes; bytes > limits::arena_bytes)
+            return {{{"size",
+                      format("the model needs ", bytes, " bytes of arena, above the limit of ", limits::arena_bytes)}}};
+        if (placed.sram.bytes > aim.limit) return {{sram_refusal(placed.sram, result.size.state_bytes)}};
 
-        schedule::running_order order{s, placed};
         const int lowered_buffers = program_.buffers.size();
-        encode(order.heights);
+        encode(order.configurations);
         drop_unused_constants(lowered_buffers);
+        give_offsets(arena, plan::region::arena, placed.rolling_rows);
+        result.allocations = arena.allocations;
+        result.size.arena_bytes = arena.bytes;
+        if (s.has_cache) {
+            give_offsets(placed.sram, plan::region::fast, placed.rolling_rows);
+            result.fast_allocations = placed.sram.allocations;
+            result.size.fast_bytes = placed.sram.bytes;
+        }
         observer.after_tasks("schedule", program_, s, backends_);
         observer.after_layout(s, placed);
 
-        result.size.arena_bytes = placed.bytes;
-        result.size.staging_ceiling =
-            has_fast_memory() ? fast_memory_ceiling() : schedule::staging_ceiling(placed.bytes, aim);
+        result.size.staging_ceiling = aim.stager < 0 ? 0 : placed.ceiling;
         result.stripes = std::move(order.stripes);
-        result.allocations = std::move(placed.allocations);
         result.program = std::move(program_);
         result.pool = std::move(plan_.g.pool);
         return result;
     }
 
   private:
-    constexpr bool has_fast_memory() const {
-        return traits_.stages_constants && options_.memory == memory_mode::dedicated_sram;
+    /// A file from Vela has no tasks of the NPU. Its whole arena counts as SRAM, unless the user says otherwise.
+    constexpr bool has_dedicated_sram() const {
+        bool used = options_.memory == memory_mode::dedicated_sram;
+        for (int i = 0; i < program_.tasks.size() && !used; ++i)
+            used = program_.tasks[i].backend == backends_.preferred;
+        return traits_.memory.mode == memory_mode::dedicated_sram && used;
     }
 
-    constexpr i64 fast_memory_ceiling() const {
-        return options_.optimise == goal::speed ? min(4 * schedule::room_for_weights, options_.sram_limit) : 0;
-    }
-
+    /// With dedicated SRAM, the small end of the front takes none of it, and then makes the external arena small.
     constexpr schedule::objective objective(i64 state_bytes) const {
-        const bool limited = options_.has_sram_limit() && !has_fast_memory();
-        return {.optimise = options_.optimise,
-                .limit = limited ? options_.sram_limit - state_bytes : limits::arena_bytes,
-                .alignment = traits_.alignment,
-                .stages_constants = traits_.stages_constants};
+        schedule::objective aim{.optimise = options_.optimise, .alignment = traits_.alignment};
+        const bool dedicated = has_dedicated_sram();
+        if (dedicated && options_.optimise == goal::size) return aim;
+        if (traits_.stages_constants && traits_.memory.mode != memory_mode::sram_only) aim.stager = backends_.preferred;
+        if (options_.has_sram_limit()) aim.limit = options_.sram_limit - (dedicated ? 0 : state_bytes);
+        else if (dedicated) aim.limit = default_fast_memory_bytes;
+        return aim;
     }
 
     constexpr schedule::sequence sequence() const {
@@ -102,8 +113,14 @@ class scheduler {
         }};
     }
 
-    constexpr plan::task_cost cost(const plan::task& task, int rows) const {
-        return backends_.visit(task.backend, [&](auto& b) { return b.cost(task.work, rows, plan_); });
+    constexpr void give_offsets(const schedule::placed_buffers& placed, plan::region where,
+                                const list<int>& rolling_rows) {
+        for (const plan::allocation& a : placed.allocations) {
+            plan::buffer& b = program_.buffers[a.buffer];
+            b.where = where;
+            b.offset = static_cast<int>(a.offset);
+            b.rolling_rows = rolling_rows[a.buffer];
+        }
     }
 
     /// Calls `visit(address&)` for every address in the work of one back end.
@@ -121,19 +138,22 @@ class scheduler {
         for (plan::io_tensor& output : program_.outputs) move(output.at);
     }
 
-    /// Only the preferred back end has layouts of its own, for the buffers that nothing else touches.
+    /// Marks the buffers that something else than the preferred back end touches.
+    constexpr list<bool> shared_buffers() const {
+        list<bool> shared(program_.buffers.size());
+        for (const list<plan::io_tensor>* side : {&program_.inputs, &program_.outputs})
+            for (const plan::io_tensor& io : *side) shared[io.at.buffer] = true;
+        for (int position = 0; position < backends_.size(); ++position)
+            if (position != backends_.preferred)
+                for_each_address(position, [&](address at) { shared[at.buffer] = true; });
+        return shared;
+    }
+
+    /// Only the preferred back end has layouts of its own.
     constexpr void choose_layouts() {
-        backends_.visit(backends_.preferred, [&](auto& b) {
-            if constexpr (requires { b.choose_layouts(program_.buffers, list<bool>{}, true); }) {
-                list<bool> shared(program_.buffers.size());
-                for (const list<plan::io_tensor>* side : {&program_.inputs, &program_.outputs})
-                    for (const plan::io_tensor& io : *side) shared[io.at.buffer] = true;
-                for (int position = 0; position < backends_.size(); ++position)
-                    if (position != backends_.preferred)
-                        for_each_address(position, [&](address at) { shared[at.buffer] = true; });
-                b.choose_layouts(program_.buffers, shared,
-                                 options_.optimise == goal::speed && (!options_.has_sram_limit() || has_fast_memory()));
-            }
+        const bool may_pad = options_.optimise == goal::speed && (!options_.has_sram_limit() || has_dedicated_sram());
+        backends_.visit(backends_.preferred, [&]<class Backend>(Backend& b) {
+            if constexpr (plan::chooses_layouts<Backend>) b.choose_layouts(program_.buffers, shared_buffers(), may_pad);
         });
     }
 
@@ -148,11 +168,11 @@ class scheduler {
         return end;
     }
 
-    constexpr void encode(const list<int>& stripe_heights) {
+    constexpr void encode(const list<plan::configuration>& configurations) {
         for (int i = 0; i < program_.tasks.size(); ++i) {
             const plan::task task = program_.tasks[i];
             plan_.node_index = task.node;
-            backends_.visit(task.backend, [&](auto& b) { b.encode(task.work, stripe_heights[i], plan_); });
+            backends_.visit(task.backend, [&](auto& b) { b.encode(task.work, configurations[i], plan_); });
         }
     }
 
@@ -172,7 +192,7 @@ class scheduler {
         chunks.resize(kept);
     }
 
-    constexpr violation sram_refusal(const schedule::layout& smallest, i64 state_bytes) const {
+    constexpr violation sram_refusal(const schedule::placed_buffers& smallest, i64 state_bytes) const {
         const int time = schedule::peak_of(smallest.allocations).time;
         const int node =
             program_.tasks.empty() ? 0 : program_.tasks[clamp(time - 1, 0, program_.tasks.size() - 1)].node;

@@ -97,7 +97,7 @@ struct frozen_schedule {
     frozen<plan::initial_state> initial_states;
     frozen<u8> pool;
     frozen<plan::scheduled_stripe> stripes;
-    frozen<plan::allocation> allocations;
+    frozen<plan::allocation> allocations, fast_allocations;
     compiler::scheduled_program::sizes size;
     frozen_backends<Backends> backends;
 
@@ -106,9 +106,19 @@ struct frozen_schedule {
         if (max(max(p.buffers.size(), p.chunks.size()), model.stripes.size()) > frozen<plan::task>::capacity ||
             model.pool.size() > frozen<u8>::capacity)
             model = {{{"size", format("the model has too many steps or folded constants to be compiled statically")}}};
-        return {model.refusals, p.buffers,         p.chunks,         p.tasks,
-                p.inputs,       p.outputs,         p.initial_states, model.pool,
-                model.stripes,  model.allocations, model.size,       frozen_backends<Backends>{backends}};
+        return {model.refusals,
+                p.buffers,
+                p.chunks,
+                p.tasks,
+                p.inputs,
+                p.outputs,
+                p.initial_states,
+                model.pool,
+                model.stripes,
+                model.allocations,
+                model.fast_allocations,
+                model.size,
+                frozen_backends<Backends>{backends}};
     }
 
     /// Without the chunks and their pool, which are encoded by then.
@@ -121,6 +131,7 @@ struct frozen_schedule {
                             .initial_states = initial_states.thaw()},
                 .stripes = stripes.thaw(),
                 .allocations = allocations.thaw(),
+                .fast_allocations = fast_allocations.thaw(),
                 .size = size};
     }
 };

@@ -53,7 +53,9 @@ inline std::string as_cpp(const compiler::settings& target, const std::vector<st
     if (chosen.flash_limit != usual.flash_limit) fields << ", .flash_limit = " << chosen.flash_limit;
     if (chosen.memory != usual.memory)
         fields << ", .memory = npuq::memory_mode::"
-               << (chosen.memory == memory_mode::sram_only ? "sram_only" : "dedicated_sram");
+               << (chosen.memory == memory_mode::sram_only     ? "sram_only"
+                   : chosen.memory == memory_mode::shared_sram ? "shared_sram"
+                                                               : "dedicated_sram");
     if (chosen.timings != usual.timings) {
         fields << ", .timings = {";
         timing(chosen.timings.sram);
@@ -94,6 +96,13 @@ inline void add_cycles(const compilation& compiled, std::map<int, summary::layer
         last->estimated_cycles += cycles - before;
         total += cycles;
     }
+}
+
+inline i64 estimated_cycles(const compilation& compiled) {
+    std::map<int, summary::layer> layers;
+    i64 total = 0;
+    add_cycles(compiled, layers, total);
+    return total;
 }
 
 inline std::string why_on_cpu(const compiler::settings& target, const violations& broken) {

@@ -11,10 +11,8 @@
 //  3. `footprint_of(work, buffers)`: what a task reads and writes. `for_each_address(work, visit)` lets the compiler
 //  move it.
 //  4. `choose_layouts(buffers, shared, may_pad)`, if it has that: the layouts of the buffers that only it touches.
-//  5. `cost(work, rows, builder)`: what a task takes in stripes of so many rows, or whole for none. The search asks
-//  often.
-//  6. `encode(work, rows, builder)`: once the schedule stands, fixes the configuration and adds the constants that need
-//  it.
+//  5. `configurations(work, situation, builder)`: the good ways to run a task, each priced by its one cost function.
+//  6. `encode(work, configuration, builder)`: once the schedule stands, fixes one, and adds the constants that need it.
 //  7. `emit(stripes, link_context)`: once the constants are encoded, writes the steps for some adjacent stripes.
 namespace npuq::plan {
 
@@ -48,11 +46,12 @@ constexpr operand made_dense(const backend_context auto& to, const operand& x) {
     return dense;
 }
 
-/// The SRAM in which constants can be staged: the gaps between what is placed there, up to a ceiling.
+/// The SRAM in which constants can be staged: the gaps between the feature maps there, up to a ceiling.
 struct staging_area {
     region where = region::arena;
     i64 ceiling = 0;
-    list<allocation> placed{};
+    list<allocation> feature_maps{};
+    list<allocation> copies{};  ///< those that have been made
 };
 
 /// What a back end emits into. Every buffer has its size and its offset.
@@ -87,6 +86,7 @@ struct backend_traits {
     bool takes_views = false;  ///< its operators can read and write parts of larger tensors, if each pixel is dense
     bool fuses_luts = false;   ///< its operators can end with a LUT
     bool stages_constants = false;  ///< it can copy constants to SRAM ahead of their use
+    memory_system memory{};
 };
 
 template <class T>
@@ -99,9 +99,13 @@ concept backend = requires(T b, typename T::work& work, const lowering_context& 
     fill(b.context(base), x, u64{}, x);
     { T::footprint_of(work, buffers) } -> std::same_as<footprint>;
     T::for_each_address(work, [](address&) {});
-    { b.cost(0, 0, plan) } -> std::same_as<task_cost>;
-    b.encode(0, 0, plan);
+    { b.configurations(0, situation{}, plan) } -> std::same_as<list<configuration>>;
+    b.encode(0, configuration{}, plan);
     b.emit(stripes, link);
 };
+
+template <class T>
+concept chooses_layouts =
+    backend<T> && requires(T b, list<buffer>& buffers) { b.choose_layouts(buffers, list<bool>{}, true); };
 
 }  // namespace npuq::plan

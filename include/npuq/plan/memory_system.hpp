@@ -15,6 +15,15 @@ struct memory_system {
     int bus_bytes = 8;  ///< the most that a port moves in a cycle
     int dmas_in_flight = 1;
 
+    /// With the defaults filled in. `usual` is the accelerator's own mode.
+    constexpr memory_system resolved(memory_mode usual) const {
+        memory_system all = *this;
+        if (mode == memory_mode::of_target) all.mode = usual;
+        if (all.mode == memory_mode::dedicated_sram && timings.external.is_default)
+            all.timings.external = {.bytes_per_cycle = 3.75F, .burst_bytes = 128, .latency = 500};
+        return all;
+    }
+
     constexpr port_index port_of(region where) const {
         const bool external = mode == memory_mode::dedicated_sram ? where != region::fast : where == region::constants;
         return external ? external_port : sram_port;

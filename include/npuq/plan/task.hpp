@@ -2,6 +2,7 @@
 
 #include <npuq/base/list.hpp>
 #include <npuq/ir/window_axis.hpp>
+#include <npuq/plan/memory_system.hpp>
 
 // A task is a piece of work that one back end does in one go, such as a kernel of the CPU or an operation of an NPU.
 // Only that back end knows what the task computes. The scheduler sees its footprint: what it reads and writes, by rows.
@@ -44,11 +45,36 @@ struct footprint {
     bool overlaps_only_exactly = false;
 };
 
-/// What a task takes in stripes of some height, in the best configuration that its back end finds for those.
-struct task_cost {
-    i64 cycles = 0;         ///< with its constants where they are
-    i64 staged_cycles = 0;  ///< with its constants staged in SRAM, which takes `staged_bytes` there
-    i64 staged_bytes = 0;
+/// The circumstances for which the scheduler asks a back end how it could run a task.
+struct situation {
+    int rows = 0;          ///< of each stripe; 0 for the whole task
+    bool crowded = false;  ///< there may be little room to stage constants
+
+    /// With dedicated SRAM: whether each image is in the fast memory, and not in the region that its buffer has so far.
+    bool fast_output = false, fast_inputs[2]{};
+
+    friend constexpr bool operator==(const situation&, const situation&) = default;
+};
+
+/// One way to run a task. Each stripe takes one kernel for each depth slice, and each slice has a constant of its own.
+struct configuration {
+    int parameters[4]{};  ///< only its back end reads these
+
+    int slices = 1;
+    kernel_cost direct{};  ///< of one kernel, with its constant where it is
+    kernel_cost staged{};  ///< and with its constant in SRAM
+
+    int slice_bytes = 0;  ///< an estimate of what can be staged for one kernel; 0 if nothing can
+    int constant = -1;    ///< tasks that read the same constant have the same number here
+    int readers = 1;      ///< how many tasks those are
+    int lut_bytes = 0;
+};
+
+/// What the schedule has planned for the constants of a task.
+enum class staging_plan : int {
+    if_it_gains,  ///< the staging decides, and keeps a copy for all stripes
+    never,        ///< their room is meant for others
+    each_stripe,  ///< each stripe copies them again, so that several tasks can share one small buffer
 };
 
 /// One stripe of a task, or all of it, at its place in the schedule.
@@ -56,6 +82,7 @@ struct scheduled_stripe {
     int task = 0;
     int first_row = 0, rows = 0;  ///< no rows stand for the whole task
     int time = 0;                 ///< among the lifetimes of the allocations
+    staging_plan staging = staging_plan::if_it_gains;
 };
 
 }  // namespace npuq::plan

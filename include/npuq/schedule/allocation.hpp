@@ -49,12 +49,8 @@ constexpr void add_forbidden_offsets(list<interval>& taken, const allocation& ne
     taken.add({or_exactly ? other.offset : other.offset - below, other.offset + above});
 }
 
-/// The lowest offset at which `next` collides with none of the first `count` allocations.
-constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, int count) {
-    list<interval> taken;
-    const int first = next.live.first, last = next.live.last;
-    for (const allocation *other = all.begin(), *end = other + count; other != end; ++other)
-        if (other->live.first <= last && other->live.last >= first) add_forbidden_offsets(taken, next, *other);
+/// The lowest offset from 0 on that lies strictly inside none of the ranges.
+constexpr i64 lowest_offset_outside(const list<interval>& taken) {
     i64 offset = 0;
     for (i64 before = -1; offset != before;) {
         before = offset;
@@ -62,6 +58,15 @@ constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, in
             if (range.low < offset && offset < range.high) offset = range.high;
     }
     return offset;
+}
+
+/// The lowest offset at which `next` collides with none of the first `count` allocations.
+constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, int count) {
+    list<interval> taken;
+    const int first = next.live.first, last = next.live.last;
+    for (const allocation *other = all.begin(), *end = other + count; other != end; ++other)
+        if (other->live.first <= last && other->live.last >= first) add_forbidden_offsets(taken, next, *other);
+    return lowest_offset_outside(taken);
 }
 
 /// Places the allocations from `first` on in their order, each as low as it fits. Returns the position of one that ends
@@ -128,21 +133,30 @@ constexpr list<allocation> best_fit(list<allocation> all, i64 enough) {
     return best;
 }
 
-/// Gives each allocation an offset, and returns the bytes that they need together.
-constexpr i64 place_all(list<allocation>& all) {
-    const i64 enough = peak_of(all).bytes;
+/// Among those of one time, the longer-lived come first, so that they get the ends of the memory.
+constexpr void sort_by_birth(list<allocation>& all) {
     std::sort(all.begin(), all.end(), [](const allocation& a, const allocation& b) {
-        return a.live.first != b.live.first ? a.live.first < b.live.first : a.buffer < b.buffer;
+        if (a.live.first != b.live.first) return a.live.first < b.live.first;
+        return a.live.last != b.live.last ? a.live.last > b.live.last : a.buffer < b.buffer;
     });
-    if (fit_from_both_ends(all, enough)) return enough;
+}
+
+/// Gives each allocation an offset, and returns the bytes that they need together. It stops trying for less once they
+/// fit into `enough` bytes. They end up in the order of their births.
+constexpr i64 place_all(list<allocation>& all, i64 enough = 0) {
+    const i64 fewest = peak_of(all).bytes;
+    sort_by_birth(all);
+    if (fit_from_both_ends(all, fewest)) return fewest;
     // Those below this share of the peak find room between the others, so they need no search.
     constexpr int small_share = 64;
     list<allocation> large, small;
-    for (const allocation& a : all) (a.bytes * small_share >= enough || large.empty() ? large : small).add(a);
-    all = best_fit(std::move(large), enough);
+    for (const allocation& a : all) (a.bytes * small_share >= fewest || large.empty() ? large : small).add(a);
+    all = best_fit(std::move(large), max(fewest, enough));
     all.append(small);
     const allocation& highest = all[first_fit(all, all.size() - small.size())];
-    return highest.offset + highest.bytes;
+    const i64 bytes = highest.offset + highest.bytes;
+    sort_by_birth(all);
+    return bytes;
 }
 
 }  // namespace npuq::schedule

@@ -1,24 +1,51 @@
 #pragma once
 
 #include <npuq/schedule/cascade.hpp>
+#include <npuq/schedule/pricing.hpp>
 
 #include <algorithm>
-#include <concepts>
 
 // Chooses which tasks run as cascades. It lists candidate groups, each with the bytes that it needs and the cycles that
 // it takes, and finds the best way to cover all tasks with those by dynamic programming.
 namespace npuq::schedule {
 
-/// `cost(time, rows)` asks the back end of the task at that time.
-template <class T>
-concept cost_function = std::is_invocable_r_v<plan::task_cost, const T&, int, int>;
+/// Every back end aligns its buffers to at least this.
+inline constexpr int granule = 16;
 
 /// Adjacent tasks that run as one cascade, or one task that runs whole.
 struct group {
     int first = 0, last = 0;  ///< times
     int height = 0;           ///< of the last task's stripes; 0 for a whole task
-    i64 bytes = 0, cycles = 0;
+    int choice = 0;           ///< among the prices of a whole task, or the policy of a cascade
+    i64 bytes = 0;            ///< of SRAM, with the staged constants
+    i64 staging_bytes = 0;
+    i64 cycles = 0;
 };
+
+constexpr i64 cycles_of(const list<group>& groups) {
+    i64 cycles = 0;
+    for (const group& g : groups) cycles += g.cycles;
+    return cycles;
+}
+
+constexpr i64 peak_bytes_of(const list<group>& groups) {
+    i64 bytes = 0;
+    for (const group& g : groups) bytes = max(bytes, g.bytes);
+    return bytes;
+}
+
+/// What the task at a time must be priced for, as a member of a group.
+constexpr plan::situation situation_in(const sequence& s, const group& g, int time, int rows, bool crowded) {
+    if (!s.has_cache) return {rows, crowded};
+    const auto is_fast = [&](const plan::access& image) {
+        if (!image.exists() || !s.in_arena(image.buffer)) return false;
+        const plan::lifetime live = s.live[image.buffer];
+        return !s.spilled[image.buffer] ||
+               (g.height > 0 && image.rows > 0 && live.first >= g.first && live.last <= g.last);
+    };
+    const footprint& task = s.at(time);
+    return {rows, crowded, is_fast(task.output), {is_fast(task.inputs[0]), is_fast(task.inputs[1])}};
+}
 
 /// Whether a buffer can be a rolling buffer in a cascade.
 constexpr bool can_roll(const sequence& s, const row_use& use, const group& g) {
@@ -38,51 +65,51 @@ struct overlapping_pair {
             int& best = dies ? input : result;
             if (best < 0 || s.bytes_in(buffer) > s.bytes_in(uses[best].buffer)) best = i;
         }
+        if (exists() && s.spilled[uses[input].buffer] != s.spilled[uses[result].buffer]) input = -1;
     }
 
     constexpr bool exists() const { return input >= 0 && result >= 0; }
 };
 
-template <cost_function Cost>
+/// The bytes of SRAM that the whole buffers take at each time.
+constexpr list<i64> live_bytes(const sequence& s) {
+    list<i64> live(s.times() + 1);
+    for (int buffer = 0; buffer < s.live.size(); ++buffer) {
+        if (!s.live[buffer].used() || !s.takes_sram(buffer)) continue;
+        const i64 bytes = round_up(i64{s.bytes_in(buffer)}, granule);
+        live[s.live[buffer].first] += bytes;
+        live[s.live[buffer].last + 1] -= bytes;
+    }
+    for (int time = 1; time < live.size(); ++time) live[time] += live[time - 1];
+    return live;
+}
+
+/// The candidate groups of a sequence.
+template <class Pricer>
 class grouper {
   public:
-    constexpr grouper(const sequence& s, const Cost& cost)
-        : s_(s), cost_(cost), live_(s.times() + 1), dying_(s.times()), known_costs_(s.times()) {
-        for (int buffer = 0; buffer < s.live.size(); ++buffer) {
-            if (!s.in_arena(buffer) || !s.live[buffer].used()) continue;
-            const i64 bytes = round_up(i64{s.bytes_in(buffer)}, granule);
-            live_[s.live[buffer].first] += bytes;
-            live_[s.live[buffer].last + 1] -= bytes;
-            dying_[s.live[buffer].last] += bytes;
-        }
-        for (int time = 1; time < live_.size(); ++time) live_[time] += live_[time - 1];
-    }
-
-    /// Every task by itself. Their cycles are known once the candidates are listed.
-    constexpr list<group> whole() const {
-        list<group> all;
-        for (int time = 0; time < s_.times(); ++time)
-            all.add({time, time, 0, live_[time],
-                     known_costs_[time].empty() ? 0 : known_costs_[time][0].cost.staged_cycles});
-        return all;
-    }
-
-    /// Cascades are listed only around tasks that need more than `enough` bytes with their constants.
-    constexpr void list_candidates(i64 enough) {
-        candidates_.clear();
-        for (int last = 0, crowded = -longest; last < s_.times(); ++last) {
-            i64 bytes = live_[last];
-            if (const plan::overlap allowed = s_.overlap_at(last, granule); allowed.buffer >= 0) {
-                const plan::allocation output{.bytes = s_.bytes_in(s_.at(last).output.buffer), .overlaps = allowed};
-                bytes -= clamp(output.shared_bytes(), 0, allowed.above) / granule * granule;
-            }
-            const plan::task_cost own = s_.at(last).backend < 0 ? plan::task_cost{} : cost_of(last, 0);
-            offer({last, last, 0, bytes}, own);
-            if (bytes + own.staged_bytes > enough) crowded = last;
-            if (!s_.at(last).takes_stripes || last - crowded >= longest) continue;
-            for (int height = 1; height < s_.at(last).rows.output; height *= 2) offer_cascades(last, height, crowded);
+    /// Cascades are listed only around tasks that are crowded: those that need more than `enough` bytes to run at their
+    /// best, or that touch a spilled buffer which could roll.
+    constexpr grouper(const sequence& s, Pricer& prices, i64 enough, bool may_be_crowded)
+        : s_(s),
+          prices_(prices),
+          crowded_(may_be_crowded),
+          live_(live_bytes(s)),
+          dying_(s.times()),
+          best_whole_(s.times()) {
+        for (int buffer = 0; buffer < s.live.size(); ++buffer)
+            if (s.live[buffer].used() && s.takes_sram(buffer))
+                dying_[s.live[buffer].last] += round_up(i64{s.bytes_in(buffer)}, granule);
+        for (int last = 0, crowded = -longest; last < s.times(); ++last) {
+            best_whole_[last] = offer_whole(last);
+            if (may_be_crowded && (best_whole_[last] > enough || reads_spilled_result(last))) crowded = last;
+            if (!s.at(last).takes_stripes || last - crowded >= longest) continue;
+            for (int height = 1; height < s.at(last).rows.output; height = next_height(height))
+                offer_cascades(last, height, crowded);
         }
     }
+
+    constexpr bool has_cascades() const { return has_cascades_; }
 
     /// No choice of the candidates needs less.
     constexpr i64 fewest_bytes() const {
@@ -92,84 +119,126 @@ class grouper {
         return before.back();
     }
 
-    /// The fastest groups that each need at most `limit` bytes, which is no less than `fewest_bytes`.
+    /// The fastest groups that each need at most `limit` bytes, or none if there are none.
     constexpr list<group> fastest(i64 limit) const {
-        list<i64> before(s_.times() + 1, unreachable);
-        list<int> chosen(s_.times());
+        list<i64> cycles_before(s_.times() + 1, unreachable);
+        list<const group*> chosen(s_.times());
+        i64* const before = cycles_before.begin();
         before[0] = 0;
-        for (int i = 0; i < candidates_.size(); ++i) {
-            const group& g = candidates_[i];
+        for (const group& g : candidates_) {
             if (g.bytes > limit || before[g.first] + g.cycles >= before[g.last + 1]) continue;
             before[g.last + 1] = before[g.first] + g.cycles;
-            chosen[g.last] = i;
+            chosen[g.last] = &g;
         }
         list<group> all;
-        for (int last = s_.times() - 1; last >= 0; last = all.back().first - 1) all.add(candidates_[chosen[last]]);
+        if (cycles_before.back() == unreachable) return all;
+        for (int last = s_.times() - 1; last >= 0; last = all.back().first - 1) all.add(*chosen[last]);
         std::reverse(all.begin(), all.end());
         return all;
     }
 
   private:
-    /// Tasks in a cascade. It keeps the time linear in their count, and longer ones were never chosen for real models.
+    /// Tasks in a cascade. It keeps the time linear in their count.
     static constexpr int longest = 32;
-    /// Every back end aligns its buffers to at least this.
-    static constexpr int granule = 16;
     static constexpr i64 unreachable = i64{1} << 60;
 
-    struct known_cost {
-        int rows = 0;
-        plan::task_cost cost;
-    };
+    static constexpr int next_height(int height) {
+        return height == 4 || height == 8 ? height * 3 / 2 : height == 6 || height == 12 ? height * 4 / 3 : height * 2;
+    }
 
-    /// Once with the constants where they are, and once with them staged.
-    constexpr void offer(group g, const plan::task_cost& total) {
-        g.cycles = total.cycles;
-        candidates_.add(g);
-        if (total.staged_bytes > 0)
-            candidates_.add({g.first, g.last, g.height, g.bytes + total.staged_bytes, total.staged_cycles});
+    constexpr bool reads_spilled_result(int time) const {
+        for (const plan::access& input : s_.at(time).inputs)
+            if (input.rows > 0 && s_.spilled[input.buffer] && s_.at(s_.live[input.buffer].first).takes_stripes)
+                return true;
+        return false;
+    }
+
+    /// Returns the bytes that the fastest way needs.
+    constexpr i64 offer_whole(int time) {
+        group g{.first = time, .last = time, .bytes = live_[time]};
+        if (s_.at(time).backend < 0) return candidates_[candidates_.add(g)].bytes;
+        if (const plan::overlap allowed = s_.overlap_at(time, granule);
+            allowed.buffer >= 0 && !s_.spilled[allowed.buffer]) {
+            const plan::allocation output{.bytes = s_.bytes_in(s_.at(time).output.buffer), .overlaps = allowed};
+            g.bytes -= clamp(output.shared_bytes(), 0, allowed.above) / granule * granule;
+        }
+        const int position = prices_.find(time, situation_in(s_, g, time, 0, crowded_));
+        for (int i = 0; const choice& c : prices_[position].choices)
+            candidates_.add(
+                {time, time, 0, i++, g.bytes + c.needs.passing_bytes, c.needs.passing_bytes, c.needs.cycles()});
+        return candidates_.back().bytes;
+    }
+
+    /// Adds the demands of one task to those of a cascade, under each policy, or with a sign of -1 takes them back.
+    constexpr void count(demand (&totals)[policy_count], int position, int sign) const {
+        demand* total = totals;
+        for (const choice& c : prices_[position].choices) {
+            total->kernels += sign * c.needs.kernels;
+            total->external += sign * c.needs.external;
+            total->exposed += sign * c.needs.exposed;
+            total->kept_bytes += sign * c.needs.kept_bytes;
+            if (c.needs.passing_bytes > total->passing_bytes) total->passing_bytes = c.needs.passing_bytes;
+            ++total;
+        }
     }
 
     /// Those that end at `last`, and reach back to a crowded task.
     constexpr void offer_cascades(int last, int height, int crowded) {
         cascade chain{height, false};
-        plan::task_cost total;
-        i64 touched = live_[last];
+        demand totals[policy_count]{};
+        list<int> positions;  // of the prices of its tasks, the last first
+        i64 touched = live_[last], whole_bytes = 0;
         for (group g{last, last, height}; last - g.first < longest; touched += dying_[--g.first]) {
-            if (!chain.prepend(s_.at(g.first))) return;
-            const int rows = chain.stripe_height(last - g.first);
-            if (rows >= s_.at(g.first).rows.output) return;
-            const plan::task_cost own = cost_of(g.first, rows);
-            total = {total.cycles + own.cycles, total.staged_cycles + own.staged_cycles,
-                     total.staged_bytes + own.staged_bytes};
-            if (g.first > crowded) continue;
+            if (!chain.prepend(s_.at(g.first)) || chain.stripe_height(last - g.first) >= s_.at(g.first).rows.output)
+                return;
+            whole_bytes = max(whole_bytes, best_whole_[g.first]);
             g.bytes = touched - bytes_saved(chain.uses(), g);
-            offer(g, total);
+            // Without a cache, a cascade that saves no memory is only slower.
+            if (g.first > crowded || (!s_.has_cache && g.bytes >= whole_bytes)) continue;
+
+            // A spilled buffer that now rolls changes the prices of the tasks that read it.
+            for (int back = s_.has_cache ? 0 : positions.size(); back <= last - g.first; ++back) {
+                const int position =
+                    prices_.find(last - back, situation_in(s_, g, last - back, chain.stripe_height(back), true));
+                if (back == positions.size()) positions.add(-1);
+                if (positions[back] == position) continue;
+                if (positions[back] >= 0) count(totals, positions[back], -1);
+                count(totals, positions[back] = position, 1);
+            }
+            offer_policies(g, totals, s_.has_cache ? unreachable : whole_bytes);
         }
     }
 
-    /// By rolling buffers, and by a result that overlaps an input.
+    constexpr void offer_policies(const group& g, const demand (&totals)[policy_count], i64 too_many_bytes) {
+        for (i64 previous = -1; const demand& total : totals) {
+            const i64 staging = total.kept_bytes + total.passing_bytes;
+            const bool is_new = staging != previous && (staging > 0 || previous < 0);
+            previous = staging;
+            if (!is_new || g.bytes + staging >= too_many_bytes) continue;
+            candidates_.add({g.first, g.last, g.height, static_cast<int>(&total - totals), g.bytes + staging, staging,
+                             total.cycles()});
+            has_cascades_ = true;
+        }
+    }
+
+    /// By rolling buffers, and by a result that overlaps an input. A spilled buffer that rolls saves less than nothing.
     constexpr i64 bytes_saved(const list<row_use>& uses, const group& g) const {
         i64 saved = 0;
         for (const row_use& use : uses)
-            if (can_roll(s_, use, g)) saved += i64{use.rows - use.rolling_rows()} * use.row_bytes / granule * granule;
-        if (const overlapping_pair pair{s_, uses, g}; pair.exists())
+            if (can_roll(s_, use, g))
+                saved += (s_.spilled[use.buffer] ? 0 : round_up(i64{s_.bytes_in(use.buffer)}, granule)) -
+                         round_up(i64{use.rolling_rows()} * use.row_bytes, granule);
+        if (const overlapping_pair pair{s_, uses, g}; pair.exists() && !s_.spilled[uses[pair.result].buffer])
             saved += (s_.bytes_in(uses[pair.result].buffer) - safe_distance(uses[pair.input], uses[pair.result])) /
                      granule * granule;
         return saved;
     }
 
-    constexpr plan::task_cost cost_of(int time, int rows) {
-        list<known_cost>& known = known_costs_[time];
-        for (const known_cost& each : known)
-            if (each.rows == rows) return each.cost;
-        return known[known.add({rows, cost_(time, rows)})].cost;
-    }
-
     const sequence& s_;
-    const Cost& cost_;
-    list<i64> live_, dying_;  ///< bytes, at each time
-    list<list<known_cost>> known_costs_;
-    list<group> candidates_;  ///< by their last task
+    Pricer& prices_;
+    bool crowded_, has_cascades_ = false;
+    list<i64> live_, dying_, best_whole_;  ///< bytes, at each time
+    list<group> candidates_;               ///< by their last task
 };
 
 }  // namespace npuq::schedule

@@ -5,12 +5,19 @@
 
 namespace npuq::schedule {
 
-/// Groups whose buffers have their places in the arena. Within a group, all times count as its first.
-struct layout {
-    list<group> groups;
+/// Buffers with their places in one memory, in the order of their births.
+struct placed_buffers {
     list<allocation> allocations{};
-    list<int> rolling_rows{};  ///< of each buffer; 0 for a whole one
     i64 bytes = 0;
+};
+
+/// Groups whose buffers have their places. Within a group, all times count as its first.
+struct layout {
+    list<group> groups{};
+    list<int> rolling_rows{};  ///< of each buffer; 0 for a whole one
+    placed_buffers sram{}, spilled{};
+    i64 ceiling = 0;  ///< of SRAM, with the staged constants
+    i64 cycles = 0;   ///< once it is rehearsed
 };
 
 constexpr cascade cascade_of(const sequence& s, const group& g, bool upwards) {
@@ -19,18 +26,36 @@ constexpr cascade cascade_of(const sequence& s, const group& g, bool upwards) {
     return chain;
 }
 
-/// A cascade can run downwards or upwards. Its buffers are sized for either, and their placement picks one.
-constexpr layout lay_out(const sequence& s, list<group> groups, int alignment) {
+/// Places the allocations of a layout in SRAM. Each group's staged constants get one gap, which is left out again.
+constexpr void place_in_sram(layout& placed, i64 enough) {
+    list<allocation>& all = placed.sram.allocations;
+    constexpr int first_gap = 1 << 30;  // stands for a buffer
+    for (const group& g : placed.groups)
+        if (g.staging_bytes > 0) all.add({first_gap + g.first, g.staging_bytes, {g.first, g.first}});
+    placed.ceiling = place_all(all, enough);
+    int kept = 0;
+    for (const allocation& a : all) {
+        if (a.buffer >= first_gap) continue;
+        placed.sram.bytes = max(placed.sram.bytes, a.offset + a.bytes);
+        all[kept++] = a;
+    }
+    all.resize(kept);
+}
+
+/// A cascade can run downwards or upwards. Its buffers are sized for either, and their placement picks one. The spilled
+/// buffers are listed but not placed.
+constexpr layout lay_out(const sequence& s, list<group> groups, int alignment, i64 enough) {
     layout result{.groups = std::move(groups), .rolling_rows = list<int>(s.live.size())};
     list<int> time_of(s.times()), position_of(s.live.size());
     for (const group& g : result.groups)
         for (int time = g.first; time <= g.last; ++time) time_of[time] = g.first;
     const auto aligned = [&](i64 bytes) { return round_up(bytes, alignment); };
+    list<allocation> all;
     for (int buffer = 0; buffer < s.live.size(); ++buffer)
         if (const plan::lifetime live = s.live[buffer]; live.used() && s.in_arena(buffer))
-            position_of[buffer] = result.allocations.add(
-                {buffer, aligned(s.bytes_in(buffer)), {time_of[live.first], time_of[live.last]}});
-    const auto allocation_of = [&](int buffer) -> allocation& { return result.allocations[position_of[buffer]]; };
+            position_of[buffer] =
+                all.add({buffer, aligned(s.bytes_in(buffer)), {time_of[live.first], time_of[live.last]}});
+    const auto allocation_of = [&](int buffer) -> allocation& { return all[position_of[buffer]]; };
 
     for (const group& g : result.groups) {
         if (g.height == 0) {
@@ -53,39 +78,21 @@ constexpr layout lay_out(const sequence& s, list<group> groups, int alignment) {
                 .above = aligned(safe_distance(up[pair.input], up[pair.result]) + s.bytes_in(from) - s.bytes_in(into))};
         }
     }
-    result.bytes = place_all(result.allocations);
+    for (const allocation& a : all)
+        (s.spilled[a.buffer] && result.rolling_rows[a.buffer] == 0 ? result.spilled : result.sram).allocations.add(a);
+    place_in_sram(result, enough);
     return result;
 }
 
 /// A cascade runs upwards if its result lies too close below its input to run downwards.
 constexpr bool runs_upwards(const layout& placed, const group& g) {
-    for (const allocation& result : placed.allocations)
-        if (result.overlaps.buffer >= 0 && result.live.first == g.first)
-            for (const allocation& input : placed.allocations)
-                if (input.buffer == result.overlaps.buffer) return result.offset + result.overlaps.below > input.offset;
+    for (const placed_buffers* memory : {&placed.sram, &placed.spilled})
+        for (const allocation& result : memory->allocations)
+            if (result.overlaps.buffer >= 0 && result.live.first == g.first)
+                for (const allocation& input : memory->allocations)
+                    if (input.buffer == result.overlaps.buffer)
+                        return result.offset + result.overlaps.below > input.offset;
     return false;
 }
-
-/// The order in which the work of a layout runs.
-struct running_order {
-    list<plan::scheduled_stripe> stripes;
-    list<int> heights;  ///< of the usual stripe of each task; 0 for a whole one
-
-    constexpr running_order(const sequence& s, const layout& placed) : heights(s.times() - 2) {
-        for (const group& g : placed.groups) {
-            if (s.at(g.first).backend < 0) continue;
-            const int first_task = g.first - 1;
-            if (g.height == 0) {
-                stripes.add({.task = first_task, .time = g.first});
-                continue;
-            }
-            const cascade chain = cascade_of(s, g, runs_upwards(placed, g));
-            for (int time = g.first; time <= g.last; ++time) heights[time - 1] = chain.stripe_height(g.last - time);
-            chain.for_each_stripe([&](int member, int first_row, int rows) {
-                stripes.add({first_task + member, first_row, rows, g.first});
-            });
-        }
-    }
-};
 
 }  // namespace npuq::schedule

@@ -23,7 +23,7 @@ class sequence {
   public:
     /// `footprint_of(task)` asks a task's back end.
     constexpr sequence(const plan::lowered_program& program, bool keep_inputs, auto footprint_of)
-        : live(program.buffers.size()), buffers_(&program.buffers) {
+        : live(program.buffers.size()), spilled(program.buffers.size()), buffers_(&program.buffers) {
         tasks_.reserve(program.tasks.size() + 2);
         tasks_.add({});
         for (const plan::task& task : program.tasks) {
@@ -44,6 +44,8 @@ class sequence {
     constexpr int bytes_in(int buffer) const { return (*buffers_)[buffer].bytes; }
     constexpr bool in_arena(int buffer) const { return (*buffers_)[buffer].where == plan::region::arena; }
 
+    constexpr bool takes_sram(int buffer) const { return in_arena(buffer) && !spilled[buffer]; }
+
     /// How the output of a whole task may overlap an input that dies there. It takes the newest if both will do.
     constexpr plan::overlap overlap_at(int time, int alignment) const {
         const footprint& task = at(time);
@@ -53,7 +55,7 @@ class sequence {
             if (input.may_overlap && input.buffer != out && in_arena(input.buffer) && live[input.buffer].last == time &&
                 (in < 0 || live[input.buffer].first > live[in].first))
                 in = input.buffer;
-        if (in < 0 || !in_arena(out) || live[out].first != time) return {};
+        if (in < 0 || !in_arena(out) || live[out].first != time || spilled[in] != spilled[out]) return {};
         return {.buffer = in,
                 .below = round_up(task.overlaps_only_exactly ? bytes_in(out) : task.lead, alignment),
                 .above = round_up(bytes_in(in), alignment),
@@ -61,6 +63,11 @@ class sequence {
     }
 
     list<plan::lifetime> live;  ///< of each buffer
+
+    /// With dedicated SRAM, that SRAM is a cache. A buffer is in it unless it is spilled to the external memory, and a
+    /// rolling buffer is in it even so.
+    bool has_cache = false;
+    list<bool> spilled;
 
   private:
     const list<plan::buffer>* buffers_;

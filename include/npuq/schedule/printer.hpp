@@ -38,20 +38,26 @@ inline std::string print_layout(const sequence& s, const layout& placed) {
     std::string lines;
     for (const group& g : placed.groups) {
         if (s.at(g.first).backend < 0) continue;
-        lines += (g.height == 0 ? format("task ", g.first, " runs whole\n")
-                                : format("tasks ", g.first, " to ", g.last, " run as a cascade, in stripes of ",
-                                         g.height, " rows, ", runs_upwards(placed, g) ? "upwards\n" : "downwards\n"))
+        text line = g.height == 0 ? format("task ", g.first, " runs whole")
+                                  : format("tasks ", g.first, " to ", g.last, " run ",
+                                           runs_upwards(placed, g) ? "upwards" : "downwards",
+                                           " as a cascade, in stripes of ", g.height, " rows");
+        lines += (line << ": about " << g.cycles << " cycles in " << g.bytes << " bytes, " << g.staging_bytes
+                       << " of them for constants\n")
                      .view();
     }
-    for (const allocation& a : placed.allocations) {
-        text line = format('b', a.buffer, " at ", a.offset, ", ", a.bytes, " bytes, from time ", a.live.first, " to ",
-                           a.live.last);
-        if (const int rows = placed.rolling_rows[a.buffer]; rows > 0)
-            line << ", a rolling buffer of " << rows << " rows";
-        if (a.overlaps.buffer >= 0) line << ", may overlap b" << a.overlaps.buffer;
-        lines += (line << '\n').view();
-    }
-    return lines.append(format("the feature maps take ", placed.bytes, " bytes\n").view());
+    for (const placed_buffers* memory : {&placed.sram, &placed.spilled})
+        for (const allocation& a : memory->allocations) {
+            text line = format('b', a.buffer, memory == &placed.spilled ? " spilled, at " : " at ", a.offset, ", ",
+                               a.bytes, " bytes, from time ", a.live.first, " to ", a.live.last);
+            if (const int rows = placed.rolling_rows[a.buffer]; rows > 0)
+                line << ", a rolling buffer of " << rows << " rows";
+            if (a.overlaps.buffer >= 0) line << ", may overlap b" << a.overlaps.buffer;
+            lines += (line << '\n').view();
+        }
+    return lines.append(format("the feature maps end at ", placed.sram.bytes, ", and staged constants may go up to ",
+                               placed.ceiling, '\n')
+                            .view());
 }
 
 }  // namespace npuq::schedule

@@ -1,78 +1,163 @@
 #pragma once
 
 #include <npuq/plan/options.hpp>
-#include <npuq/schedule/layout.hpp>
+#include <npuq/schedule/rehearsal.hpp>
+#include <npuq/schedule/spilling.hpp>
 
-// Finds the layout that best meets the user's goal.
+#include <optional>
+
+// The candidate groups give, for any number of bytes, the fastest way to run the model within them. Those ways form the
+// front of trade-offs between SRAM and cycles. The search lays out and rehearses a few points of the front, near the
+// one that the user asks for, and takes the best.
 namespace npuq::schedule {
 
 struct objective {
     goal optimise = goal::speed;
-    i64 limit = limits::arena_bytes;  ///< of the arena
-    int alignment = 16;
-    bool stages_constants = false;
+    i64 limit = limits::arena_bytes;  ///< of the SRAM that the scheduler may fill
+    int alignment = granule;
+    int stager = -1;  ///< the back end that can stage its constants, if one can
 };
 
-/// With so much to spare, cascades would gain nothing for the staging of weights. It holds two depth slices of most
-/// layers.
-inline constexpr int room_for_weights = 16 * 1024;
+struct chosen_schedule {
+    layout placed;  ///< above the limit, if nothing was found within it; then it is the smallest
+    running_order order;
+};
 
-/// In size mode, 1% of SRAM is worth 4% of time.
-constexpr double size_objective(const layout& of) {
-    i64 cycles = 1;
-    for (const group& g : of.groups) cycles += g.cycles;
-    const auto square = static_cast<double>(of.bytes) * static_cast<double>(of.bytes);
-    return square * square * static_cast<double>(cycles);
-}
+template <configuration_source Source>
+class searcher {
+  public:
+    constexpr searcher(sequence& s, const Source& source, const plan::memory_system& memory, const objective& aim)
+        : s_(s), aim_(aim), prices_(s, source, memory, aim.stager >= 0) {}
 
-/// Replaces `best` by the fastest layout within the limit, if it finds one. Placement can need more than the groups
-/// that it places, so each try aims that much lower.
-template <cost_function Cost>
-constexpr void try_fastest(const sequence& s, grouper<Cost>& groups, const objective& aim, layout& best) {
-    constexpr int most_tries = 4;
-    groups.list_candidates(aim.limit);
-    const i64 lowest = groups.fewest_bytes();
-    for (i64 bytes = aim.limit, tries = 0; bytes >= lowest && tries < most_tries; ++tries) {
-        layout next = lay_out(s, groups.fastest(bytes), aim.alignment);
-        if (next.bytes <= aim.limit) return void(best = std::move(next));
-        if (bytes == lowest) return;
-        bytes = max(bytes - (next.bytes - aim.limit), lowest);
+    constexpr chosen_schedule run() {
+        if (s_.has_cache) choose_for_cache();
+        else if (aim_.optimise == goal::speed) choose_fastest(aim_.limit);
+        if (!best_) choose_smallest();
+        best_->spilled.bytes = place_all(best_->spilled.allocations);
+        running_order order{s_, *best_, prices_, crowded_};
+        return {std::move(*best_), std::move(order)};
     }
-}
 
-/// The best layout within the limit that it finds, or else its smallest, which does not depend on the limit.
-template <cost_function Cost>
-constexpr layout search(const sequence& s, const Cost& cost, const objective& aim) {
-    grouper<Cost> groups{s, cost};
-    layout best = lay_out(s, groups.whole(), aim.alignment);
-    bool any_stripes = false;
-    for (int time = 0; time < s.times() && !any_stripes; ++time) any_stripes = s.at(time).takes_stripes;
-    if (!any_stripes) return best;
+  private:
+    /// More SRAM must gain one cycle in so many.
+    static constexpr int least_gain = 250;
+    /// At the small end of the front, 1% of SRAM is worth so many percent of time.
+    static constexpr int size_weight = 8;
 
-    const bool for_speed = aim.optimise == goal::speed;
-    if (for_speed && best.bytes + (aim.stages_constants ? room_for_weights : 0) > aim.limit)
-        try_fastest(s, groups, aim, best);
-    if (for_speed && best.bytes <= aim.limit) return best;
-
-    groups.list_candidates(0);
-    const i64 lowest = groups.fewest_bytes();
-    best.groups = groups.whole();  // now with their cycles
-    for (const i64 spare : {lowest / 4, lowest / 8, lowest / 16, lowest / 32, i64{0}}) {
-        layout next = lay_out(s, groups.fastest(lowest + spare), aim.alignment);
-        const bool better = best.bytes > aim.limit
-                                ? next.bytes < best.bytes
-                                : !for_speed && next.bytes <= aim.limit && size_objective(next) < size_objective(best);
-        if (better) best = std::move(next);
+    /// The front ends here. Further SRAM would only let weights be staged ever earlier.
+    constexpr i64 most_useful_bytes() const {
+        constexpr int for_weights = 32 * 1024, share = 8;
+        i64 peak = 0;
+        for (const i64 bytes : live_bytes(s_)) peak = max(peak, bytes);
+        return round_up(peak + peak / share + for_weights, aim_.alignment);
     }
-    return best;
-}
 
-/// How far up staged constants may go in an arena whose feature maps take `bytes`.
-constexpr i64 staging_ceiling(i64 bytes, const objective& aim) {
-    // Without a limit, speed mode adds room for two small depth slices, and more for larger models.
-    constexpr int two_slices = 6 * 1024;
-    if (aim.optimise == goal::size) return bytes;
-    return aim.limit < limits::arena_bytes ? aim.limit : bytes + min(bytes * 3 / 8, bytes / 16 + two_slices);
-}
+    constexpr i64 rehearse(const layout& placed, i64 ceiling) {
+        if (aim_.stager < 0) return cycles_of(placed.groups);
+        return rehearsal{s_, {s_, placed, prices_, crowded_}, aim_.stager, prices_.memory()}.cycles_within(placed,
+                                                                                                           ceiling);
+    }
+
+    /// The groups with the fewest bytes that are about as fast as any within `limit`.
+    template <class Grouper>
+    constexpr list<group> thriftiest(const Grouper& groups, i64 limit) const {
+        constexpr int bisections = 5;
+        list<group> best = groups.fastest(limit);
+        if (best.empty() || groups.has_cascades()) return best;
+        const i64 most_cycles = cycles_of(best) + cycles_of(best) / least_gain;
+        i64 too_few = groups.fewest_bytes() - 1;
+        for (int i = 0; i < bisections && peak_bytes_of(best) > too_few + 1; ++i) {
+            const i64 middle = i == 0 ? too_few + 1 : (too_few + peak_bytes_of(best)) / 2;
+            if (list<group> other = groups.fastest(middle); cycles_of(other) <= most_cycles) best = std::move(other);
+            else too_few = middle;
+        }
+        return best;
+    }
+
+    /// Walks down the front from the limit. A lower point can be faster, because its gaps suit the staging better, or
+    /// because the placement of a higher one needs more than its groups do.
+    constexpr void choose_fastest(i64 limit) {
+        constexpr int most_layouts = 8, most_rehearsals = 4, least_step = 50, hopeless_share = 25;
+        const i64 useful = s_.has_cache ? limit : most_useful_bytes();
+        crowded_ = s_.has_cache || limit < useful;
+        const i64 top = min(limit, useful);
+        const grouper groups{s_, prices_, top, crowded_};
+        list<group> next = thriftiest(groups, top);
+        for (int layouts = 0, rehearsals = 0; !next.empty() && layouts < most_layouts && rehearsals < most_rehearsals;
+             ++layouts) {
+            if (best_ && cycles_of(next) > cycles_of(best_->groups) + cycles_of(best_->groups) / hopeless_share) break;
+            const i64 bytes = peak_bytes_of(next);
+            layout placed = lay_out(s_, std::move(next), aim_.alignment, groups.has_cascades() ? top : 0);
+            const i64 excess = placed.ceiling - limit;
+            if (placed.sram.bytes <= limit) {
+                ++rehearsals;
+                placed.cycles = rehearse(placed, max(top, placed.sram.bytes));
+                placed.ceiling = min(placed.ceiling, limit);
+                if (!best_ || placed.cycles < best_->cycles) best_ = std::move(placed);
+            }
+            if (best_ && (!crowded_ || (aim_.stager < 0 && excess <= 0))) break;
+            const i64 lower = bytes - max(excess / 2, bytes / least_step + 1);
+            next = groups.fastest(lower);
+            if (next.empty() && bytes > groups.fewest_bytes()) next = groups.fastest(groups.fewest_bytes());
+        }
+        if (best_ && aim_.stager >= 0) lower_ceiling(max(top, best_->sram.bytes));
+    }
+
+    /// Gives back the SRAM below `top` that gains next to nothing.
+    constexpr void lower_ceiling(i64 top) {
+        constexpr int bisections = 3;
+        const rehearsal staging{s_, {s_, *best_, prices_, crowded_}, aim_.stager, prices_.memory()};
+        const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
+        i64 too_low = min(best_->ceiling, top);
+        for (int i = 0; i <= bisections && too_low < top; ++i) {
+            const i64 middle = i == 0 ? too_low : round_up((too_low + top) / 2, aim_.alignment);
+            if (staging.cycles_within(*best_, middle) <= most_cycles) top = min(middle, top);
+            else too_low = middle;
+        }
+        best_->ceiling = top;
+    }
+
+    /// Where the placement fails, fewer buffers stay in the cache. With none, it cannot fail.
+    constexpr void choose_for_cache() {
+        const list<bool> pinned = s_.spilled;
+        for (i64 bytes = aim_.limit; !best_; bytes = bytes * 7 / 8) {
+            s_.spilled = pinned;
+            spiller{s_, prices_, bytes}.run();
+            choose_fastest(aim_.limit);
+        }
+    }
+
+    static constexpr double size_objective(const layout& placed) {
+        double product = static_cast<double>(placed.cycles + 1);
+        for (int i = 0; i < size_weight; ++i) product *= static_cast<double>(placed.ceiling);
+        return product;
+    }
+
+    /// Tries the smallest points of the front. Which those are does not depend on the limit.
+    constexpr void choose_smallest() {
+        crowded_ = true;
+        const grouper groups{s_, prices_, 0, true};
+        const i64 fewest = groups.fewest_bytes();
+        for (i64 previous = -1; const i64 spare : {i64{0}, fewest / 32, fewest / 16, fewest / 8, fewest / 4}) {
+            list<group> next = groups.fastest(fewest + spare);
+            if (std::exchange(previous, cycles_of(next)) == cycles_of(next)) continue;
+            layout placed = lay_out(s_, std::move(next), aim_.alignment, 0);
+            if (placed.ceiling > aim_.limit) placed.ceiling = max(placed.sram.bytes, aim_.limit);
+            if (placed.ceiling <= aim_.limit) placed.cycles = rehearse(placed, placed.ceiling);
+            if (!best_ || is_better_at_small_end(placed, *best_)) best_ = std::move(placed);
+        }
+    }
+
+    constexpr bool is_better_at_small_end(const layout& a, const layout& b) const {
+        if (max(a.ceiling, b.ceiling) > aim_.limit) return a.ceiling < b.ceiling;
+        return aim_.optimise == goal::size ? size_objective(a) < size_objective(b) : a.cycles < b.cycles;
+    }
+
+    sequence& s_;
+    objective aim_;
+    pricer<Source> prices_;
+    bool crowded_ = false;  ///< the groups were listed for a memory that may be too small
+    std::optional<layout> best_;
+};
 
 }  // namespace npuq::schedule

@@ -1,44 +1,56 @@
 #pragma once
 
-#include <npuq/plan/backend.hpp>
+#include <npuq/plan/task.hpp>
 #include <npuq/schedule/allocation.hpp>
 #include <npuq/schedule/timeline.hpp>
 
 // Staging copies a constant to SRAM by DMA ahead of its use. That saves time because each block of an output reads all
 // its weights again, and because the external memory is often idle during earlier kernels. The copies live in the gaps
-// between the feature maps.
+// between the feature maps. The search stages estimated sizes to rate a layout, and the linker stages the real ones.
 namespace npuq::schedule {
 
 /// What the staging needs to know of one kernel of a command stream.
 struct stream_kernel {
-    int time = 0;                  ///< among the lifetimes of the allocations
-    int constant = -1, bytes = 0;  ///< the first buffer of what could be staged for it, and the size of all
+    int time = 0;  ///< among the lifetimes of the feature maps
+    plan::staging_plan plan = plan::staging_plan::if_it_gains;
+    int constant = -1, bytes = 0;  ///< a number for what could be staged for it, and its size
     kernel_cost direct{}, staged{};
+    bool overlaps = true;  ///< it can start before the kernel before it has ended
 
     int lut_bytes = 0;       ///< that a DMA must bring into the accelerator first
     bool lut_waits = false;  ///< that DMA must wait for the kernel before
 };
 
-/// One entry of a command stream.
 struct stream_entry {
     enum class action : int { stage, load_lut, run };
 
     action what = action::run;
     int kernel = 0;  ///< for which it is done
-    address copy{};  ///< where the kernel's constant is staged, if it is
+    int copy = -1;   ///< which holds the kernel's constant, if one does
+};
+
+struct staged_stream {
+    list<stream_entry> entries{};
+    list<allocation> copies{};  ///< their lifetimes count kernels
+    i64 cycles = 0;
 };
 
 class stager {
   public:
-    /// The copies are added to `buffers` and to the area.
-    constexpr stager(const list<stream_kernel>& kernels, const plan::memory_system& memory, list<plan::buffer>& buffers,
-                     plan::staging_area& area)
-        : kernels_(kernels), memory_(memory), buffers_(buffers), area_(area), time_(memory) {
+    /// The copies stay below `ceiling`. `feature_maps` are in the order of their births.
+    constexpr stager(const list<stream_kernel>& kernels, const plan::memory_system& memory,
+                     const list<allocation>& feature_maps, i64 ceiling)
+        : kernels_(kernels),
+          memory_(memory),
+          unborn_(feature_maps.begin()),
+          end_(feature_maps.end()),
+          ceiling_(ceiling),
+          time_(memory) {
         find_uses();
     }
 
-    constexpr list<stream_entry> run() {
-        stream_.reserve(kernels_.size() + uses_.size());
+    constexpr staged_stream run() {
+        out_.entries.reserve(kernels_.size() + uses_.size());
         for (int n = 0; n < kernels_.size(); ++n) {
             const stream_kernel& kernel = kernels_[n];
             const int own = use_of_[n];
@@ -46,93 +58,141 @@ class stager {
             time_.wait_for_kernels(1);  // a copy may take the memory of the kernel before the last
             // Starting a DMA waits for the one before, which costs nothing if this kernel waits for that anyway.
             while (next_ < uses_.size() &&
-                   (uses_[next_].first == n || time_.slack() >= (loads_lut ? duration(uses_[next_]) : 0)) &&
+                   (uses_[next_].first == n || time_.slack() >= (loads_lut ? uses_[next_].duration : 0)) &&
                    decide_next(n)) {
             }
             if (loads_lut) load_lut(n);
-            const bool waits_for_copy = own >= 0 && own == last_copied_ && uses_[own].first == n;
-            if ((loads_lut || waits_for_copy) && next_ < uses_.size()) decide_next(n);
+            if ((loads_lut || is_in_flight(own)) && next_ < uses_.size()) decide_next(n);
 
-            const address copy = own >= 0 ? uses_[own].copy : address{};
-            if (copy.exists() && own == last_copied_) time_.wait_for_dmas(0);
+            const int copy = own >= 0 ? uses_[own].copy : -1;
+            if (is_in_flight(own)) {
+                time_.wait_for_dmas(0);
+                in_flight_ = -1;
+            }
             time_.fetch(usual_command_bytes);
-            time_.start_kernel(copy.exists() ? kernel.staged : kernel.direct, true);
-            stream_.add({stream_entry::action::run, n, copy});
+            time_.start_kernel(copy >= 0 ? kernel.staged : kernel.direct, kernel.overlaps);
+            out_.entries.add({stream_entry::action::run, n, copy});
         }
-        return std::move(stream_);
+        out_.cycles = time_.finish();
+        return std::move(out_);
     }
 
   private:
-    /// The kernels that read one constant.
+    /// The kernels of one task that read one constant.
     struct constant_use {
         int bytes = 0;
         int first = 0, last = 0;
-        i64 saving = 0;  ///< in cycles, once it is in SRAM
-        address copy{};
+        i64 duration = 0;  ///< of its DMA
+        i64 saving = 0;    ///< in cycles, once it is in SRAM
+        int later = -1;    ///< the next use of the same constant
+        int copy = -1;
+        bool known_to_fit = false;
     };
 
+    constexpr bool is_in_flight(int use) const { return use >= 0 && in_flight_ >= 0 && uses_[use].copy == in_flight_; }
+
     constexpr void find_uses() {
-        list<int> use_of_buffer(buffers_.size(), -1);
+        const i64 command_cycles = memory_.cycles_for(usual_command_bytes, external_port);
+        list<int> latest_use;  // by constant
         i64 spare = 0;
         for (const stream_kernel& k : kernels_) {
             const int n = spare_before_.add(spare);
-            spare += max(k.staged.cycles() - k.staged.bus[external_port] - usual_command_bytes, 0);
-            if (k.constant >= 0 && use_of_buffer[k.constant] < 0) use_of_buffer[k.constant] = uses_.add({k.bytes, n});
-            use_of_.add(k.constant < 0 ? -1 : use_of_buffer[k.constant]);
-            if (k.constant < 0) continue;
-            uses_[use_of_[n]].last = n;
-            uses_[use_of_[n]].saving += k.direct.cycles() - k.staged.cycles();
+            spare += max(k.staged.cycles() - k.staged.bus[external_port] - command_cycles, 0);
+            if (k.constant < 0 || k.plan == plan::staging_plan::never) {
+                use_of_.add(-1);
+                continue;
+            }
+            if (k.constant >= latest_use.size()) latest_use.resize(k.constant + 1, -1);
+            int& latest = latest_use[k.constant];
+            const bool keeps = latest >= 0 && k.plan != plan::staging_plan::each_stripe;
+            if (!keeps || kernels_[uses_[latest].first].time != k.time) {
+                if (keeps) uses_[latest].later = uses_.size();
+                latest = uses_.add(
+                    {.bytes = k.bytes,
+                     .first = n,
+                     .duration = memory_.cycles_for(k.bytes, external_port) + memory_.timings.external.latency});
+            }
+            use_of_.add(latest);
+            uses_[latest].last = n;
+            uses_[latest].saving += k.direct.cycles() - k.staged.cycles();
         }
     }
 
     /// Whether a copy that starts before kernel `n` delays its first reader by less than it saves. One that is
     /// hidden also frees the port for later copies.
-    constexpr bool gains(const constant_use& use, int n) const {
+    constexpr bool gains(const constant_use& use, i64 saving, int n) const {
         const i64 hidden = time_.slack() + spare_before_[use.first] - spare_before_[n];
-        return clamp(duration(use) - hidden, 0, duration(use)) < max(use.saving, 1) && use.saving >= 0;
+        return saving >= 0 && clamp(use.duration - hidden, 0, use.duration) < max(saving, 1);
     }
 
-    constexpr i64 duration(const constant_use& use) const {
-        return memory_.cycles_for(use.bytes, external_port) + memory_.timings.external.latency;
+    /// The lowest offset that is free from one kernel to another, or -1 if that is too high.
+    constexpr i64 find_room(int bytes, int first, int last, bool among_copies = true) {
+        const int begin = kernels_[first].time, end = kernels_[last].time;
+        for (; unborn_ != end_ && unborn_->live.first <= end; ++unborn_) born_.add(*unborn_);
+        taken_.clear();
+        for (const allocation& map : born_)
+            if (map.live.first <= end && map.live.last >= begin)
+                taken_.add({map.offset - bytes, map.offset + map.bytes});
+        if (among_copies)
+            for (const allocation& copy : held_)
+                if (copy.live.last >= first) taken_.add({copy.offset - bytes, copy.offset + copy.bytes});
+        const i64 offset = lowest_offset_outside(taken_);
+        return offset + bytes <= ceiling_ ? offset : -1;
     }
 
-    /// Finds room for a copy that lives from kernel `n` on. False if there is none.
-    constexpr bool find_room(allocation& copy, const constant_use& use, int n) const {
-        copy = {.buffer = -1, .bytes = use.bytes, .live = {kernels_[n].time, kernels_[use.last].time}};
-        copy.offset = lowest_gap(area_.placed, copy, area_.placed.size());
-        return copy.offset + copy.bytes <= area_.ceiling;
+    /// This keeps the lists that `find_room` reads short.
+    constexpr void forget_before(int kernel) {
+        for (int i = born_.size() - 1; i >= 0; --i)
+            if (born_[i].live.last < kernels_[kernel].time) born_.erase(i);
+        while (!held_.empty() && held_[0].live.last < kernel) held_.erase(0);
     }
 
     /// Copies the next constant before kernel `n`, or gives it up. False if it has to wait for room.
     constexpr bool decide_next(int n) {
-        const constant_use& use = uses_[next_];
-        if (allocation copy; gains(use, n)) {
-            if (find_room(copy, use, max(n - 1, 0))) {
-                start_copy(copy);
-            } else if (use.first > n) {
-                return false;
-            } else if (use.saving > duration(use) && find_room(copy, use, n)) {
-                time_.wait_for_kernels(0);  // it gains even if it has to wait for the memory of the kernel before
-                start_copy(copy);
-            }
-        }
+        constant_use& use = uses_[next_];
+        if (use.copy < 0 && !try_copy(use, n) && use.first > n && use.known_to_fit) return false;
         ++next_;
         return true;
     }
 
-    constexpr void start_copy(allocation copy) {
-        constant_use& use = uses_[next_];
-        copy.buffer = buffers_.add({.where = area_.where, .bytes = use.bytes, .offset = static_cast<int>(copy.offset)});
-        area_.placed.add(copy);
-        use.copy = {copy.buffer};
-        stream_.add({stream_entry::action::stage, use.first, use.copy});
+    /// One copy serves all later uses too, if there is room for so long.
+    constexpr bool try_copy(constant_use& use, int n) {
+        i64 all_saving = use.saving;
+        int all_last = use.last;
+        for (int later = use.later; later >= 0; later = uses_[later].later) {
+            all_saving += uses_[later].saving;
+            all_last = uses_[later].last;
+        }
+        const int before = max(n - 1, 0);
+        forget_before(before);
+        if (use.later >= 0 && gains(use, all_saving, n) && copy_if_room(use, before, all_last)) return true;
+        if (!gains(use, use.saving, n)) return use.known_to_fit = false;
+        if (copy_if_room(use, before, use.last)) return true;
+        if (use.first > n) {
+            use.known_to_fit = use.known_to_fit || find_room(use.bytes, use.first, use.last, false) >= 0;
+            return false;
+        }
+        // It may gain even if it has to wait for the memory of the kernel before.
+        return use.saving > use.duration && copy_if_room(use, n, use.last, true);
+    }
+
+    constexpr bool copy_if_room(constant_use& use, int first, int last, bool waits = false) {
+        const i64 offset = find_room(use.bytes, first, last);
+        if (offset < 0) return false;
+        if (waits) time_.wait_for_kernels(0);
+        held_.add({-1, use.bytes, {first, last}, offset});
+        use.copy = in_flight_ = out_.copies.add(held_.back());
+        for (int later = use.later; later >= 0 && last > use.last; later = uses_[later].later)
+            uses_[later].copy = use.copy;
+        out_.entries.add({stream_entry::action::stage, use.first, use.copy});
+        time_.fetch(dma_command_bytes);
         time_.start_dma(use.bytes, external_port, true);
-        last_copied_ = next_;
+        return true;
     }
 
     /// A kernel's LUT must not queue behind a copy for a later one.
     constexpr void load_lut(int n) {
-        stream_.add({stream_entry::action::load_lut, n});
+        out_.entries.add({stream_entry::action::load_lut, n});
         if (kernels_[n].lut_waits) time_.wait_for_kernels(0);
         time_.start_dma(kernels_[n].lut_bytes, external_port, false);
         time_.wait_for_dmas(0);
@@ -140,14 +200,17 @@ class stager {
 
     const list<stream_kernel>& kernels_;
     const plan::memory_system& memory_;
-    list<plan::buffer>& buffers_;
-    plan::staging_area& area_;
+    const allocation *unborn_, *end_;  ///< the feature maps that have not been looked at
+    i64 ceiling_;
     timeline time_;
+    list<allocation> born_, held_;  ///< the feature maps and the copies that may still be live
+    list<interval> taken_;
     list<int> use_of_;        ///< for each kernel
     list<i64> spare_before_;  ///< for each kernel, the cycles that all earlier ones leave of the external port
     list<constant_use> uses_;
-    int next_ = 0, last_copied_ = -1;  ///< among the uses
-    list<stream_entry> stream_;
+    int next_ = 0;        ///< the first use that is not decided
+    int in_flight_ = -1;  ///< the latest copy, unless a kernel has waited for it
+    staged_stream out_;
 };
 
 }  // namespace npuq::schedule

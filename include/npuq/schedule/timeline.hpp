@@ -11,13 +11,8 @@ using plan::external_port, plan::kernel_cost, plan::port_index, plan::sram_port;
 /// The commands of a kernel may start while so many are unfinished.
 inline constexpr int kernels_in_flight = 2;
 
-/// What the commands of a kernel take, more or less.
-inline constexpr int usual_command_bytes = 100;
-
-/// What the timeline adds for a kernel that overlaps no other. The search, which knows no neighbours, counts this.
-constexpr i64 cycles_alone(const kernel_cost& cost) {
-    return cost.cycles() + cost.fill + cost.drain + usual_command_bytes;
-}
+/// What the commands of a kernel and of a DMA take, more or less.
+inline constexpr int usual_command_bytes = 100, dma_command_bytes = 32;
 
 /// Follows a command stream in time. Kernels run one after another while the commands move ahead of them, and DMAs get
 /// what the kernels leave of the external port.

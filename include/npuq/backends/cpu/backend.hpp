@@ -57,20 +57,20 @@ class backend {
     }
 
     /// A rough count, which only has to rank the ways of striping one model.
-    constexpr plan::task_cost cost(int index, int rows, const plan::builder& /*plan*/) const {
+    constexpr list<plan::configuration> configurations(int index, const plan::situation& asked,
+                                                       const plan::builder& /*plan*/) const {
         constexpr int cycles_for_a_call = 4000;  // this also stands for the code that each stripe adds
         const row_access& striping = works[index].striping;
-        if (striping.row_bytes.empty()) return {};
+        if (striping.row_bytes.empty()) return {plan::configuration{}};
         // Each stripe stages the rows around it again.
-        const int height = striping.rows.output,
-                  halo_bytes = (striping.rows.dilated_size() - 1) * striping.row_bytes[0];
-        const i64 cycles = height * striping.row_cycles +
-                           i64{rows == 0 ? 1 : divide_up(height, rows)} * (cycles_for_a_call + halo_bytes);
-        return {cycles, cycles};
+        const int halo_bytes = (striping.rows.dilated_size() - 1) * striping.row_bytes[0];
+        const i64 cycles = (asked.rows == 0 ? striping.rows.output : asked.rows) * striping.row_cycles +
+                           cycles_for_a_call + halo_bytes;
+        return {plan::configuration{.direct = {.compute = cycles}}};
     }
 
     /// The order of its weights does not depend on the schedule, so lowering has added their encoders.
-    static constexpr void encode(int /*index*/, int /*rows*/, plan::builder& /*plan*/) {}
+    static constexpr void encode(int /*index*/, const plan::configuration& /*chosen*/, plan::builder& /*plan*/) {}
 
     constexpr void emit(const list<plan::scheduled_stripe>& stripes, plan::link_context& link) const {
         bool state_written = link.follows_state_write;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/ethosu/configurations.hpp>
 #include <npuq/backends/ethosu/lstm.hpp>
 #include <npuq/backends/ethosu/matmul.hpp>
 #include <npuq/backends/ethosu/nhcwb16.hpp>
@@ -24,8 +25,8 @@ class backend {
     constexpr backend(const Npu& npu, const options& chosen)
         : npu_(npu), memory_(npu.memory_system(chosen.memory, chosen.timings)) {}
 
-    static constexpr plan::backend_traits traits() {
-        return {.name = "npu", .takes_views = true, .fuses_luts = true, .stages_constants = true};
+    constexpr plan::backend_traits traits() const {
+        return {.name = "npu", .takes_views = true, .fuses_luts = true, .stages_constants = true, .memory = memory_};
     }
 
     static constexpr auto rules_for(const an_operator auto& op) { return Npu::rules_for(op); }
@@ -47,31 +48,22 @@ class backend {
         layout_chooser{buffers, shared}.run(works, may_pad);
     }
 
-    constexpr plan::task_cost cost(int index, int rows, const plan::builder& plan) {
-        const operation op = configured(index, rows, plan);
-        const operand_placement from = placement_of(op, plan);
-        const int stripes = rows == 0 ? 1 : divide_up(works[index].ofm.shape.height, rows);
-        const int slices = op.weights.exists() ? divide_up(op.ofm.shape.depth, op.weights.slice_depth) : 1;
-        const auto cycles = [&](const traffic& how) {
-            const kernel_cost all = npu_.cost(op, how, memory_);
-            return stripes * (all.cycles() + slices * (schedule::cycles_alone(all) - all.cycles()));
-        };
-        const i64 direct = cycles(from.direct);
-        if (from.constant_bytes == 0) return {direct, direct};
-        // About half of a DMA hides behind other kernels. A whole operation needs one slice at a time.
-        const i64 staged = cycles(from.staged) + memory_.cycles_for(from.constant_bytes, external_port) / 2;
-        if (staged >= direct) return {direct, direct};
-        return {direct, staged, rows == 0 ? divide_up(from.constant_bytes, slices) : from.constant_bytes};
+    constexpr list<plan::configuration> configurations(int index, const plan::situation& asked,
+                                                       const plan::builder& plan) {
+        operation op = works[index];
+        if (asked.rows > 0) keep_rows(op, (op.ofm.shape.height - asked.rows) / 2, asked.rows);
+        const weight_format* shared = op.weights.exists() ? &format_of(op.weights.set, plan) : nullptr;
+        return configurator<Npu>{npu_, memory_, op, shared, asked, plan.result.buffers}.run();
     }
 
-    constexpr void encode(int index, int rows, plan::builder& plan) {
-        const operation usual = configured(index, rows, plan);
+    constexpr void encode(int index, const plan::configuration& chosen, plan::builder& plan) {
         operation& op = works[index];
-        op.block = usual.block;
+        const auto& [height, width, depth, slice_depth] = chosen.parameters;
+        op.block = {height, width, depth};
         if (!op.weights.exists()) return;
         weight_format& shared = formats_[op.weights.set];
-        op.part_kernel = usual.part_kernel;
-        op.weights.slice_depth = shared.slice_depth;
+        op.part_kernel = shared.part_kernel;
+        op.weights.slice_depth = slice_depth;
         if (shared.first_buffer < 0) shared.first_buffer = add_weights(op, plan);
         op.weights.first_buffer = shared.first_buffer;
     }
@@ -95,74 +87,26 @@ class backend {
     list<operation> works;
 
   private:
-    /// What the operations that share a set of weights must agree on.
-    struct weight_format {
-        volume block{};  ///< of the owner, when it runs whole. The others keep its depth
-        bool part_kernel = false;
-        int slice_depth = 0;
-        int estimated_bytes = 0;
-        int first_buffer = -1;
-    };
-
-    /// A kernel that runs once over its weights gains only by hiding their DMA, for which large slices serve. One that
-    /// reads them again for each block needs them in SRAM, so its slices must fit into small gaps.
-    static constexpr int dense_slice_bytes = 128 * 1024, streamed_slice_bytes = 12 * 1024,
-                         reread_slice_bytes = 3 * 1024;
-    /// Each slice costs commands and a filling of the pipeline.
-    static constexpr int most_slices = 12;
-
-    constexpr operand_placement placement_of(const operation& op, const plan::builder& plan) const {
-        return {op, op.weights.exists() ? formats_[op.weights.set].estimated_bytes : 0, plan.result.buffers, memory_};
-    }
-
-    /// The usual stripe of an operation, or all of it for no rows, in its best configuration. This is the one place
-    /// where blocks are chosen.
-    constexpr operation configured(int index, int rows, const plan::builder& plan) {
-        operation op = works[index];
-        if (rows > 0) keep_rows(op, (op.ofm.shape.height - rows) / 2, rows);
-        if (op.weights.exists()) {
-            const weight_format& shared = format_of(op.weights.set, plan);
-            op.block = shared.block;
-            op.part_kernel = shared.part_kernel;
-            op.weights.slice_depth = shared.slice_depth;
-            if (rows == 0 && index == weight_sets_[op.weights.set].owner) return op;
-        }
-        op.block =
-            npu_.choose_block(op, placement_of(op, plan).staged, memory_, op.weights.exists() ? op.block.depth : 0);
-        return op;
-    }
-
     constexpr const weight_format& format_of(int set_index, const plan::builder& plan) {
-        formats_.resize(weight_sets_.size());
+        if (formats_.empty()) {
+            formats_.resize(weight_sets_.size());
+            for (const operation& op : works)
+                if (op.weights.exists()) ++formats_[op.weights.set].readers;
+        }
         weight_format& shared = formats_[set_index];
-        if (shared.slice_depth > 0) return shared;
+        if (shared.estimated_bytes > 0) return shared;
         const weight_set& set = weight_sets_[set_index];
         operation op = works[set.owner];
         shared.part_kernel = op.part_kernel = npu_.prefers_part_kernel(op);
-        const int channels = op.ofm.shape.depth;
         const i64 bytes =
             estimate_weight_bytes(set.weights, plan.g.bytes(set.from.data), npu_.padded_weight_count(op, set.weights));
-        shared.estimated_bytes = static_cast<int>(
-            min(round_up(bytes, 16) + round_up(channels * scale_record_bytes, 16), limits::tensor_bytes));
-        shared.block = npu_.choose_block(op, placement_of(op, plan).staged, memory_, 0);
-        shared.slice_depth = slice_depth_for(op, shared.block);
+        shared.estimated_bytes =
+            static_cast<int>(min(bytes + i64{op.ofm.shape.depth} * scale_record_bytes, limits::tensor_bytes));
+        if (shared.readers > 1) {
+            const operand_placement from{op, shared.estimated_bytes, plan.result.buffers, memory_};
+            shared.block_depth = npu_.choose_block(op, from.staged, memory_, 0).depth;
+        }
         return shared;
-    }
-
-    constexpr int slice_depth_for(const operation& op, volume block) const {
-        const volume& out = op.ofm.shape;
-        if (op.kind != operation_kind::convolution || block.depth >= out.depth ||
-            memory_.mode == memory_mode::sram_only)
-            return out.depth;
-        const bool rereads = block.height < out.height || block.width < out.width;
-        const int slice_bytes = out.elements() == out.depth ? dense_slice_bytes
-                                : rereads                   ? reread_slice_bytes
-                                                            : streamed_slice_bytes;
-        const int channel_bytes =
-            scale_record_bytes + op.rows.kernel_size * op.columns.kernel_size * op.ifm.shape.depth;
-        return min(
-            even_part(out.depth, max(slice_bytes / channel_bytes, divide_up(out.depth, most_slices)), block.depth),
-            out.depth);
     }
 
     /// Returns the first buffer of the first slice.

@@ -20,7 +20,8 @@ class stream_writer {
         for (const plan::scheduled_stripe& stripe : stripes)
             add_stripe(operations[link_.tasks[stripe.task].work], stripe);
         const int first_word = link_.out.commands.size();
-        const int bytes = write(schedule::stager{needs_, memory_, link_.out.buffers, link_.staging}.run());
+        const int bytes =
+            write(schedule::stager{needs_, memory_, link_.staging.feature_maps, link_.staging.ceiling}.run());
         if (bytes > largest_stream_bytes)
             link_.out.refusals.add({"size", format("a command stream has ", bytes, " bytes, above the NPU's 16 MiB")});
         link_.add_stream(nodes_[0], first_word, bytes);
@@ -38,21 +39,26 @@ class stream_writer {
             }
             if (slice_depth < depth) {
                 op.ofm = op.ofm.channels(first, min(slice_depth, depth - first));
+                if (op.kind == operation_kind::depthwise) op.ifm = op.ifm.channels(first, op.ofm.shape.depth);
                 op.weights.first_buffer += first / slice_depth * npu_.buffers_per_slice();
             }
             op.block = npu_.clipped_block(op);
             nodes_.add(link_.tasks[stripe.task].node);
-            needs_.add(needs_of(op, stripe.time));
+            needs_.add(needs_of(op, stripe));
+            needs_.back().overlaps = first > 0 || (stripe.rows == 0 && last_was_whole_);
+            last_was_whole_ = stripe.rows == 0 && slice_depth == depth;
         }
     }
 
-    constexpr schedule::stream_kernel needs_of(const operation& op, int time) {
+    constexpr schedule::stream_kernel needs_of(const operation& op, const plan::scheduled_stripe& stripe) {
         int weight_bytes = 0;
         for (int i = 0; op.weights.exists() && i < npu_.buffers_per_slice(); ++i)
             weight_bytes += link_.out.buffers[op.weights.first_buffer + i].bytes;
         const operand_placement from{op, weight_bytes, link_.out.buffers, memory_};
-        schedule::stream_kernel needs{
-            .time = time, .bytes = from.constant_bytes, .direct = npu_.cost(op, from.direct, memory_)};
+        schedule::stream_kernel needs{.time = stripe.time,
+                                      .plan = stripe.staging,
+                                      .bytes = from.constant_bytes,
+                                      .direct = npu_.cost(op, from.direct, memory_)};
         needs.staged = needs.bytes > 0 ? npu_.cost(op, from.staged, memory_) : needs.direct;
         if (needs.bytes > 0) needs.constant = op.weights.exists() ? op.weights.first_buffer : op.ifm2.at.buffer;
         if (luts_.use(op).is_new) needs.lut_bytes = op.lut_bytes();
@@ -61,16 +67,24 @@ class stream_writer {
     }
 
     /// Returns the bytes of the payload.
-    constexpr int write(const list<schedule::stream_entry>& entries) {
+    constexpr int write(const schedule::staged_stream& stream) {
         using enum schedule::stream_entry::action;
+        const int first_copy = link_.out.buffers.size();
+        for (const plan::allocation& copy : stream.copies) {
+            link_.out.buffers.add({.where = link_.staging.where,
+                                   .bytes = static_cast<int>(copy.bytes),
+                                   .offset = static_cast<int>(copy.offset)});
+            link_.staging.copies.add(
+                {-1, copy.bytes, {needs_[copy.live.first].time, needs_[copy.live.last].time}, copy.offset});
+        }
         auto commands = npu_.emitter(link_.out.buffers, link_.out.commands);
-        for (const auto& [what, kernel, copy] : entries) {
+        for (const auto& [what, kernel, copy] : stream.entries) {
             operation& op = kernels_[kernel];
-            if (what == stage) commands.stage({needs_[kernel].constant}, copy, needs_[kernel].bytes);
+            if (what == stage) commands.stage({needs_[kernel].constant}, {first_copy + copy}, needs_[kernel].bytes);
             if (what == load_lut) commands.load_lut(op);
             if (what != run) continue;
-            if (op.weights.exists()) op.weights.copy = copy;
-            else if (copy.exists()) op.ifm2.at.buffer = copy.buffer;
+            if (copy >= 0 && op.weights.exists()) op.weights.copy = {first_copy + copy};
+            else if (copy >= 0) op.ifm2.at.buffer = first_copy + copy;
             commands.emit(op);
             link_.mark_commands(nodes_[kernel]);
         }
@@ -81,7 +95,7 @@ class stream_writer {
     const plan::memory_system& memory_;
     plan::link_context& link_;
     decltype(npu_.lut_slots()) luts_;
-    bool last_had_lut_ = false;
+    bool last_had_lut_ = false, last_was_whole_ = false;
     // These three have an entry for each kernel.
     list<operation> kernels_;
     list<schedule::stream_kernel> needs_;

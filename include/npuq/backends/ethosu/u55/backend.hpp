@@ -17,7 +17,9 @@ struct npu {
     static constexpr auto rules_for(const an_operator auto& op) { return support_rules(op); }
 
     constexpr plan::memory_system memory_system(memory_mode mode, const memory_timings& timings) const {
-        return {.mode = mode, .timings = timings, .bus_bytes = size.bus_bytes(), .dmas_in_flight = size.dmas_in_flight};
+        const plan::memory_system given{
+            .mode = mode, .timings = timings, .bus_bytes = size.bus_bytes(), .dmas_in_flight = size.dmas_in_flight};
+        return given.resolved(size.product == 0 ? memory_mode::shared_sram : memory_mode::dedicated_sram);
     }
 
     constexpr kernel_cost cost(const operation& op, const traffic& from, const plan::memory_system& memory) const {
