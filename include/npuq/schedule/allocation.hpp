@@ -10,6 +10,9 @@ namespace npuq::schedule {
 
 using plan::allocation;
 
+/// Every back end aligns its buffers to at least this.
+inline constexpr int granule = 16;
+
 /// The most bytes that are live at once, and a time at which they are. No placement needs less.
 struct peak {
     i64 bytes = 0;

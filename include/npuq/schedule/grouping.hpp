@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/schedule/allocation.hpp>
 #include <npuq/schedule/cascade.hpp>
 #include <npuq/schedule/pricing.hpp>
 
@@ -9,8 +10,7 @@
 // it takes, and finds the best way to cover all tasks with those by dynamic programming.
 namespace npuq::schedule {
 
-/// Every back end aligns its buffers to at least this.
-inline constexpr int granule = 16;
+
 
 /// Adjacent tasks that run as one cascade, or one task that runs whole.
 struct group {

@@ -26,20 +26,39 @@ constexpr cascade cascade_of(const sequence& s, const group& g, bool upwards) {
     return chain;
 }
 
-/// Places the allocations of a layout in SRAM. Each group's staged constants get one gap, which is left out again.
-constexpr void place_in_sram(layout& placed, i64 enough) {
-    list<allocation>& all = placed.sram.allocations;
-    constexpr int first_gap = 1 << 30;  // stands for a buffer
-    for (const group& g : placed.groups)
-        if (g.staging_bytes > 0) all.add({first_gap + g.first, g.staging_bytes, {g.first, g.first}});
-    placed.ceiling = place_all(all, enough);
-    int kept = 0;
-    for (const allocation& a : all) {
-        if (a.buffer >= first_gap) continue;
-        placed.sram.bytes = max(placed.sram.bytes, a.offset + a.bytes);
-        all[kept++] = a;
+/// The allocations of a layout in SRAM, with one more for the staged constants of each group.
+class sram_demands {
+  public:
+    constexpr explicit sram_demands(const layout& of) : all(of.sram.allocations) {
+        for (const group& g : of.groups)
+            if (g.staging_bytes > 0) all.add({first_gap + g.first, g.staging_bytes, {g.first, g.first}});
     }
-    all.resize(kept);
+
+    /// Once they are placed. What was meant for constants is left as gaps.
+    constexpr placed_buffers feature_maps() const {
+        placed_buffers maps;
+        for (const allocation& a : all) {
+            if (a.buffer >= first_gap) continue;
+            maps.allocations.add(a);
+            maps.bytes = max(maps.bytes, a.offset + a.bytes);
+        }
+        return maps;
+    }
+
+    list<allocation> all;
+
+  private:
+    static constexpr int first_gap = 1 << 30;  // stands for a buffer
+};
+
+/// The feature maps of a layout at both ends of a larger memory, so that all its spare room is one gap. If they do not
+/// fit so, they stay where they are.
+constexpr placed_buffers spread_out(const layout& placed, i64 ceiling) {
+    if (ceiling <= placed.ceiling) return placed.sram;
+    sram_demands demands{placed};
+    sort_by_birth(demands.all);
+    if (!fit_from_both_ends(demands.all, ceiling / granule * granule)) return placed.sram;
+    return demands.feature_maps();
 }
 
 /// A cascade can run downwards or upwards. Its buffers are sized for either, and their placement picks one. The spilled
@@ -80,7 +99,9 @@ constexpr layout lay_out(const sequence& s, list<group> groups, int alignment, i
     }
     for (const allocation& a : all)
         (s.spilled[a.buffer] && result.rolling_rows[a.buffer] == 0 ? result.spilled : result.sram).allocations.add(a);
-    place_in_sram(result, enough);
+    sram_demands demands{result};
+ result.ceiling = place_all(demands.all, enough);
+ result.sram = demands.feature_maps();
     return result;
 }
 

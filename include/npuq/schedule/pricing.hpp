@@ -53,6 +53,8 @@ struct task_prices {
     /// For a whole task, each is faster than the one before and needs more SRAM. For stripes, there is one for each
     /// policy.
     list<choice> choices{};
+
+ i64 least_kernel_cycles = 0;  ///< that it would take if its constants were in SRAM for free
 };
 
 /// Asks the back ends once for each task and situation.
@@ -74,7 +76,9 @@ class pricer {
         task_prices prices{asked, source_(time, asked)};
         if (asked.rows == 0) price_whole(prices);
         else price_stripes(prices, s_.at(time).rows.output);
-        known_[time].add(all_.size());
+        const plan::configuration& best = prices.configurations[0];
+ prices.least_kernel_cycles = best.staged.cycles() * best.slices * (asked.rows == 0 ? 1 : divide_up(s_.at(time).rows.output, asked.rows));
+ known_[time].add(all_.size());
         return all_.add(std::move(prices));
     }
 
@@ -131,7 +135,7 @@ class pricer {
             ++i;
         }
         keep_front(all, prices.choices);
-        prefer_slices(all, prices);
+        
     }
 
     /// Keeps the choices that are faster than all that need no more SRAM.
@@ -148,18 +152,6 @@ class pricer {
             if (!found) return;
             front.add(*next);
         }
-    }
-
-    /// Weights that need no staging still gain by it whenever earlier layers leave the port idle, if their slices are
-    /// small enough to fit into a gap. So they get as many slices as cost next to nothing.
-    constexpr void prefer_slices(const list<choice>& all, task_prices& prices) const {
-        constexpr int loss_share = 150;
-        choice& unstaged = prices.choices[0];
-        const i64 most_cycles = unstaged.needs.cycles() + unstaged.needs.cycles() / loss_share;
-        for (const choice& c : all)
-            if (can_stage_ && c.needs.passing_bytes == 0 && c.needs.cycles() <= most_cycles &&
-                prices.configurations[c.configuration].slices > prices.configurations[unstaged.configuration].slices)
-                unstaged.configuration = c.configuration;
     }
 
     constexpr void price_stripes(task_prices& prices, int all_rows) const {

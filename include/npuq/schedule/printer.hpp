@@ -56,7 +56,7 @@ inline std::string print_layout(const sequence& s, const layout& placed) {
             lines += (line << '\n').view();
         }
     return lines.append(format("the feature maps end at ", placed.sram.bytes, ", and staged constants may go up to ",
-                               placed.ceiling, '\n')
+                               placed.ceiling, ": about ", placed.cycles, " cycles in all\n")
                             .view());
 }
 

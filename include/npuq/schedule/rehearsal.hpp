@@ -7,6 +7,17 @@
 // earlier layers. So the search rates a layout by a rehearsal, in which the staging runs on estimated sizes.
 namespace npuq::schedule {
 
+/// A task that waits for its constants gains by each slice that is staged during earlier tasks, and small slices find
+/// gaps most easily. This is its configuration with the smallest slices that are still large beside their commands.
+constexpr int finely_sliced(const task_prices& prices, int chosen) {
+    constexpr int smallest_bytes = 2400;
+    const list<plan::configuration>& all = prices.configurations;
+    int finest = chosen;
+    for (int i = 0; i < all.size(); ++i)
+        if (all[i].slice_bytes >= smallest_bytes && all[i].slices > all[finest].slices && all[i].staged.compute * all[i].slices <= all[chosen].direct.cycles() * all[chosen].slices) finest = i;
+    return finest;
+}
+
 /// The work of a layout in the order that it runs.
 struct running_order {
     list<plan::scheduled_stripe> stripes;
@@ -14,12 +25,18 @@ struct running_order {
     list<int> heights;                         ///< of the stripe that each of those was chosen for; 0 for a whole task
 
     template <class Pricer>
-    constexpr running_order(const sequence& s, const layout& placed, Pricer& prices, bool crowded) {
+    constexpr running_order(const sequence& s, const layout& placed, Pricer& prices, bool crowded, i64 ceiling) {
         list<plan::staging_plan> plans;
+        i64 idle = 0;  // cycles of the external port in which constants of the next task could have been staged
+        const i64 most_idle = prices.memory().cycles_for(ceiling, external_port);
         const auto configure = [&](const group& g, int time, int rows) {
             const task_prices& own = prices[prices.find(time, situation_in(s, g, time, rows, crowded || rows > 0))];
-            configurations.add(own.configurations[own.choices[g.choice].configuration]);
-            plans.add(own.choices[g.choice].staging);
+            const choice& chosen = own.choices[g.choice];
+            const i64 busy = chosen.needs.external - own.least_kernel_cycles;
+            const bool stages_early = rows == 0 && min(idle, busy) > chosen.needs.external / 8;
+            configurations.add(own.configurations[stages_early ? finely_sliced(own, chosen.configuration) : chosen.configuration]);
+            idle = clamp(idle - busy, 0, most_idle);
+            plans.add(chosen.staging);
             heights.add(rows);
         };
         for (const group& g : placed.groups) {
@@ -53,10 +70,10 @@ class rehearsal {
         }
     }
 
-    constexpr i64 cycles_within(const layout& placed, i64 ceiling) const {
+    constexpr i64 cycles_within(const placed_buffers& sram, i64 ceiling) const {
         i64 cycles = 0;
         for (const list<stream_kernel>& kernels : streams_)
-            cycles += stager{kernels, memory_, placed.sram.allocations, ceiling}.run().cycles;
+            cycles += stager{kernels, memory_, sram.allocations, ceiling}.run().cycles;
         return cycles;
     }
 

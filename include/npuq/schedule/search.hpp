@@ -34,7 +34,7 @@ class searcher {
         else if (aim_.optimise == goal::speed) choose_fastest(aim_.limit);
         if (!best_) choose_smallest();
         best_->spilled.bytes = place_all(best_->spilled.allocations);
-        running_order order{s_, *best_, prices_, crowded_};
+        running_order order{s_, *best_, prices_, crowded_, rehearsed_ceiling_};
         return {std::move(*best_), std::move(order)};
     }
 
@@ -52,10 +52,13 @@ class searcher {
         return round_up(peak + peak / share + for_weights, aim_.alignment);
     }
 
+    constexpr rehearsal rehearsal_of(const layout& placed) {
+        return {s_, {s_, placed, prices_, crowded_, rehearsed_ceiling_}, aim_.stager, prices_.memory()};
+    }
+
     constexpr i64 rehearse(const layout& placed, i64 ceiling) {
         if (aim_.stager < 0) return cycles_of(placed.groups);
-        return rehearsal{s_, {s_, placed, prices_, crowded_}, aim_.stager, prices_.memory()}.cycles_within(placed,
-                                                                                                           ceiling);
+        return rehearsal_of(placed).cycles_within(spread_out(placed, ceiling), ceiling);
     }
 
     /// The groups with the fewest bytes that are about as fast as any within `limit`.
@@ -81,7 +84,8 @@ class searcher {
         const i64 useful = s_.has_cache ? limit : most_useful_bytes();
         crowded_ = s_.has_cache || limit < useful;
         const i64 top = min(limit, useful);
-        const grouper groups{s_, prices_, top, crowded_};
+        if (aim_.stager >= 0) rehearsed_ceiling_ = top;
+ const grouper groups{s_, prices_, top, crowded_};
         list<group> next = thriftiest(groups, top);
         for (int layouts = 0, rehearsals = 0; !next.empty() && layouts < most_layouts && rehearsals < most_rehearsals;
              ++layouts) {
@@ -106,15 +110,16 @@ class searcher {
     /// Gives back the SRAM below `top` that gains next to nothing.
     constexpr void lower_ceiling(i64 top) {
         constexpr int bisections = 3;
-        const rehearsal staging{s_, {s_, *best_, prices_, crowded_}, aim_.stager, prices_.memory()};
-        const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
+        const rehearsal staging = rehearsal_of(*best_);
+const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
         i64 too_low = min(best_->ceiling, top);
         for (int i = 0; i <= bisections && too_low < top; ++i) {
             const i64 middle = i == 0 ? too_low : round_up((too_low + top) / 2, aim_.alignment);
-            if (staging.cycles_within(*best_, middle) <= most_cycles) top = min(middle, top);
+            if (staging.cycles_within(spread_out(*best_, middle), middle) <= most_cycles) top = min(middle, top);
             else too_low = middle;
         }
-        best_->ceiling = top;
+        best_->sram = spread_out(*best_, top);
+ best_->ceiling = top;
     }
 
     /// Where the placement fails, fewer buffers stay in the cache. With none, it cannot fail.
@@ -138,7 +143,8 @@ class searcher {
         crowded_ = true;
         const grouper groups{s_, prices_, 0, true};
         const i64 fewest = groups.fewest_bytes();
-        for (i64 previous = -1; const i64 spare : {i64{0}, fewest / 32, fewest / 16, fewest / 8, fewest / 4}) {
+ if (aim_.stager >= 0) rehearsed_ceiling_ = fewest;
+ for (i64 previous = -1; const i64 spare : {i64{0}, fewest / 32, fewest / 16, fewest / 8, fewest / 4}) {
             list<group> next = groups.fastest(fewest + spare);
             if (std::exchange(previous, cycles_of(next)) == cycles_of(next)) continue;
             layout placed = lay_out(s_, std::move(next), aim_.alignment, 0);
@@ -157,7 +163,8 @@ class searcher {
     objective aim_;
     pricer<Source> prices_;
     bool crowded_ = false;  ///< the groups were listed for a memory that may be too small
-    std::optional<layout> best_;
+    i64 rehearsed_ceiling_ = 0;  ///< bounds how early constants can be staged
+ std::optional<layout> best_;
 };
 
 }  // namespace npuq::schedule

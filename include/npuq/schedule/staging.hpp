@@ -44,7 +44,7 @@ class stager {
           memory_(memory),
           unborn_(feature_maps.begin()),
           end_(feature_maps.end()),
-          ceiling_(ceiling),
+          ceiling_(ceiling / granule * granule),
           time_(memory) {
         find_uses();
     }
@@ -125,19 +125,47 @@ class stager {
         return saving >= 0 && clamp(use.duration - hidden, 0, use.duration) < max(saving, 1);
     }
 
-    /// The lowest offset that is free from one kernel to another, or -1 if that is too high.
+    /// Some bytes that are taken, and the last kernel for which they are. Feature maps tend to be followed by others in
+    /// the same place, so they count as staying.
+    struct taken_range {
+        i64 begin = 0, end = 0;
+        int until = plan::lifetime::never;
+    };
+
+    constexpr void take(const taken_range& range) {
+        int at = taken_.size();
+        while (at > 0 && taken_[at - 1].begin > range.begin) --at;
+        taken_.insert(at, range);
+    }
+
+    /// An offset that is free from one kernel to another, or -1. It is beside the neighbour that stays longest, so that
+    /// what is freed next joins the rest of the gap.
     constexpr i64 find_room(int bytes, int first, int last, bool among_copies = true) {
         const int begin = kernels_[first].time, end = kernels_[last].time;
         for (; unborn_ != end_ && unborn_->live.first <= end; ++unborn_) born_.add(*unborn_);
         taken_.clear();
         for (const allocation& map : born_)
-            if (map.live.first <= end && map.live.last >= begin)
-                taken_.add({map.offset - bytes, map.offset + map.bytes});
+            if (map.live.first <= end && map.live.last >= begin) take({map.offset, map.offset + map.bytes});
         if (among_copies)
             for (const allocation& copy : held_)
-                if (copy.live.last >= first) taken_.add({copy.offset - bytes, copy.offset + copy.bytes});
-        const i64 offset = lowest_offset_outside(taken_);
-        return offset + bytes <= ceiling_ ? offset : -1;
+                if (copy.live.last >= first) take({copy.offset, copy.offset + copy.bytes, copy.live.last});
+        take({ceiling_, ceiling_});
+
+        i64 offset = -1, best_gap = 0;
+        int best_until = -1;
+        taken_range below;
+        for (const taken_range& above : taken_) {
+            if (above.begin > ceiling_) break;
+            const i64 gap = above.begin - below.end;
+            const int until = max(below.until, above.until);
+            if (gap >= bytes && (until > best_until || (until == best_until && gap < best_gap))) {
+                offset = below.until >= above.until ? below.end : above.begin - bytes;
+                best_until = until;
+                best_gap = gap;
+            }
+            if (above.end >= below.end) below = above;
+        }
+        return offset;
     }
 
     /// This keeps the lists that `find_room` reads short.
@@ -204,7 +232,7 @@ class stager {
     i64 ceiling_;
     timeline time_;
     list<allocation> born_, held_;  ///< the feature maps and the copies that may still be live
-    list<interval> taken_;
+    list<taken_range> taken_;  ///< by their beginnings
     list<int> use_of_;        ///< for each kernel
     list<i64> spare_before_;  ///< for each kernel, the cycles that all earlier ones leave of the external port
     list<constant_use> uses_;
