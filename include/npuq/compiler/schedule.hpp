@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/compiler/backend_set.hpp>
+#include <npuq/compiler/cached_edges.hpp>
 #include <npuq/schedule/in_place.hpp>
 #include <npuq/schedule/search.hpp>
 
@@ -43,6 +43,7 @@ class scheduler {
 
     /// It takes the builder's program and the graph's pool.
     constexpr scheduled_program run(auto& observer) {
+        if (has_cache()) cache_edges();
         work_in_place();
         choose_layouts();
         schedule::sequence s = sequence();
@@ -51,8 +52,7 @@ class scheduler {
         scheduled_program result;
         result.size.state_bytes = place_state();
         result.size.dedicated_sram = has_dedicated_sram();
-        s.has_cache = has_dedicated_sram() && options_.optimise == goal::speed;
-        if (s.has_cache) s.spilled = shared_buffers();
+
         const schedule::objective aim = objective(result.size.state_bytes);
         const auto configurations = [&](int time, const plan::situation& asked) {
             const plan::task& task = program_.tasks[time - 1];
@@ -106,11 +106,22 @@ class scheduler {
         return aim;
     }
 
+    constexpr bool has_cache() const { return has_dedicated_sram() && options_.optimise == goal::speed; }
+
     constexpr schedule::sequence sequence() const {
-        return {program_, options_.keep_inputs, [&](const plan::task& task) {
+        schedule::sequence s{program_, options_.keep_inputs, [&](const plan::task& task) {
             return backends_.visit(task.backend,
                                    [&](const auto& b) { return b.footprint_of(b.works[task.work], program_.buffers); });
         }};
+        s.has_cache = has_cache();
+        if (s.has_cache) s.spilled = shared_buffers();
+        return s;
+    }
+
+    constexpr void cache_edges() {
+        const schedule::sequence s = sequence();
+        backends_.visit(backends_.preferred,
+                        [&](auto& b) { edge_cacher{plan_, b, backends_.preferred, s, objective(0).limit}.run(); });
     }
 
     constexpr void give_offsets(const schedule::placed_buffers& placed, plan::region where,

@@ -83,37 +83,90 @@ constexpr int first_fit(list<allocation>& all, int first) {
     return highest;
 }
 
-/// Places the allocations in order of time, each as near as it fits to either end of `size` bytes, which packs a chain
-/// of layers perfectly. False if one does not fit.
-constexpr bool fit_from_both_ends(list<allocation>& all, i64 size) {
-    list<allocation> live;  // by offset
-    for (allocation& next : all) {
-        for (int i = live.size() - 1; i >= 0; --i)
-            if (live[i].live.last < next.live.first) live.erase(i);
-        // A neighbour that lives longer leaves no hole behind, and the ends of the memory live for ever.
-        int best_gap = -1, best_last = -1;
-        for (int gap = 0; gap <= live.size(); ++gap) {
-            const bool lowest = gap == 0, highest = gap == live.size();
-            const i64 low = lowest ? 0 : live[gap - 1].offset + live[gap - 1].bytes;
-            const i64 high = highest ? size : live[gap].offset;
-            const int lower_dies = lowest ? plan::lifetime::never : live[gap - 1].live.last;
-            const int upper_dies = highest ? plan::lifetime::never : live[gap].live.last;
-            if (high - low < next.bytes || max(lower_dies, upper_dies) <= best_last) continue;
-            best_gap = gap;
-            best_last = max(lower_dies, upper_dies);
-            next.offset = lower_dies >= upper_dies ? low : high - next.bytes;
+/// Places allocations in the order of their births within a given size. Each goes beside the neighbour that stays
+/// longest, and the ends of the memory stay for ever. That packs a chain of layers perfectly, and leaves its spare room
+/// as one gap. Where one does not fit, the search goes back to the latest that was in its way.
+class packer {
+  public:
+    constexpr explicit packer(list<allocation>& all) : all_(all), first_neighbour_(all.size() + 1) {
+        list<int> live;
+        for (int i = 0; i < all.size(); ++i) {
+            int kept = 0;
+            for (const int other : live)
+                if (all[other].live.last >= all[i].live.first) live[kept++] = other;
+            live.resize(kept);
+            neighbours_.append(live);
+            first_neighbour_[i + 1] = neighbours_.size();
+            live.add(i);
         }
-        if (best_gap < 0) return false;
-        live.insert(best_gap, next);
     }
-    return true;
-}
+
+    /// False if it finds no way within a few steps for each allocation.
+    constexpr bool fit_into(i64 size) {
+        constexpr int steps_for_each = 3, more_steps = 40;
+        list<int> tried(all_.size() + 1);
+        for (int next = 0, steps = steps_for_each * all_.size() + more_steps; next < all_.size(); --steps) {
+            if (steps == 0) return false;
+            if (const i64 offset = choice_for(next, tried[next]++, size); offset >= 0) {
+                all_[next].offset = offset;
+                tried[++next] = 0;
+            } else if (next == 0) {
+                return false;
+            } else {
+                next = first_neighbour_[next + 1] > first_neighbour_[next] ? neighbours_[first_neighbour_[next + 1] - 1]
+                                                                           : next - 1;
+            }
+        }
+        return true;
+    }
+
+  private:
+    /// An offset at which an allocation touches a neighbour, and the time until which that stays.
+    struct edge {
+        i64 offset = 0;
+        int until = 0;
+    };
+
+    /// The free offset of this rank, the best being 0, or -1 if there are fewer.
+    constexpr i64 choice_for(int index, int rank, i64 size) {
+        const allocation& next = all_[index];
+        const i64 highest = size - next.bytes;
+        taken_.clear();
+        edges_.clear();
+        edges_.add({0, plan::lifetime::never});
+        edges_.add({highest, plan::lifetime::never});
+        for (int i = first_neighbour_[index]; i < first_neighbour_[index + 1]; ++i) {
+            const allocation& other = all_[neighbours_[i]];
+            add_forbidden_offsets(taken_, next, other);
+            int at = edges_.size();
+            while (edges_[at - 1].until < other.live.last) --at;
+            edges_.insert(at, {taken_.back().high, other.live.last});
+            edges_.insert(at, {taken_.back().low, other.live.last});
+            if (next.overlaps.or_exactly && next.overlaps.buffer == other.buffer)
+                edges_.insert(at, {taken_[taken_.size() - 2].low, other.live.last});
+        }
+        for (const edge& e : edges_) {
+            bool free = e.offset >= 0 && e.offset <= highest;
+            for (const interval *range = taken_.begin(), *end = taken_.end(); free && range != end; ++range)
+                free = e.offset <= range->low || e.offset >= range->high;
+            if (!free) continue;
+            if (rank-- == 0) return e.offset;
+            taken_.add({e.offset - 1, e.offset + 1});  // so that it counts only once
+        }
+        return -1;
+    }
+
+    list<allocation>& all_;
+    list<int> neighbours_, first_neighbour_;  ///< for each allocation, the earlier ones that are live with it
+    list<interval> taken_;
+    list<edge> edges_;
+};
 
 /// Tries orders for `first_fit`: by size, by size times duration, and from each with whichever ends highest moved to
 /// the front. Stops when `enough` bytes serve.
 constexpr list<allocation> best_fit(list<allocation> all, i64 enough) {
     // These bound the time in constant evaluation, where placing one allocation takes about a millisecond.
-    constexpr int most_placements = 800, most_tries = 12;
+    constexpr int most_placements = 400, most_tries = 8;
     list<allocation> best;
     i64 best_bytes = -1;
     for (const int by_duration : {0, 1}) {
@@ -149,7 +202,9 @@ constexpr void sort_by_birth(list<allocation>& all) {
 constexpr i64 place_all(list<allocation>& all, i64 enough = 0) {
     const i64 fewest = peak_of(all).bytes;
     sort_by_birth(all);
-    if (fit_from_both_ends(all, fewest)) return fewest;
+    packer pack{all};
+    if (pack.fit_into(fewest)) return fewest;
+    if (enough > fewest && pack.fit_into(enough / granule * granule)) return enough / granule * granule;
     // Those below this share of the peak find room between the others, so they need no search.
     constexpr int small_share = 64;
     list<allocation> large, small;

@@ -10,8 +10,6 @@
 // it takes, and finds the best way to cover all tasks with those by dynamic programming.
 namespace npuq::schedule {
 
-
-
 /// Adjacent tasks that run as one cascade, or one task that runs whole.
 struct group {
     int first = 0, last = 0;  ///< times
@@ -20,6 +18,7 @@ struct group {
     i64 bytes = 0;            ///< of SRAM, with the staged constants
     i64 staging_bytes = 0;
     i64 cycles = 0;
+    i64 overlap_bytes = 0;  ///< that it would need more if its result could not overlap its input
 };
 
 constexpr i64 cycles_of(const list<group>& groups) {
@@ -120,13 +119,15 @@ class grouper {
     }
 
     /// The fastest groups that each need at most `limit` bytes, or none if there are none.
-    constexpr list<group> fastest(i64 limit) const {
+    constexpr list<group> fastest(i64 limit, bool may_overlap = true) const {
         list<i64> cycles_before(s_.times() + 1, unreachable);
         list<const group*> chosen(s_.times());
         i64* const before = cycles_before.begin();
         before[0] = 0;
         for (const group& g : candidates_) {
-            if (g.bytes > limit || before[g.first] + g.cycles >= before[g.last + 1]) continue;
+            if ((may_overlap ? g.bytes : g.bytes + g.overlap_bytes) > limit ||
+                before[g.first] + g.cycles >= before[g.last + 1])
+                continue;
             before[g.last + 1] = before[g.first] + g.cycles;
             chosen[g.last] = &g;
         }
@@ -192,7 +193,8 @@ class grouper {
             if (!chain.prepend(s_.at(g.first)) || chain.stripe_height(last - g.first) >= s_.at(g.first).rows.output)
                 return;
             whole_bytes = max(whole_bytes, best_whole_[g.first]);
-            g.bytes = touched - bytes_saved(chain.uses(), g);
+            g.overlap_bytes = saved_by_overlap(chain.uses(), g);
+            g.bytes = touched - saved_by_rolling(chain.uses(), g) - g.overlap_bytes;
             // Without a cache, a cascade that saves no memory is only slower.
             if (g.first > crowded || (!s_.has_cache && g.bytes >= whole_bytes)) continue;
 
@@ -216,22 +218,26 @@ class grouper {
             previous = staging;
             if (!is_new || g.bytes + staging >= too_many_bytes) continue;
             candidates_.add({g.first, g.last, g.height, static_cast<int>(&total - totals), g.bytes + staging, staging,
-                             total.cycles()});
+                             total.cycles(), g.overlap_bytes});
             has_cascades_ = true;
         }
     }
 
-    /// By rolling buffers, and by a result that overlaps an input. A spilled buffer that rolls saves less than nothing.
-    constexpr i64 bytes_saved(const list<row_use>& uses, const group& g) const {
+    /// A spilled buffer that rolls saves less than nothing.
+    constexpr i64 saved_by_rolling(const list<row_use>& uses, const group& g) const {
         i64 saved = 0;
         for (const row_use& use : uses)
             if (can_roll(s_, use, g))
                 saved += (s_.spilled[use.buffer] ? 0 : round_up(i64{s_.bytes_in(use.buffer)}, granule)) -
                          round_up(i64{use.rolling_rows()} * use.row_bytes, granule);
-        if (const overlapping_pair pair{s_, uses, g}; pair.exists() && !s_.spilled[uses[pair.result].buffer])
-            saved += (s_.bytes_in(uses[pair.result].buffer) - safe_distance(uses[pair.input], uses[pair.result])) /
-                     granule * granule;
         return saved;
+    }
+
+    constexpr i64 saved_by_overlap(const list<row_use>& uses, const group& g) const {
+        const overlapping_pair pair{s_, uses, g};
+        if (!pair.exists() || s_.spilled[uses[pair.result].buffer]) return 0;
+        const row_use &in = uses[pair.input], &out = uses[pair.result];
+        return clamp(s_.bytes_in(out.buffer) - safe_distance(in, out), 0, s_.bytes_in(in.buffer)) / granule * granule;
     }
 
     const sequence& s_;

@@ -36,7 +36,7 @@ constexpr list<int> work_in_place(sequence& s) {
         for (const plan::access& input : task.inputs) {
             if (!input.in_place) continue;
             const int in = merged_into[input.buffer];
-            if (s.in_arena(in) && s.bytes_in(in) == s.bytes_in(out) &&
+            if (s.in_arena(in) && s.spilled[in] == s.spilled[out] && s.bytes_in(in) == s.bytes_in(out) &&
                 (best < 0 || s.live[in].first > s.live[best].first) && can_overwrite(s, time, in, merged_into))
                 best = in;
         }

@@ -16,8 +16,9 @@ struct layout {
     list<group> groups{};
     list<int> rolling_rows{};  ///< of each buffer; 0 for a whole one
     placed_buffers sram{}, spilled{};
-    i64 ceiling = 0;  ///< of SRAM, with the staged constants
-    i64 cycles = 0;   ///< once it is rehearsed
+    i64 ceiling = 0;      ///< of SRAM, with the staged constants
+    i64 early_bytes = 0;  ///< how much it tries to stage long before it is needed
+    i64 cycles = 0;       ///< once it is rehearsed
 };
 
 constexpr cascade cascade_of(const sequence& s, const group& g, bool upwards) {
@@ -57,7 +58,7 @@ constexpr placed_buffers spread_out(const layout& placed, i64 ceiling) {
     if (ceiling <= placed.ceiling) return placed.sram;
     sram_demands demands{placed};
     sort_by_birth(demands.all);
-    if (!fit_from_both_ends(demands.all, ceiling / granule * granule)) return placed.sram;
+    if (!packer{demands.all}.fit_into(ceiling / granule * granule)) return placed.sram;
     return demands.feature_maps();
 }
 
@@ -100,8 +101,8 @@ constexpr layout lay_out(const sequence& s, list<group> groups, int alignment, i
     for (const allocation& a : all)
         (s.spilled[a.buffer] && result.rolling_rows[a.buffer] == 0 ? result.spilled : result.sram).allocations.add(a);
     sram_demands demands{result};
- result.ceiling = place_all(demands.all, enough);
- result.sram = demands.feature_maps();
+    result.ceiling = place_all(demands.all, enough);
+    result.sram = demands.feature_maps();
     return result;
 }
 

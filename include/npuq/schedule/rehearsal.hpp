@@ -14,7 +14,9 @@ constexpr int finely_sliced(const task_prices& prices, int chosen) {
     const list<plan::configuration>& all = prices.configurations;
     int finest = chosen;
     for (int i = 0; i < all.size(); ++i)
-        if (all[i].slice_bytes >= smallest_bytes && all[i].slices > all[finest].slices && all[i].staged.compute * all[i].slices <= all[chosen].direct.cycles() * all[chosen].slices) finest = i;
+        if (all[i].slice_bytes >= smallest_bytes && all[i].slices > all[finest].slices &&
+            all[i].staged.compute * all[i].slices <= all[chosen].direct.cycles() * all[chosen].slices)
+            finest = i;
     return finest;
 }
 
@@ -23,18 +25,21 @@ struct running_order {
     list<plan::scheduled_stripe> stripes;
     list<plan::configuration> configurations;  ///< of each task
     list<int> heights;                         ///< of the stripe that each of those was chosen for; 0 for a whole task
+    bool has_finer_slices = false;             ///< than the groups ask for
 
     template <class Pricer>
-    constexpr running_order(const sequence& s, const layout& placed, Pricer& prices, bool crowded, i64 ceiling) {
+    constexpr running_order(const sequence& s, const layout& placed, Pricer& prices, bool crowded) {
         list<plan::staging_plan> plans;
         i64 idle = 0;  // cycles of the external port in which constants of the next task could have been staged
-        const i64 most_idle = prices.memory().cycles_for(ceiling, external_port);
+        const i64 most_idle = prices.memory().cycles_for(placed.early_bytes, external_port);
         const auto configure = [&](const group& g, int time, int rows) {
             const task_prices& own = prices[prices.find(time, situation_in(s, g, time, rows, crowded || rows > 0))];
             const choice& chosen = own.choices[g.choice];
             const i64 busy = chosen.needs.external - own.least_kernel_cycles;
             const bool stages_early = rows == 0 && min(idle, busy) > chosen.needs.external / 8;
-            configurations.add(own.configurations[stages_early ? finely_sliced(own, chosen.configuration) : chosen.configuration]);
+            const int configuration = stages_early ? finely_sliced(own, chosen.configuration) : chosen.configuration;
+            has_finer_slices = has_finer_slices || configuration != chosen.configuration;
+            configurations.add(own.configurations[configuration]);
             idle = clamp(idle - busy, 0, most_idle);
             plans.add(chosen.staging);
             heights.add(rows);

@@ -34,7 +34,8 @@ class searcher {
         else if (aim_.optimise == goal::speed) choose_fastest(aim_.limit);
         if (!best_) choose_smallest();
         best_->spilled.bytes = place_all(best_->spilled.allocations);
-        running_order order{s_, *best_, prices_, crowded_, rehearsed_ceiling_};
+        running_order order{s_, *best_, prices_, crowded_};
+
         return {std::move(*best_), std::move(order)};
     }
 
@@ -53,12 +54,22 @@ class searcher {
     }
 
     constexpr rehearsal rehearsal_of(const layout& placed) {
-        return {s_, {s_, placed, prices_, crowded_, rehearsed_ceiling_}, aim_.stager, prices_.memory()};
+        return {s_, {s_, placed, prices_, crowded_}, aim_.stager, prices_.memory()};
     }
 
-    constexpr i64 rehearse(const layout& placed, i64 ceiling) {
-        if (aim_.stager < 0) return cycles_of(placed.groups);
-        return rehearsal_of(placed).cycles_within(spread_out(placed, ceiling), ceiling);
+    /// Finds the cycles of a layout, and whether it gains by staging early.
+    constexpr void rehearse(layout& placed, i64 ceiling) {
+        placed.cycles = cycles_of(placed.groups);
+        if (aim_.stager < 0) return;
+        const placed_buffers sram = spread_out(placed, ceiling);
+        placed.early_bytes = ceiling;
+        const running_order early{s_, placed, prices_, crowded_};
+        placed.cycles = rehearsal{s_, early, aim_.stager, prices_.memory()}.cycles_within(sram, ceiling);
+        if (!early.has_finer_slices) return;
+        placed.early_bytes = 0;
+        if (const i64 plain = rehearsal_of(placed).cycles_within(sram, ceiling); plain <= placed.cycles)
+            placed.cycles = plain;
+        else placed.early_bytes = ceiling;
     }
 
     /// The groups with the fewest bytes that are about as fast as any within `limit`.
@@ -77,31 +88,44 @@ class searcher {
         return best;
     }
 
+    /// Lays out some groups, and keeps them if they are the fastest so far. Returns how far they exceed the limit.
+    constexpr i64 try_groups(list<group> groups, i64 top, i64 limit) {
+        layout placed = lay_out(s_, std::move(groups), aim_.alignment, crowded_ ? top : 0);
+        const i64 excess = placed.ceiling - limit;
+        if (placed.sram.bytes > limit) return excess;
+        placed.ceiling = min(placed.ceiling, limit);
+        rehearse(placed, max(top, placed.sram.bytes));
+        if (!best_ || placed.cycles < best_->cycles) best_ = std::move(placed);
+        return excess;
+    }
+
+    /// Whether some groups are priced so much slower than the best so far that a rehearsal cannot make up for it.
+    constexpr bool is_hopeless(const list<group>& groups) const {
+        constexpr int error_share = 25;
+        return groups.empty() ||
+               (best_ && cycles_of(groups) > cycles_of(best_->groups) + cycles_of(best_->groups) / error_share);
+    }
+
     /// Walks down the front from the limit. A lower point can be faster, because its gaps suit the staging better, or
-    /// because the placement of a higher one needs more than its groups do.
+    /// because the placement of a higher one needs more than its groups do. That happens above all where a result
+    /// overlaps its input, and so cannot lie at an end of the memory.
     constexpr void choose_fastest(i64 limit) {
-        constexpr int most_layouts = 8, most_rehearsals = 4, least_step = 50, hopeless_share = 25;
-        const i64 useful = s_.has_cache ? limit : most_useful_bytes();
+        constexpr int most_layouts = 8, most_that_fit = 3, least_step = 50;
+        const i64 useful = s_.has_cache ? limit : most_useful_bytes(), top = min(limit, useful);
         crowded_ = s_.has_cache || limit < useful;
-        const i64 top = min(limit, useful);
-        if (aim_.stager >= 0) rehearsed_ceiling_ = top;
- const grouper groups{s_, prices_, top, crowded_};
+        const grouper groups{s_, prices_, top, crowded_};
         list<group> next = thriftiest(groups, top);
-        for (int layouts = 0, rehearsals = 0; !next.empty() && layouts < most_layouts && rehearsals < most_rehearsals;
+        for (int layouts = 0, fitting = 0; !is_hopeless(next) && layouts < most_layouts && fitting < most_that_fit;
              ++layouts) {
-            if (best_ && cycles_of(next) > cycles_of(best_->groups) + cycles_of(best_->groups) / hopeless_share) break;
-            const i64 bytes = peak_bytes_of(next);
-            layout placed = lay_out(s_, std::move(next), aim_.alignment, groups.has_cascades() ? top : 0);
-            const i64 excess = placed.ceiling - limit;
-            if (placed.sram.bytes <= limit) {
-                ++rehearsals;
-                placed.cycles = rehearse(placed, max(top, placed.sram.bytes));
-                placed.ceiling = min(placed.ceiling, limit);
-                if (!best_ || placed.cycles < best_->cycles) best_ = std::move(placed);
+            const i64 bytes = peak_bytes_of(next), cycles = cycles_of(next),
+                      excess = try_groups(std::move(next), top, limit);
+            if (excess <= 0) ++fitting;
+            if (excess <= 0 && (!crowded_ || aim_.stager < 0)) break;
+            if (excess > 0 && layouts == 0) {
+                list<group> apart = groups.fastest(top, false);
+                if (!is_hopeless(apart) && cycles_of(apart) != cycles) try_groups(std::move(apart), top, limit);
             }
-            if (best_ && (!crowded_ || (aim_.stager < 0 && excess <= 0))) break;
-            const i64 lower = bytes - max(excess / 2, bytes / least_step + 1);
-            next = groups.fastest(lower);
+            next = groups.fastest(bytes - max(excess / 2, bytes / least_step + 1));
             if (next.empty() && bytes > groups.fewest_bytes()) next = groups.fastest(groups.fewest_bytes());
         }
         if (best_ && aim_.stager >= 0) lower_ceiling(max(top, best_->sram.bytes));
@@ -111,7 +135,7 @@ class searcher {
     constexpr void lower_ceiling(i64 top) {
         constexpr int bisections = 3;
         const rehearsal staging = rehearsal_of(*best_);
-const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
+        const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
         i64 too_low = min(best_->ceiling, top);
         for (int i = 0; i <= bisections && too_low < top; ++i) {
             const i64 middle = i == 0 ? too_low : round_up((too_low + top) / 2, aim_.alignment);
@@ -119,7 +143,7 @@ const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
             else too_low = middle;
         }
         best_->sram = spread_out(*best_, top);
- best_->ceiling = top;
+        best_->ceiling = top;
     }
 
     /// Where the placement fails, fewer buffers stay in the cache. With none, it cannot fail.
@@ -143,13 +167,13 @@ const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
         crowded_ = true;
         const grouper groups{s_, prices_, 0, true};
         const i64 fewest = groups.fewest_bytes();
- if (aim_.stager >= 0) rehearsed_ceiling_ = fewest;
- for (i64 previous = -1; const i64 spare : {i64{0}, fewest / 32, fewest / 16, fewest / 8, fewest / 4}) {
+
+        for (i64 previous = -1; const i64 spare : {i64{0}, fewest / 32, fewest / 16, fewest / 8, fewest / 4}) {
             list<group> next = groups.fastest(fewest + spare);
             if (std::exchange(previous, cycles_of(next)) == cycles_of(next)) continue;
             layout placed = lay_out(s_, std::move(next), aim_.alignment, 0);
             if (placed.ceiling > aim_.limit) placed.ceiling = max(placed.sram.bytes, aim_.limit);
-            if (placed.ceiling <= aim_.limit) placed.cycles = rehearse(placed, placed.ceiling);
+            if (placed.ceiling <= aim_.limit) rehearse(placed, placed.ceiling);
             if (!best_ || is_better_at_small_end(placed, *best_)) best_ = std::move(placed);
         }
     }
@@ -163,8 +187,8 @@ const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
     objective aim_;
     pricer<Source> prices_;
     bool crowded_ = false;  ///< the groups were listed for a memory that may be too small
-    i64 rehearsed_ceiling_ = 0;  ///< bounds how early constants can be staged
- std::optional<layout> best_;
+
+    std::optional<layout> best_;
 };
 
 }  // namespace npuq::schedule

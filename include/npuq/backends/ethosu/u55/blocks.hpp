@@ -25,10 +25,9 @@ constexpr volume whole_block(volume output, const hardware& npu) {
 }
 
 /// What the choice of a block minimizes. Half of the filling and draining is taken to overlap other kernels. Traffic
-/// that the multipliers hide still slows DMAs down, and it would count in full if the weights had to stay in flash, so
-/// a small share of it breaks ties.
+/// that the multipliers hide still slows DMAs down, so a small share of it breaks ties.
 constexpr i64 block_objective(const kernel_cost& c, i64 blocks_in_plane, int weight_bytes) {
-    constexpr int tie_share = 16, bytes_for_each_block = 256;
+    constexpr int tie_share = 128, bytes_for_each_block = 256;
     const i64 traffic =
         c.bus[sram_port] + c.bus[external_port] + blocks_in_plane * (weight_bytes + bytes_for_each_block);
     return c.cycles() + (c.fill + c.drain) / 2 + traffic / tie_share;
@@ -42,9 +41,8 @@ constexpr volume choose_block(const operation& op, const traffic& from, const ha
     const shram_budget budget{op, npu};
     volume whole = whole_block(out, npu);
     if (fixed_depth > 0) whole.depth = fixed_depth;
-    if (whole.height <= largest_block.height && whole.width <= largest_block.width &&
-        whole.depth <= largest_block.depth && budget.fits(whole))
-        return whole;
+    // Even an output that fits one block runs sooner as several, which overlap each other's filling and draining.
+    if (out.elements() <= brick_depth && budget.fits(whole)) return whole;
 
     const kernel_model model{op, from, npu, memory};
     volume best{npu.micro_block.height, npu.micro_block.width,
