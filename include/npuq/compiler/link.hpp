@@ -36,8 +36,9 @@ class linker {
   private:
     constexpr plan::staging_area staging_area() const {
         if (model_.size.dedicated_sram)
-            return {plan::region::fast, model_.size.staging_ceiling, model_.fast_allocations};
-        return {plan::region::arena, model_.size.staging_ceiling, model_.allocations};
+            return {plan::region::fast, model_.size.staging_ceiling, model_.size.spare_ceiling,
+                    model_.fast_allocations};
+        return {plan::region::arena, model_.size.staging_ceiling, model_.size.spare_ceiling, model_.allocations};
     }
 
     /// Each back end gets its adjacent stripes together, so that an NPU runs them from one stream.

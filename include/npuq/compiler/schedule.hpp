@@ -17,7 +17,7 @@ struct scheduled_program {
 
     struct sizes {
         i64 arena_bytes = 0, fast_bytes = 0, state_bytes = 0;  ///< without the staged constants
-        i64 staging_ceiling = 0;
+        i64 staging_ceiling = 0, spare_ceiling = 0;
         bool dedicated_sram = false;
         int cpu_operators = 0;
     } size{};
@@ -80,6 +80,7 @@ class scheduler {
         observer.after_layout(s, placed);
 
         result.size.staging_ceiling = aim.stager < 0 ? 0 : placed.ceiling;
+        result.size.spare_ceiling = options_.has_sram_limit() ? placed.spare_ceiling : 0;
         result.stripes = std::move(order.stripes);
         result.program = std::move(program_);
         result.pool = std::move(plan_.g.pool);

@@ -50,6 +50,7 @@ constexpr operand made_dense(const backend_context auto& to, const operand& x) {
 struct staging_area {
     region where = region::arena;
     i64 ceiling = 0;
+    i64 spare_ceiling = 0;  ///< a higher one, which may be used if it is clearly faster
     list<allocation> feature_maps{};
     list<allocation> copies{};  ///< those that have been made
 };

@@ -103,8 +103,10 @@ class grouper {
             best_whole_[last] = offer_whole(last);
             if (may_be_crowded && (best_whole_[last] > enough || reads_spilled_result(last))) crowded = last;
             if (!s.at(last).takes_stripes || last - crowded >= longest) continue;
-            for (int height = 1; height < s.at(last).rows.output; height = next_height(height))
-                offer_cascades(last, height, crowded);
+            const int rows = s.at(last).rows.output;
+            for (int most = 1, height = 0; most < rows + rows / 4; most = next_height(most))
+                if (const int even = even_height(rows, most); even < rows && std::exchange(height, even) != even)
+                    offer_cascades(last, height, crowded);
         }
     }
 
@@ -143,8 +145,14 @@ class grouper {
     static constexpr int longest = 32;
     static constexpr i64 unreachable = i64{1} << 60;
 
+    /// The heights that are tried are 1, 2, 4, 6, 8, 12, 16, and then twice as many each time.
     static constexpr int next_height(int height) {
-        return height == 4 || height == 8 ? height * 3 / 2 : height == 6 || height == 12 ? height * 4 / 3 : height * 2;
+        return height < 4 || height >= 16 ? 2 * height : height + (height < 8 ? 2 : 4);
+    }
+
+    /// The lowest even height that needs no more stripes than `most` does. Accelerators work on pairs of rows.
+    static constexpr int even_height(int rows, int most) {
+        return most == 1 ? 1 : round_up(divide_up(rows, max(divide_up(rows, most), 2)), 2);
     }
 
     constexpr bool reads_spilled_result(int time) const {

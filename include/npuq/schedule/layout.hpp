@@ -16,9 +16,10 @@ struct layout {
     list<group> groups{};
     list<int> rolling_rows{};  ///< of each buffer; 0 for a whole one
     placed_buffers sram{}, spilled{};
-    i64 ceiling = 0;      ///< of SRAM, with the staged constants
-    i64 early_bytes = 0;  ///< how much it tries to stage long before it is needed
-    i64 cycles = 0;       ///< once it is rehearsed
+    i64 ceiling = 0;        ///< of SRAM, with the staged constants
+    i64 spare_ceiling = 0;  ///< that they may reach if it gains, once their real sizes are known
+    i64 early_bytes = 0;    ///< how much it tries to stage long before it is needed
+    i64 cycles = 0;         ///< once it is rehearsed
 };
 
 constexpr cascade cascade_of(const sequence& s, const group& g, bool upwards) {

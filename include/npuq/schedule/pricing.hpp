@@ -13,6 +13,9 @@ namespace npuq::schedule {
 template <class T>
 concept configuration_source = std::is_invocable_r_v<list<plan::configuration>, const T&, int, const plan::situation&>;
 
+/// A stripe with fewer rows than usual costs about as much as if it had one more.
+constexpr int paid_rows(int rows, int usual_rows) { return rows == 0 ? 0 : min(rows + 1, usual_rows); }
+
 /// What some work asks of the accelerator, of the external port, and of SRAM for staged constants.
 struct demand {
     i64 kernels = 0, external = 0;  ///< cycles, which overlap
@@ -54,7 +57,7 @@ struct task_prices {
     /// policy.
     list<choice> choices{};
 
- i64 least_kernel_cycles = 0;  ///< that it would take if its constants were in SRAM for free
+    i64 least_kernel_cycles = 0;  ///< that it would take if its constants were in SRAM for free
 };
 
 /// Asks the back ends once for each task and situation.
@@ -77,8 +80,9 @@ class pricer {
         if (asked.rows == 0) price_whole(prices);
         else price_stripes(prices, s_.at(time).rows.output);
         const plan::configuration& best = prices.configurations[0];
- prices.least_kernel_cycles = best.staged.cycles() * best.slices * (asked.rows == 0 ? 1 : divide_up(s_.at(time).rows.output, asked.rows));
- known_[time].add(all_.size());
+        prices.least_kernel_cycles =
+            best.staged.cycles() * best.slices * (asked.rows == 0 ? 1 : divide_up(s_.at(time).rows.output, asked.rows));
+        known_[time].add(all_.size());
         return all_.add(std::move(prices));
     }
 
@@ -135,7 +139,6 @@ class pricer {
             ++i;
         }
         keep_front(all, prices.choices);
-        
     }
 
     /// Keeps the choices that are faster than all that need no more SRAM.
@@ -156,8 +159,11 @@ class pricer {
 
     constexpr void price_stripes(task_prices& prices, int all_rows) const {
         const int stripes = divide_up(all_rows, prices.asked.rows);
-        // The last stripe has fewer rows, but rarely costs less in proportion.
-        const double full_stripes = (static_cast<double>(all_rows) / prices.asked.rows + stripes) / 2;
+        const int rows = prices.asked.rows;
+        const double full_stripes =
+            static_cast<double>(all_rows - all_rows % rows + paid_rows(all_rows % rows, rows)) / rows;
+        // The first task of a cascade does not wait for the stripe before it, and most others do.
+        constexpr double waiting_share = 0.75;
         choice direct, kept, again;
         const auto improve = [](choice& best, const choice& other) {
             if (best.needs.kernels == 0 ||
@@ -165,9 +171,8 @@ class pricer {
                 best = other;
         };
         for (int i = 0; const plan::configuration& c : prices.configurations) {
-            batch kernels{.kernels = i64{stripes} * c.slices,
-                          .work = full_stripes * c.slices,
-                          .pauses = static_cast<double>(stripes)};
+            batch kernels{
+                .kernels = i64{stripes} * c.slices, .work = full_stripes * c.slices, .pauses = waiting_share * stripes};
             improve(direct, {i, plan::staging_plan::never, demand_of(c.direct, kernels)});
             if (can_stage_ && c.slice_bytes > 0) {
                 kernels.dmas = c.slices;

@@ -83,10 +83,9 @@ class rehearsal {
     }
 
   private:
-    /// A stripe with fewer rows than usual is taken to cost halfway between its share and all.
     static constexpr kernel_cost scaled(const kernel_cost& usual, int rows, int usual_rows) {
         if (rows == usual_rows) return usual;
-        const auto part = [&](i64 cycles) { return cycles * (rows + usual_rows) / (2 * i64{usual_rows}); };
+        const auto part = [&](i64 cycles) { return cycles * paid_rows(rows, usual_rows) / usual_rows; };
         return {part(usual.compute), {part(usual.bus[0]), part(usual.bus[1])}, usual.fill, usual.drain};
     }
 
@@ -97,10 +96,11 @@ class rehearsal {
                              .bytes = c.slice_bytes,
                              .direct = scaled(c.direct, stripe.rows, usual_rows),
                              .staged = scaled(c.staged, stripe.rows, usual_rows),
-                             .overlaps = whole && last_was_whole_,
+                             .overlaps = whole ? last_was_whole_ : stripe.task <= last_task_,
                              .lut_bytes = is_first ? c.lut_bytes : 0,
                              .lut_waits = std::exchange(last_had_lut_, c.lut_bytes > 0)};
         last_was_whole_ = whole && c.slices == 1;
+        last_task_ = stripe.task;
         const int first_number = c.constant < 0 ? -1 : number_for(c);
         for (int slice = 0; slice < c.slices; ++slice) {
             if (first_number >= 0) kernel.constant = first_number + slice;
@@ -121,7 +121,7 @@ class rehearsal {
     list<list<stream_kernel>> streams_;
     list<bool> seen_;  ///< for each task
     list<int> numbers_;
-    int next_number_ = 0;
+    int next_number_ = 0, last_task_ = -1;
     bool last_was_whole_ = false, last_had_lut_ = false;
 };
 

@@ -14,6 +14,7 @@ namespace npuq::schedule {
 struct objective {
     goal optimise = goal::speed;
     i64 limit = limits::arena_bytes;  ///< of the SRAM that the scheduler may fill
+
     int alignment = granule;
     int stager = -1;  ///< the back end that can stage its constants, if one can
 };
@@ -40,8 +41,6 @@ class searcher {
     }
 
   private:
-    /// More SRAM must gain one cycle in so many.
-    static constexpr int least_gain = 250;
     /// At the small end of the front, 1% of SRAM is worth so many percent of time.
     static constexpr int size_weight = 8;
 
@@ -110,10 +109,10 @@ class searcher {
     /// because the placement of a higher one needs more than its groups do. That happens above all where a result
     /// overlaps its input, and so cannot lie at an end of the memory.
     constexpr void choose_fastest(i64 limit) {
-        constexpr int most_layouts = 8, most_that_fit = 3, least_step = 50;
+        constexpr int most_layouts = 8, most_that_fit = 3, least_step = 50, walked_share = 8;
         const i64 useful = s_.has_cache ? limit : most_useful_bytes(), top = min(limit, useful);
         crowded_ = s_.has_cache || limit < useful;
-        const grouper groups{s_, prices_, top, crowded_};
+        const grouper groups{s_, prices_, top - top / walked_share, crowded_};
         list<group> next = thriftiest(groups, top);
         for (int layouts = 0, fitting = 0; !is_hopeless(next) && layouts < most_layouts && fitting < most_that_fit;
              ++layouts) {
@@ -128,11 +127,15 @@ class searcher {
             next = groups.fastest(bytes - max(excess / 2, bytes / least_step + 1));
             if (next.empty() && bytes > groups.fewest_bytes()) next = groups.fastest(groups.fewest_bytes());
         }
-        if (best_ && aim_.stager >= 0) lower_ceiling(max(top, best_->sram.bytes));
+        if (!best_ || aim_.stager < 0) return;
+        best_->spare_ceiling = max(top, best_->sram.bytes);
+        const i64 ceiling = lowest_good_ceiling(best_->spare_ceiling);
+        best_->sram = spread_out(*best_, ceiling);
+        best_->ceiling = ceiling;
     }
 
     /// Gives back the SRAM below `top` that gains next to nothing.
-    constexpr void lower_ceiling(i64 top) {
+    constexpr i64 lowest_good_ceiling(i64 top) {
         constexpr int bisections = 3;
         const rehearsal staging = rehearsal_of(*best_);
         const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
@@ -142,8 +145,7 @@ class searcher {
             if (staging.cycles_within(spread_out(*best_, middle), middle) <= most_cycles) top = min(middle, top);
             else too_low = middle;
         }
-        best_->sram = spread_out(*best_, top);
-        best_->ceiling = top;
+        return top;
     }
 
     /// Where the placement fails, fewer buffers stay in the cache. With none, it cannot fail.

@@ -31,7 +31,7 @@ class spiller {
                 best_cycles_ = cycles_of(groups);
                 best_ = s_.spilled;
             }
-            if (has_room || (!is_better && best_cycles_ >= 0)) break;
+            if (has_room) break;
         }
         s_.spilled = best_;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/plan/task.hpp>
+#include <npuq/plan/backend.hpp>
 #include <npuq/schedule/allocation.hpp>
 #include <npuq/schedule/timeline.hpp>
 
@@ -45,7 +45,8 @@ class stager {
           unborn_(feature_maps.begin()),
           end_(feature_maps.end()),
           ceiling_(ceiling / granule * granule),
-          time_(memory) {
+          time_(memory),
+          command_cycles_(memory.cycles_for(usual_command_bytes, external_port)) {
         find_uses();
     }
 
@@ -65,9 +66,9 @@ class stager {
             if ((loads_lut || is_in_flight(own)) && next_ < uses_.size()) decide_next(n);
 
             const int copy = own >= 0 ? uses_[own].copy : -1;
-            if (is_in_flight(own)) {
-                time_.wait_for_dmas(0);
-                in_flight_ = -1;
+            if (copy > arrived_) {
+                time_.wait_for_dmas(out_.copies.size() - 1 - copy);
+                arrived_ = copy;
             }
             time_.fetch(usual_command_bytes);
             time_.start_kernel(copy >= 0 ? kernel.staged : kernel.direct, kernel.overlaps);
@@ -83,21 +84,21 @@ class stager {
         int bytes = 0;
         int first = 0, last = 0;
         i64 duration = 0;  ///< of its DMA
-        i64 saving = 0;    ///< in cycles, once it is in SRAM
+        i64 direct = 0;    ///< the cycles of its kernels without a copy
+        i64 saving = 0;    ///< of those, once it is in SRAM
         int later = -1;    ///< the next use of the same constant
         int copy = -1;
         bool known_to_fit = false;
     };
 
-    constexpr bool is_in_flight(int use) const { return use >= 0 && in_flight_ >= 0 && uses_[use].copy == in_flight_; }
+    constexpr bool is_in_flight(int use) const {
+        return use >= 0 && uses_[use].copy > arrived_ && uses_[use].copy + 1 == out_.copies.size();
+    }
 
     constexpr void find_uses() {
-        const i64 command_cycles = memory_.cycles_for(usual_command_bytes, external_port);
         list<int> latest_use;  // by constant
-        i64 spare = 0;
         for (const stream_kernel& k : kernels_) {
-            const int n = spare_before_.add(spare);
-            spare += max(k.staged.cycles() - k.staged.bus[external_port] - command_cycles, 0);
+            const int n = use_of_.size();
             if (k.constant < 0 || k.plan == plan::staging_plan::never) {
                 use_of_.add(-1);
                 continue;
@@ -107,22 +108,28 @@ class stager {
             const bool keeps = latest >= 0 && k.plan != plan::staging_plan::each_stripe;
             if (!keeps || kernels_[uses_[latest].first].time != k.time) {
                 if (keeps) uses_[latest].later = uses_.size();
-                latest = uses_.add(
-                    {.bytes = k.bytes,
-                     .first = n,
-                     .duration = memory_.cycles_for(k.bytes, external_port) + memory_.timings.external.latency});
+                latest = uses_.add({.bytes = k.bytes,
+                                    .first = n,
+                                    .duration = memory_.cycles_for(k.bytes + dma_command_bytes, external_port) +
+                                                memory_.timings.external.latency});
             }
             use_of_.add(latest);
             uses_[latest].last = n;
+            uses_[latest].direct += k.direct.cycles();
             uses_[latest].saving += k.direct.cycles() - k.staged.cycles();
         }
     }
 
-    /// Whether a copy that starts before kernel `n` delays its first reader by less than it saves. One that is
-    /// hidden also frees the port for later copies.
-    constexpr bool gains(const constant_use& use, i64 saving, int n) const {
-        const i64 hidden = time_.slack() + spare_before_[use.first] - spare_before_[n];
-        return saving >= 0 && clamp(use.duration - hidden, 0, use.duration) < max(saving, 1);
+    /// The cycles of a copy that its first reader would wait for, if it started before kernel `n`. The kernels between
+    /// are decided already. One that loads a LUT waits for every DMA.
+    constexpr i64 delay_of(const constant_use& use, int n) const {
+        i64 left = use.duration - time_.slack();
+        for (; n < use.first && left > 0 && kernels_[n].lut_bytes == 0; ++n) {
+            const bool staged = use_of_[n] >= 0 && uses_[use_of_[n]].copy >= 0;
+            const kernel_cost& cost = staged ? kernels_[n].staged : kernels_[n].direct;
+            left -= max(cost.cycles() - cost.bus[external_port] - command_cycles_, 0);
+        }
+        return clamp(left, 0, use.duration);
     }
 
     /// Some bytes that are taken, and the last kernel for which they are. Feature maps tend to be followed by others in
@@ -193,9 +200,15 @@ class stager {
         }
         const int before = max(n - 1, 0);
         forget_before(before);
-        if (use.later >= 0 && gains(use, all_saving, n) && copy_if_room(use, before, all_last)) return true;
-        if (!gains(use, use.saving, n)) return use.known_to_fit = false;
-        if (copy_if_room(use, before, use.last)) return true;
+        // A copy that is hidden gains even if it saves nothing, since it frees the port for later ones.
+        const i64 delay = delay_of(use, n);
+        const auto gains = [&](i64 saving) { return saving >= 0 && delay < max(saving, 1); };
+        if (use.later >= 0 && gains(all_saving) && copy_if_room(use, before, all_last)) return true;
+        if (use.saving < 0) return false;
+        // A DMA that takes longer than the kernels would without it is worth only time in which the port is idle.
+        const i64 overhead = use.duration - use.direct;
+        const bool affordable = overhead <= 0 || time_.slack() >= min(2 * overhead, use.duration);
+        if (gains(use.saving) && affordable && copy_if_room(use, before, use.last)) return true;
         if (use.first > n) {
             use.known_to_fit = use.known_to_fit || find_room(use.bytes, use.first, use.last, false) >= 0;
             return false;
@@ -209,7 +222,7 @@ class stager {
         if (offset < 0) return false;
         if (waits) time_.wait_for_kernels(0);
         held_.add({-1, use.bytes, {first, last}, offset});
-        use.copy = in_flight_ = out_.copies.add(held_.back());
+        use.copy = out_.copies.add(held_.back());
         for (int later = use.later; later >= 0 && last > use.last; later = uses_[later].later)
             uses_[later].copy = use.copy;
         out_.entries.add({stream_entry::action::stage, use.first, use.copy});
@@ -231,14 +244,28 @@ class stager {
     const allocation *unborn_, *end_;  ///< the feature maps that have not been looked at
     i64 ceiling_;
     timeline time_;
+    i64 command_cycles_;
     list<allocation> born_, held_;  ///< the feature maps and the copies that may still be live
-    list<taken_range> taken_;  ///< by their beginnings
-    list<int> use_of_;        ///< for each kernel
-    list<i64> spare_before_;  ///< for each kernel, the cycles that all earlier ones leave of the external port
+    list<taken_range> taken_;       ///< by their beginnings
+    list<int> use_of_;              ///< for each kernel
+
     list<constant_use> uses_;
-    int next_ = 0;        ///< the first use that is not decided
-    int in_flight_ = -1;  ///< the latest copy, unless a kernel has waited for it
+    int next_ = 0;      ///< the first use that is not decided
+    int arrived_ = -1;  ///< the latest copy that a kernel has waited for
     staged_stream out_;
 };
+
+/// More SRAM must gain one cycle in so many.
+inline constexpr int least_gain = 250;
+
+/// Stages the constants of one command stream.
+constexpr staged_stream stage(const list<stream_kernel>& kernels, const plan::memory_system& memory,
+                              const plan::staging_area& area) {
+    staged_stream planned = stager{kernels, memory, area.feature_maps, area.ceiling}.run();
+    if (area.spare_ceiling <= area.ceiling) return planned;
+    staged_stream roomy = stager{kernels, memory, area.feature_maps, area.spare_ceiling}.run();
+    if (roomy.cycles + roomy.cycles / least_gain < planned.cycles) return roomy;
+    return planned;
+}
 
 }  // namespace npuq::schedule

@@ -20,8 +20,7 @@ class stream_writer {
         for (const plan::scheduled_stripe& stripe : stripes)
             add_stripe(operations[link_.tasks[stripe.task].work], stripe);
         const int first_word = link_.out.commands.size();
-        const int bytes =
-            write(schedule::stager{needs_, memory_, link_.staging.feature_maps, link_.staging.ceiling}.run());
+        const int bytes = write(schedule::stage(needs_, memory_, link_.staging));
         if (bytes > largest_stream_bytes)
             link_.out.refusals.add({"size", format("a command stream has ", bytes, " bytes, above the NPU's 16 MiB")});
         link_.add_stream(nodes_[0], first_word, bytes);
@@ -45,7 +44,8 @@ class stream_writer {
             op.block = npu_.clipped_block(op);
             nodes_.add(link_.tasks[stripe.task].node);
             needs_.add(needs_of(op, stripe));
-            needs_.back().overlaps = first > 0 || (stripe.rows == 0 && last_was_whole_);
+            needs_.back().overlaps = first > 0 || (stripe.rows == 0 ? last_was_whole_ : stripe.task <= last_task_);
+            last_task_ = stripe.task;
             last_was_whole_ = stripe.rows == 0 && slice_depth == depth;
         }
     }
@@ -95,6 +95,7 @@ class stream_writer {
     const plan::memory_system& memory_;
     plan::link_context& link_;
     decltype(npu_.lut_slots()) luts_;
+    int last_task_ = -1;
     bool last_had_lut_ = false, last_was_whole_ = false;
     // These three have an entry for each kernel.
     list<operation> kernels_;
