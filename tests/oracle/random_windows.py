@@ -151,7 +151,10 @@ def resize(g, x):
     if len(x.shape) != 4 or x.dtype not in (np.int8, np.uint8, np.int16, np.float32) or math.prod(x.shape) > 3000:
         return None
     bilinear, corners = g.chance(0.6), g.chance(0.3)
-    half, factor = g.chance(0.5) and not (bilinear and corners), g.pick(2, 2, 4, 8, 1)
+    half, factor = (
+        g.chance(0.5) and not (bilinear and corners),
+        g.pick(2, 2, 4, 8, 1, 16 if math.prod(x.shape) < 700 else 2),
+    )
     size = [
         ((n - 1) * factor + 1 if corners else n * factor) if g.chance(0.8) else g.between(1, 30) for n in x.shape[1:3]
     ]
@@ -159,6 +162,26 @@ def resize(g, x):
     out = g.model.like(x, (x.shape[0], *size, x.shape[3]))
     return g.model.apply(
         names[0], [x, g.model.constant(size)], out, names[1], alignCorners=corners, halfPixelCenters=half
+    )
+
+
+@layer
+def segmentation_head(g, x):
+    if len(x.shape) != 4 or x.dtype not in (np.int8, np.uint8) or not g.quantized(x) or not (large := resize(g, x)):
+        return None
+    name, dtype = g.pick("Max", "Max", "Min"), g.pick(np.int32, np.int64)
+    inputs, out = [large, g.model.constant([3])], g.model.tensor(large.shape[:3], dtype)
+    return g.model.apply(f"ARG_{name.upper()}", inputs, out, f"Arg{name}", outputType=2 if dtype == np.int32 else 4)
+
+
+@layer
+def global_average(g, x):
+    if len(x.shape) != 4 or not g.quantized(x):
+        return None
+    out = g.model.like(x, (x.shape[0], 1, 1, x.shape[3]))
+    options = dict(padding=VALID, strideH=1, strideW=1, fusedActivationFunction=g.activation())
+    return g.model.apply(
+        "AVERAGE_POOL_2D", [x], out, "Pool2D", filterHeight=x.shape[1], filterWidth=x.shape[2], **options
     )
 
 

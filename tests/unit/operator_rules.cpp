@@ -115,7 +115,10 @@ TEST_CASE("products of matrices") {
 
 TEST_CASE("resizing, gathering and transposed convolution") {
     CHECK(unary(op::resize_bilinear{{16, 4}}, data, {1, 2, 2, 1}) == none);
-    CHECK(unary(op::resize_bilinear{{32, 4}}, data, {1, 2, 2, 1}) == names{"resize_factor"});
+    CHECK(unary(op::resize_bilinear{{32, 4}}, data, {1, 2, 2, 1}) == none);
+    CHECK(unary(op::resize_bilinear{.size = {32, 4}, .half_pixel_centers = true}, data, {1, 2, 2, 1}) ==
+          names{"resize_factor"});
+    CHECK(unary(op::resize_bilinear{{64, 4}}, data, {1, 2, 2, 1}) == names{"resize_factor"});
     CHECK(unary(op::resize_bilinear{{5, 4}}, data, {1, 2, 2, 1}) == names{"resize_factor"});
 
     for (const bool constant : {true, false}) {

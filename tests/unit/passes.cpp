@@ -152,3 +152,18 @@ TEST_CASE("fuse-activations moves clamps anywhere, and LUTs only where the back 
     }
     run_everywhere(n);
 }
+
+TEST_CASE("fuse-resize joins an ARG_MAX over the channels, if nothing else reads the image") {
+    for (const int axis : {2, 3})
+        for (const bool shared : {false, true}) {
+            net n;
+            const int large = n.apply(op::resize_bilinear{{8, 8}}, {n.input(data, {1, 2, 2, 5})});
+            n.apply(op::arg_max{{axis}}, {large}, {int32});
+            if (shared) n.g.outputs.add(large);
+            graph g = legalized(n);
+            passes::fuse_resize(g, {true});
+            CHECK(nodes_of(g) ==
+                  (axis == 3 && !shared ? names{"resized_arg_max"} : names{"RESIZE_BILINEAR", "reduce"}));
+            run_everywhere(n);
+        }
+}

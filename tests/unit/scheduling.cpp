@@ -235,3 +235,50 @@ TEST_CASE("layers with equal weights store them once, and others do not") {
         CHECK(flash_with(0) < flash_with(1) * 0.6);
     }
 }
+
+TEST_CASE("PRELU is the larger of two lines, unless a slope is above 1") {
+    const auto with_top_slope = [](int top) {
+        net n;
+        const int x = n.input(data, {1, 32, 32, 16});
+        std::vector<int> slopes(16, -40);
+        slopes[5] = top;
+        n.apply(op::prelu{}, {x, n.constant({int8, 0.01F, -10}, {16}, slopes)}, {int8, 0.03F, -50});
+        run_everywhere(n);
+        return cycles_of(n);
+    };
+    CHECK(with_top_slope(80) < with_top_slope(100) * 2 / 3);
+}
+
+TEST_CASE("ARG_MAX along the depth takes a few cycles for each value") {
+    for (const int depth : {2, 3, 21, 128}) {
+        net n;
+        n.apply(op::arg_max{{3}}, {n.input(data, {1, 40, 30, depth})}, {int32});
+        run_everywhere(n);
+        CHECK(cycles_of(n) < 40 * 30 * (3 * depth + 10));
+    }
+}
+
+TEST_CASE("a resized image that only ARG_MAX reads is never whole") {
+    net n;
+    const int large = n.apply(op::resize_bilinear{{65, 65}, true}, {n.input(legacy, {1, 5, 5, 21})});
+    n.apply(op::arg_max{{3}}, {large}, {int32});
+    run_everywhere(n);
+    CHECK(run(n, u55_128).size.sram_bytes < 65 * 65 * 21 * 2 / 3);
+}
+
+TEST_CASE("the mean of a large image sums its rows first") {
+    for (const int width : {128, 129}) {
+        net n;
+        n.apply(op::mean{{1, 2}}, {n.input(legacy, {1, 24, width, 16})}, {uint8, 0.002F, 128});
+        run_everywhere(n);
+        run_everywhere(n, bytes(static_cast<std::size_t>(24 * width * 16), std::byte{255}));
+        CHECK((cycles_of(n) < 24 * width * 16 / 3) == (width == 128));
+    }
+}
+
+TEST_CASE("a large maximum pool works along one axis at a time") {
+    net n;
+    n.apply(op::max_pool_2d{{9, 9}, {}, padding::same}, {n.input(data, {1, 20, 20, 32})});
+    run_everywhere(n);
+    CHECK(cycles_of(n) < 20 * 20 * 32 * 81 / 4 / 3);
+}

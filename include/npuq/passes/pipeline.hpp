@@ -5,6 +5,7 @@
 #include <npuq/passes/fold_dequantize.hpp>
 #include <npuq/passes/fold_padding.hpp>
 #include <npuq/passes/fuse_activations.hpp>
+#include <npuq/passes/fuse_resize.hpp>
 #include <npuq/passes/legalize.hpp>
 #include <npuq/passes/merge_luts.hpp>
 #include <npuq/passes/order_for_memory.hpp>
@@ -33,6 +34,7 @@ constexpr void for_each_integer_pass(const list<bool>& fuses_luts, auto run) {
     run("legalize", legalize<Operators>);
     run("merge-luts", merge_luts);
     run("fuse-activations", [&](graph& g) { fuse_activations(g, fuses_luts); });
+    run("fuse-resize", [&](graph& g) { fuse_resize(g, fuses_luts); });
 }
 
 }  // namespace npuq::passes

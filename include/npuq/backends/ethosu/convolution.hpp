@@ -106,4 +106,14 @@ constexpr void convolve(const lowering& to, integer::bound_convolution layer, co
     convolve_within(to, layer, in, out);
 }
 
+/// A depthwise convolution of single pixels, for the caller to give its weights and its scaling. The NPU multiplies by
+/// a constant for each channel faster so than in an elementwise operation.
+constexpr integer::bound_convolution channel_products(const shape& image) {
+    const int height = image[height_axis], width = image[width_axis], depth = image[depth_axis];
+    return {{.geometry = {image[0], {.input = height, .output = height}, {.input = width, .output = width}},
+             .input_depth = depth,
+             .groups = depth,
+             .weights = {.channels = depth}}};
+}
+
 }  // namespace npuq::ethosu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/ethosu/convolution.hpp>
 #include <npuq/backends/ethosu/integer_arithmetic.hpp>
 #include <npuq/backends/ethosu/unary.hpp>
 
@@ -58,10 +59,63 @@ constexpr void lower(const integer::plain_binary& op, const call& /*c*/, const l
                to.output().with_zero_point(0));
 }
 
-constexpr void lower(const integer::prelu& op, const call& /*c*/, const lowering& to) {
-    by_sign(to, op.positive, to.input(0), to.output(), [&](const operand& part, const operand& result) {
-        to.combine(product_times(op.negative), part, to.input(1), result);
-    });
+/// Whether the result is always the larger of what the two sides' lines give, as it is if no slope is above 1. The
+/// lines round differently, so this tries each input with the steepest slope.
+constexpr bool is_larger_line(const integer::prelu& op, const call& c) {
+    const tensor_info &in = c.input(), &slopes = c.input(1);
+    if (!slopes.is_constant || bytes_of(in.type) > 1 || in.shape != c.output().shape) return false;
+    i64 steepest = range_of(slopes.type).low;
+    for (int i = 0; i < slopes.elements(); ++i) steepest = max(steepest, c.g.integer(slopes, i));
+    steepest -= slopes.zero_point();
+    if (steepest <= 0) return true;
+    const interval stored = range_of(in.type);
+    for (i64 x = stored.low - in.zero_point(); x <= stored.high - in.zero_point(); ++x) {
+        const i64 lead = rescale(x, op.positive) - rescale(x * steepest, op.negative);
+        if (x < 0 ? lead > 0 : lead < 0) return false;
+    }
+    return true;
+}
+
+/// The line of the negative side, for every element of `in`.
+constexpr void multiply_by_slopes(const integer::prelu& op, const call& c, const lowering& to, const operand& in,
+                                  const operand& out) {
+    // With fewer pixels, fetching a scale record for each channel takes longer than the convolution saves.
+    constexpr int fewest_pixels = 256, fewest_channels = 8;
+    const tensor_info& slopes = c.input(1);
+    const int depth = in.shape.from_end(1);
+    const bool per_channel = slopes.is_constant && slopes.elements() == depth && slopes.shape.from_end(1) == depth;
+    const bool large_image = in.shape.rank() == 4 && depth >= fewest_channels && depth <= largest_extent &&
+                             in.shape[height_axis] * in.shape[width_axis] >= fewest_pixels;
+    if (!per_channel || !large_image || bytes_of(in.type) > 1 || in.shape != out.shape)
+        return to.combine(product_times(op.negative), in, to.input(1), out);
+    integer::bound_convolution layer = channel_products(in.shape);
+    layer.weights.channel_step = 1;
+    layer.weights.is_unsigned = true;
+    layer.scaling = channel_scaling::by(op.negative);
+    // Only unsigned weights may have a zero point, so the slopes count from the lowest value of their type.
+    const i64 lowest = range_of(slopes.type).low;
+    list<i64> weights(depth);
+    for (int i = 0; i < depth; ++i) weights[i] = c.g.integer(slopes, i) - lowest;
+    layer.weights.zero_point = static_cast<int>(slopes.zero_point() - lowest);
+    layer.weight_bytes = to.plan.g.keep(weights, 1);
+    convolve(to, layer, in, out);
+}
+
+constexpr void lower(const integer::prelu& op, const call& c, const lowering& to) {
+    const operand &in = to.input(), &out = to.output();
+    if (!is_larger_line(op, c))
+        return by_sign(to, op.positive, in, out, [&](const operand& part, const operand& result) {
+            multiply_by_slopes(op, c, to, part, result);
+        });
+    const operand sloped = to.plan.temporary(out.type, out.shape, out.zero_point);
+    multiply_by_slopes(op, c, to, in, sloped);
+    operand straight = in;
+    if (op.positive != multiplier{} || in.zero_point != out.zero_point) {
+        straight = to.plan.temporary(out.type, out.shape, out.zero_point);
+        amplify(to, amplifier(op.positive, no_clamp), in, straight);
+    }
+    to.combine(elementwise(elementwise_mode::max), sloped.with_zero_point(0), straight.with_zero_point(0),
+               out.with_zero_point(0));
 }
 
 }  // namespace npuq::ethosu

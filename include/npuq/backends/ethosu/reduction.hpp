@@ -1,25 +1,9 @@
 #pragma once
 
-#include <npuq/backends/ethosu/convolution.hpp>
+#include <npuq/backends/ethosu/arg_max.hpp>
 #include <npuq/backends/ethosu/integer_arithmetic.hpp>
 
 namespace npuq::ethosu {
-
-/// Pools the middle axis of [outer, length, inner] into [outer, inner]. A single slab is pooled as an image that is
-/// `height` high, which suits the NPU's 8x8 sub-kernels better than one row does.
-constexpr void pool_middle(const lowering& to, operation op, const operand& in, const operand& out, int height = 1) {
-    const int outer = in.shape[0], width = in.shape[1] / height, inner = in.shape[2];
-    for (int y = 0; y < outer; y += largest_extent)
-        for (int c = 0; c < inner; c += largest_extent) {
-            const int rows = min(largest_extent, outer - y), depth = min(largest_extent, inner - c);
-            const operand from = in.slice(0, y, rows).slice(2, c, depth),
-                          into = out.slice(0, y, rows).slice(1, c, depth);
-            op.rows = {.input = rows * height, .output = rows, .kernel_size = height};
-            op.columns = {.input = width, .output = 1, .kernel_size = width};
-            to.add(op, feature_map::of(height == 1 ? from : from.split(1, width)),
-                   feature_map::of(into.split(1, depth)));
-        }
-}
 
 /// Sums along the last axis of [..., length] into [..., 1].
 constexpr void sum_depth(const lowering& to, const operation& op, const operand& in, const operand& out) {
@@ -30,18 +14,10 @@ constexpr void sum_depth(const lowering& to, const operation& op, const operand&
     }
 }
 
-/// Sums each row of [1, rows, width, depth] into the int32 [1, rows, 1, depth]. A pool must keep its type, so this is a
-/// depthwise convolution whose weights are all 1.
+/// Sums each row of [1, rows, width, depth] into the int32 [1, rows, 1, depth].
 constexpr void sum_rows_wide(const lowering& to, const operand& in, const operand& out) {
-    const int rows = in.shape[1], width = in.shape[2], depth = in.shape[3];
-    if (depth == 1) return sum_depth(to, pooling(pooling_mode::reduce_sum), in.pick(3, 0), out.pick(3, 0));
-    const integer::convolution ones{
-        .geometry = {.rows = {.input = rows, .output = rows}, .columns = {.input = width, .kernel_size = width}},
-        .input_depth = depth,
-        .groups = depth,
-        .weights = {.channels = depth, .width = width},
-        .scaling = channel_scaling::by({})};
-    convolve(to, {ones, to.plan.g.keep(list<u8>{1})}, in, out);
+    if (in.shape[depth_axis] > 1) sum_rows(to, in, out);
+    else sum_depth(to, pooling(pooling_mode::reduce_sum), in.pick(depth_axis, 0), out.pick(depth_axis, 0));
 }
 
 /// For more values than a pool takes. Runs of them are summed to int32, and the upper half of those sums is added to
@@ -66,10 +42,13 @@ constexpr void sum_long_middle(const lowering& to, multiplier factor, const oper
 
 /// The NPU sums in a pool, and its output scale makes that a mean.
 constexpr void sum_middle(const lowering& to, multiplier factor, const operand& in, const operand& out, int height) {
-    if (in.shape[1] > largest_extent) sum_long_middle(to, factor, in, out);
+    const operation average = pooling(pooling_mode::average, to_register(factor));
+    const operand image = in.split(1, in.shape[1] / height);
+    if (suits_row_sums(image)) average_by_rows(to, average, image, out);
+    else if (in.shape[1] > largest_extent) sum_long_middle(to, factor, in, out);
     else if (in.shape[2] == 1)
         sum_depth(to, pooling(pooling_mode::reduce_sum, to_register(factor)), in.pick(2, 0), out);
-    else pool_middle(to, pooling(pooling_mode::average, to_register(factor)), in, out, height);
+    else pool_middle(to, average, in, out, height);
 }
 
 /// The minimum is the maximum with every bit flipped, before and after.
@@ -83,38 +62,7 @@ constexpr void minimum_of_middle(const lowering& to, const operand& in, const op
     to.map(flip, largest, ones, out);
 }
 
-/// Each value becomes a 16-bit key with 127 less its index in the low bits, so that the first of equal values wins.
-/// A table whose every step falls from 127 to 0 turns the largest key back into the index.
-constexpr void index_in_middle(const lowering& to, bool largest, const operand& in, const operand& out) {
-    list<int> ranks(in.shape[1]), steps(1024);
-    for (int i = 0; i < ranks.size(); ++i) ranks[i] = 127 - i;
-    for (int i = 0; i < steps.size(); ++i) steps[i] = i % 2 == 0 ? 127 : -128;
-    // The keys are made in parts, to keep them small, but not in so many that the commands grow large.
-    constexpr int usual_keys = 32 * 1024, most_parts = 32;
-    const int part = clamp(max(usual_keys / (in.shape[1] * in.shape[2]), in.shape[0] / most_parts), 1, in.shape[0]);
-    const operand keys = to.plan.temporary(element_type::int16, in.shape.with(0, part)),
-                  indices = to.plan.temporary(element_type::int16, out.shape.with(0, part));
-    const address ranked = to.plan.constant(ranks, 1);
-    operation make_keys = elementwise(largest ? elementwise_mode::add : elementwise_mode::sub),
-              choose = pooling(pooling_mode::max);
-    make_keys.second_scale = {128};
-    choose.lut = to.plan.constant(steps, 2);
-
-    const operand low_words = out.type == element_type::int64 ? out.in_parts(element_type::int32).pick(2, 0) : out;
-    for (int first = 0; first < in.shape[0]; first += part) {
-        const int count = min(part, in.shape[0] - first);
-        to.combine(make_keys, {ranked, in.type, {ranks.size(), 1}, {1, 1}}, in.slice(0, first, count),
-                   keys.slice(0, 0, count));
-        pool_middle(to, choose, keys.slice(0, 0, count), indices.slice(0, 0, count));
-        to.map(elementwise(elementwise_mode::add), indices.slice(0, 0, count), 0, low_words.slice(0, first, count));
-        if (out.type == element_type::int64)
-            to.map(elementwise(elementwise_mode::mul), indices.slice(0, 0, count), 0,
-                   out.in_parts(element_type::int32).pick(2, 1).slice(0, first, count));
-    }
-}
-
 constexpr void lower(const integer::reduce& op, const call& /*c*/, const lowering& to) {
-    constexpr int highest_pool = 256;
     const operand in = made_dense(to, to.input().permuted(op.order)).reshaped({op.outer, op.length, op.inner});
     const operand out = to.output().reshaped({op.outer, op.inner});
     const shape& image = to.input().shape;
@@ -125,8 +73,8 @@ constexpr void lower(const integer::reduce& op, const call& /*c*/, const lowerin
     switch (op.kind) {
     case reduction::max: return pool_middle(to, pooling(pooling_mode::max), stored, out.with_zero_point(0), height);
     case reduction::min: return minimum_of_middle(to, stored, out.with_zero_point(0), height);
-    case reduction::arg_max: return index_in_middle(to, true, stored, out);
-    case reduction::arg_min: return index_in_middle(to, false, stored, out);
+    case reduction::arg_max:
+    case reduction::arg_min: return find_indices(to, op.kind == reduction::arg_max, stored, out, image.from_end(2));
     default: return sum_middle(to, op.factor, in, out, height);
     }
 }

@@ -1,14 +1,17 @@
 #pragma once
 
-#include <npuq/backends/ethosu/convolution.hpp>
+#include <npuq/backends/ethosu/arg_max.hpp>
 #include <npuq/ops/resize.hpp>
+
+#include <numeric>
 
 namespace npuq::ethosu {
 
-/// 0 unless outputs lie at 1, 2, 4 or 8 even places between inputs.
+/// 0 unless outputs lie at 1, 2, 4, 8 or 16 even places between inputs. Half-pixel centers double the weights, which
+/// for 16 would then not fit 8 bits.
 constexpr int factor_of(const resize_axis& axis) {
     if (axis.output == 1 && axis.input == 1) return 1;
-    for (const int factor : {1, 2, 4, 8})
+    for (int factor = 1; factor <= (axis.half_pixel_centers ? 8 : 16); factor *= 2)
         if (axis.outputs() == factor * axis.inputs()) return factor;
     return 0;
 }
@@ -38,9 +41,10 @@ struct resize_phase {
         const int factor = factor_of(axis), parts = axis.half_pixel_centers ? 2 * factor : factor;
         const int position = axis.half_pixel_centers ? 2 * first_output + 1 - factor : first_output;
         const int past_near = position < 0 ? position + parts : position;
+        const int common = std::gcd(parts, past_near);
         return {.first_input = position < 0 ? 0 : 1,
-                .near_weight = parts - past_near,
-                .far_weight = past_near,
+                .near_weight = (parts - past_near) / common,
+                .far_weight = past_near / common,
                 .outputs = divide_up(axis.output - first_output, factor)};
     }
 
@@ -48,29 +52,52 @@ struct resize_phase {
     constexpr int total_weight() const { return near_weight + far_weight; }
 };
 
-/// With such factors all weights are small integers over a power of two, so the outputs at each place between the
-/// inputs are exactly a 2x2 depthwise convolution.
+/// Computes the rows of one phase. With such factors all weights are small integers over a power of two, so the outputs
+/// at each place between the inputs are exactly a 2x2 depthwise convolution.
+constexpr void interpolate_rows(const lowering& to, const resize_phase& y, const resize_axis& columns,
+                                const operand& padded, const operand& rows) {
+    const int depth = rows.shape[depth_axis], across = factor_of(columns);
+    for (int column = 0; column < across; ++column) {
+        const resize_phase x = resize_phase::of(columns, column);
+        const list<int> kernel{y.near_weight * x.near_weight, y.near_weight * x.far_weight,
+                               y.far_weight * x.near_weight, y.far_weight * x.far_weight};
+        const integer::convolution layer{
+            .geometry = {rows.shape[0], y.window(), x.window()},
+            .input_depth = depth,
+            .groups = depth,
+            // Every channel has the same kernel.
+            .weights =
+                {.channels = depth, .height = 2, .width = 2, .row_step = 2, .column_step = 1, .is_unsigned = true},
+            .scaling = channel_scaling::by(just_above(1.0 / (y.total_weight() * x.total_weight())), true)};
+        convolve(
+            to, {layer, to.plan.g.keep(kernel, 1)},
+            padded.slice(height_axis, y.first_input, y.outputs + 1).slice(width_axis, x.first_input, x.outputs + 1),
+            rows.slice(width_axis, column, x.outputs, across));
+    }
+}
+
 constexpr void lower(const op::resize_bilinear& op, const call& c, const lowering& to) {
     const operand padded = with_repeated_edges(to, to.input()), out = to.output().with_zero_point(0);
-    const int depth = out.shape[depth_axis], down = factor_of(op.rows(c)), across = factor_of(op.columns(c));
-    for (int row = 0; row < down; ++row)
-        for (int column = 0; column < across; ++column) {
-            const resize_phase y = resize_phase::of(op.rows(c), row), x = resize_phase::of(op.columns(c), column);
-            const list<int> kernel{y.near_weight * x.near_weight, y.near_weight * x.far_weight,
-                                   y.far_weight * x.near_weight, y.far_weight * x.far_weight};
-            const integer::convolution layer{
-                .geometry = {out.shape[0], y.window(), x.window()},
-                .input_depth = depth,
-                .groups = depth,
-                // Every channel has the same kernel.
-                .weights =
-                    {.channels = depth, .height = 2, .width = 2, .row_step = 2, .column_step = 1, .is_unsigned = true},
-                .scaling = channel_scaling::by(just_above(1.0 / (y.total_weight() * x.total_weight())), true)};
-            convolve(
-                to, {layer, to.plan.g.keep(kernel, 1)},
-                padded.slice(height_axis, y.first_input, y.outputs + 1).slice(width_axis, x.first_input, x.outputs + 1),
-                out.slice(height_axis, row, y.outputs, down).slice(width_axis, column, x.outputs, across));
-        }
+    const int down = factor_of(op.rows(c));
+    for (int row = 0; row < down; ++row) {
+        const resize_phase y = resize_phase::of(op.rows(c), row);
+        interpolate_rows(to, y, op.columns(c), padded, out.slice(height_axis, row, y.outputs, down));
+    }
+}
+
+/// The resized image never exists as a whole: the rows of each phase become indices before the next are computed.
+constexpr void lower(const integer::resized_arg_max& op, const call& /*c*/, const lowering& to) {
+    const operand padded = with_repeated_edges(to, to.input());
+    const operand out = to.output().reshaped({1, op.rows.output, op.columns.output});
+    const int down = factor_of(op.rows);
+    const operand band =
+        to.plan.temporary(padded.type, {1, divide_up(op.rows.output, down), op.columns.output, padded.shape.back()});
+    const depth_tournament tournament{to, op.largest, band.shape, most_key_parts / down};
+    for (int row = 0; row < down; ++row) {
+        const resize_phase y = resize_phase::of(op.rows, row);
+        interpolate_rows(to, y, op.columns, padded, band.slice(height_axis, 0, y.outputs));
+        tournament.run(band.slice(height_axis, 0, y.outputs), out.slice(height_axis, row, y.outputs, down));
+    }
 }
 
 }  // namespace npuq::ethosu

@@ -4,6 +4,7 @@
 #include <npuq/ops/integer/convolution.hpp>
 #include <npuq/ops/integer/lstm.hpp>
 #include <npuq/ops/integer/reduction.hpp>
+#include <npuq/ops/integer/resize.hpp>
 #include <npuq/ops/integer/unary.hpp>
 #include <npuq/ops/moves.hpp>
 
@@ -21,8 +22,8 @@ struct copy {
     static constexpr void move(const call& /*c*/, moves& m) { m.gather(m.in[0]); }
 };
 
-using operators =
-    boost::hana::basic_tuple<add, convolution, copy, lookup, lstm, matmul, multiply, plain_binary, pool, prelu, reduce,
-                             rescale, sigmoid_or_tanh, softmax, transposed_convolution, weighted_matmul>;
+using operators = boost::hana::basic_tuple<add, convolution, copy, lookup, lstm, matmul, multiply, plain_binary, pool,
+                                           prelu, reduce, rescale, resized_arg_max, sigmoid_or_tanh, softmax,
+                                           transposed_convolution, weighted_matmul>;
 
 }  // namespace npuq::integer

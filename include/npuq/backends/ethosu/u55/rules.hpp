@@ -89,7 +89,8 @@ constexpr auto support_rules(const op::softmax& /*op*/) {
 constexpr auto support_rules(const op::resize_bilinear& /*op*/) {
     return rule_list(
         rules::data_types<1>, rules::depth,
-        rule{"resize_factor", "each axis must grow by a factor of 1, 2, 4 or 8", [](const call& c, interval) {
+        rule{"resize_factor", "each axis must grow by a factor of 1, 2, 4 or 8, or 16 without half-pixel centers",
+             [](const call& c, interval) {
         const auto op = c.as<op::resize_bilinear>();
         return unless(op.only_moves(c) || factor_of(op.rows(c)) * factor_of(op.columns(c)) > 0, "it goes from ",
                       c.input().shape, " to ", c.output().shape);
