@@ -12,6 +12,16 @@ struct overwriting {
     small_list<int, 2> inputs{};  ///< any one of them; all are positions among the operands
     int lead = 0;
     bool only_exactly = false;  ///< both must start at one address
+
+    /// For an elementwise kernel whose operands are an output and two inputs of its type, in that order.
+    static constexpr overwriting of_pair(const operand& out, const operand& a, const operand& b) {
+        overwriting result;
+        for (int position = 1; const operand& in : {a, b}) {
+            if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements()) result.inputs.add(position);
+            ++position;
+        }
+        return result;
+    }
 };
 
 /// How a kernel that can compute any range of its output rows reads and writes its first operands, which are images.

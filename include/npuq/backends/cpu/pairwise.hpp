@@ -149,13 +149,9 @@ NPUQ_INLINE_END
 template <named Function>
 constexpr void add_pairwise(const lowering& to, const Function& function, const operand& a, const operand& b,
                             const operand& out) {
-    overwriting overwrites;
-    for (int position = 1; const operand& in : {a, b}) {
-        if (in.dense() && out.dense() && in.shape.elements() == out.shape.elements()) overwrites.inputs.add(position);
-        ++position;
-    }
     const row_loops rows = row_loops::of(out, a, b, to.stripes);
-    to.add_step(pairwise<Function>{rows, function}, {out.at, a.at, b.at}, variant_for(out.type), overwrites);
+    to.add_step(pairwise<Function>{rows, function}, {out.at, a.at, b.at}, variant_for(out.type),
+                overwriting::of_pair(out, a, b));
     if (rows.striped) to.allow_stripes(rows.rows(), 0, {out, a, b});
 }
 
