@@ -8,21 +8,56 @@ namespace npuq::ethosu {
 
 inline constexpr int height_axis = 1, width_axis = 2, depth_axis = 3;
 
-/// A stride that the NPU lacks costs nothing along the width if a row of the kernel can count as one deep pixel.
+/// In one step the multipliers take so many channels of so many kernel positions, or half the positions of 16-bit data.
+inline constexpr int channels_at_once = 8, positions_at_once = 4;
+
+/// The steps for one result of a kernel, which the NPU works through in sub-kernels.
+constexpr int steps_for(int height, int width, int depth, element_type type) {
+    int steps = 0;
+    for (int top = 0; top < height; top += sub_kernel_size)
+        for (int left = 0; left < width; left += sub_kernel_size)
+            steps += divide_up(min(height - top, sub_kernel_size) * min(width - left, sub_kernel_size),
+                               positions_at_once / bytes_of(type));
+    return steps * divide_up(depth, channels_at_once);
+}
+
+/// Whether each row of the kernel is adjacent weights, which meet adjacent elements of the image.
+constexpr bool has_dense_rows(const integer::bound_convolution& layer, const operand& in) {
+    const filter& f = layer.weights;
+    return layer.geometry.columns.dilation == 1 && layer.groups == 1 && in.strides[width_axis] == f.depth &&
+           f.column_step == f.depth * f.depth_step && f.width * f.depth <= largest_extent;
+}
+
+/// Of a shallow layer, with each row of its kernel as one deep pixel.
+constexpr int folded_steps(const filter& f, element_type type) {
+    return steps_for(f.height, 1, f.width * f.depth, type);
+}
+
+/// Makes each row of the kernel one deep pixel, which needs no padding at its sides. That gives any stride along the
+/// width, and can fill the multipliers better.
 constexpr void fold_columns_into_depth(integer::bound_convolution& layer, operand& in) {
     window_axis& x = layer.geometry.columns;
     filter& f = layer.weights;
-    if (x.stride <= largest_stride || x.padded() || x.dilation > 1 || layer.groups > 1) return;
-    const bool adjacent = in.strides[width_axis] == f.depth && f.column_step == f.depth * f.depth_step;
-    if (!adjacent || x.kernel_size * f.depth > largest_extent) return;
     f.depth = layer.input_depth = in.shape[depth_axis] = x.kernel_size * f.depth;
     f.width = x.kernel_size = 1;
 }
 
-/// The multipliers take 8 channels of 4 kernel positions at a time. So where an image has few channels and a stride,
-/// that many columns count as one pixel, and zero weights fill the kernel up to whole pixels.
+/// A copy of an image with the layer's padding at its sides, which the layer then no longer has.
+constexpr operand with_padded_sides(const lowering& to, window_axis& x, const operand& in) {
+    const int width = x.before + x.input + max(x.after(), 0);
+    const operand padded = to.plan.temporary(in.type, in.shape.with(width_axis, width), in.zero_point);
+    const auto zero = static_cast<u64>(in.zero_point);
+    if (x.before > 0) fill(to, padded.slice(width_axis, 0, x.before), zero, in);
+    copy(to, in, padded.slice(width_axis, x.before, x.input));
+    if (x.after() > 0) fill(to, padded.slice(width_axis, x.before + x.input, x.after()), zero, in);
+    x.input = width;
+    x.before = 0;
+    return padded;
+}
+
+/// Where an image has few channels and a stride, that many columns count as one pixel, and zero weights fill the kernel
+/// up to whole pixels.
 constexpr void fold_stride_into_depth(integer::bound_convolution& layer, operand& in, graph& g) {
-    constexpr int channels_at_once = 8, positions_at_once = 4;
     window_axis& x = layer.geometry.columns;
     const filter old = layer.weights;
     if (x.stride == 1 || x.dilation > 1 || layer.groups > 1 || old.depth * x.stride > channels_at_once) return;
@@ -51,10 +86,38 @@ constexpr void fold_stride_into_depth(integer::bound_convolution& layer, operand
     x = {.input = in.shape[width_axis], .output = x.output, .kernel_size = width, .before = padding};
 }
 
+/// Picks the way to read a shallow image that takes the fewest steps.
+constexpr void fill_multipliers(const lowering& to, integer::bound_convolution& layer, operand& in) {
+    // The output stage takes as long as two steps, and a step takes two cycles for each pixel and 8 output channels.
+    constexpr int fewest_steps = 2, step_cycles = 2;
+    // Roughly, a copy with padding takes its three kernels, and a burst for each row or element that it moves.
+    constexpr int copy_cycles = 1000, cycles_for_each_element = 2;
+    const auto steps_of = [&](const filter& f) {
+        return max(steps_for(f.height, f.width, f.depth, in.type), fewest_steps);
+    };
+    integer::bound_convolution by_stride = layer;
+    operand strided = in;
+    fold_stride_into_depth(by_stride, strided, to.plan.g);
+    window_axis& x = layer.geometry.columns;
+    if (layer.weights.depth < channels_at_once && has_dense_rows(layer, in) && x.before >= 0) {
+        const int saved_steps = steps_of(by_stride.weights) - max(folded_steps(layer.weights, in.type), fewest_steps);
+        const i64 saved = i64{saved_steps} * step_cycles * (layer.output_shape().elements() / channels_at_once);
+        // The copy must also be small beside the output, so that it cannot make the peak much higher.
+        const bool small_input = 8 * i64{in.shape.elements()} <= layer.output_shape().elements();
+        if (x.padded() ? small_input && saved > copy_cycles + cycles_for_each_element * i64{in.shape.elements()}
+                       : saved > 0) {
+            if (x.padded()) in = with_padded_sides(to, x, in);
+            return fold_columns_into_depth(layer, in);
+        }
+    }
+    layer = by_stride;
+    in = strided;
+    if (x.stride > largest_stride && !x.padded() && has_dense_rows(layer, in)) fold_columns_into_depth(layer, in);
+}
+
 /// Each window reaches the input.
 constexpr void convolve_within(const lowering& to, integer::bound_convolution layer, operand in, const operand& out) {
-    fold_stride_into_depth(layer, in, to.plan.g);
-    fold_columns_into_depth(layer, in);
+    if (layer.groups == 1) fill_multipliers(to, layer, in);
     const int groups = layer.depthwise() ? 1 : layer.groups;
     const int depth = layer.input_depth / groups, channels = layer.weights.channels / groups;
     operation op{.kind = layer.depthwise() ? operation_kind::depthwise : operation_kind::convolution,
