@@ -26,8 +26,9 @@ constexpr address index_lut(const lowering& to) {
     return to.plan.constant(bases_and_slopes, 2);
 }
 
-/// From int16 to int32 or int64.
-constexpr void widen_indices(const lowering& to, const operand& indices, const operand& out) {
+/// Copies indices into another integer type.
+constexpr void convert_indices(const lowering& to, const operand& indices, const operand& out) {
+    if (bytes_of(out.type) == 1) return amplify(to, amplifier({}, no_clamp), indices, out);
     if (out.type != element_type::int64) return to.map(elementwise(elementwise_mode::add), indices, 0, out);
     const operand words = out.in_parts(element_type::int32);
     to.map(elementwise(elementwise_mode::add), indices, 0, words.pick(out.shape.rank(), 0));
@@ -49,7 +50,7 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
         const int count = min(part, outer - first);
         to.combine(make_keys, ranks, in.slice(0, first, count), keys.slice(0, 0, count));
         pool_middle(to, choose, keys.slice(0, 0, count), indices.slice(0, 0, count));
-        widen_indices(to, indices.slice(0, 0, count), out.slice(0, first, count));
+        convert_indices(to, indices.slice(0, 0, count), out.slice(0, first, count));
     }
 }
 
@@ -102,7 +103,7 @@ class depth_tournament {
             to_.combine(choose, keys.slice(depth_axis, 0, half), keys.slice(depth_axis, depth - half, half), winners);
             keys = winners;
         }
-        widen_indices(to_, keys.pick(depth_axis, 0), out);
+        convert_indices(to_, keys.pick(depth_axis, 0), out);
     }
 
     const lowering& to_;

@@ -86,9 +86,10 @@ constexpr void lower(const op::resize_bilinear& op, const call& c, const lowerin
 }
 
 /// The resized image never exists as a whole: the rows of each phase become indices before the next are computed.
+/// Those stay bytes until the end, so that the wide output and the keys never take memory at the same time.
 constexpr void lower(const integer::resized_arg_max& op, const call& /*c*/, const lowering& to) {
     const operand padded = with_repeated_edges(to, to.input());
-    const operand out = to.output().reshaped({1, op.rows.output, op.columns.output});
+    const operand indices = to.plan.temporary(element_type::int8, {1, op.rows.output, op.columns.output});
     const int down = factor_of(op.rows);
     const operand band =
         to.plan.temporary(padded.type, {1, divide_up(op.rows.output, down), op.columns.output, padded.shape.back()});
@@ -96,8 +97,9 @@ constexpr void lower(const integer::resized_arg_max& op, const call& /*c*/, cons
     for (int row = 0; row < down; ++row) {
         const resize_phase y = resize_phase::of(op.rows, row);
         interpolate_rows(to, y, op.columns, padded, band.slice(height_axis, 0, y.outputs));
-        tournament.run(band.slice(height_axis, 0, y.outputs), out.slice(height_axis, row, y.outputs, down));
+        tournament.run(band.slice(height_axis, 0, y.outputs), indices.slice(height_axis, row, y.outputs, down));
     }
+    convert_indices(to, indices, to.output().reshaped(indices.shape));
 }
 
 }  // namespace npuq::ethosu
