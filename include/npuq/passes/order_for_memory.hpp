@@ -36,14 +36,11 @@ class live_bytes {
     i64 now_ = 0, peak_ = 0;
 };
 
-/// Runs next, of the nodes that can run, whichever adds least, if that order needs less memory than the given one.
-/// A graph with state keeps its order, since more than its tensors orders its nodes.
-constexpr void order_for_memory(graph& g) {
-    if (has_state(g)) return;
-    const list<int> producers = g.producers();
+/// Runs next, of the nodes that can run, whichever adds least.
+constexpr list<int> greedy_order(const graph& g, const list<int>& producers) {
     list<list<int>> followers(g.nodes.size());
     list<int> missing(g.nodes.size()), ready, order;
-    live_bytes given{g}, greedy{g};
+    live_bytes live{g};
     for (int i = 0; i < g.nodes.size(); ++i) {
         for (const int t : g.nodes[i].inputs) {
             if (t == node::absent || producers[t] == node::absent) continue;
@@ -51,24 +48,78 @@ constexpr void order_for_memory(graph& g) {
             ++missing[i];
         }
         if (missing[i] == 0) ready.add(i);
-        given.run(g.nodes[i]);
     }
     constexpr int most_choices = 32;  // keeps the time linear in a wide graph
     while (!ready.empty()) {
         int best = ready.size() - 1;
         for (int i = best - 1; i >= max(ready.size() - most_choices, 0); --i)
-            if (greedy.growth(g.nodes[ready[i]]) < greedy.growth(g.nodes[ready[best]])) best = i;
+            if (live.growth(g.nodes[ready[i]]) < live.growth(g.nodes[ready[best]])) best = i;
         order.add(ready[best]);
         ready.erase(best);
-        greedy.run(g.nodes[order.back()]);
+        live.run(g.nodes[order.back()]);
         for (const int next : followers[order.back()])
             if (--missing[next] == 0) ready.add(next);
     }
+    return order;
+}
+
+/// The given order, except that a node whose outputs are no smaller than its inputs waits until they are needed.
+constexpr list<int> lazy_order(const graph& g, const list<int>& producers) {
+    list<int> order, waiting;
+    list<bool> done(g.nodes.size());
+    const auto run_with_inputs = [&](int last) {
+        for (waiting.add(last); !waiting.empty();) {
+            const int next = waiting.back(), before = waiting.size();
+            for (const int t : g.nodes[next].inputs)
+                if (t != node::absent && producers[t] != node::absent && !done[producers[t]]) waiting.add(producers[t]);
+            if (waiting.size() > before) continue;
+            waiting.erase(before - 1);
+            if (!std::exchange(done[next], true)) order.add(next);
+        }
+    };
+    for (int i = 0; i < g.nodes.size(); ++i) {
+        i64 growth = 0;
+        for (const int t : g.nodes[i].outputs) growth += g.tensors[t].bytes();
+        for (const int t : g.nodes[i].inputs)
+            if (t != node::absent && !g.tensors[t].is_constant) growth -= g.tensors[t].bytes();
+        if (growth < 0) run_with_inputs(i);
+    }
+    for (int i = 0; i < g.nodes.size(); ++i)
+        if (!done[i]) run_with_inputs(i);
+    return order;
+}
+
+/// Whether each node reads the one before it, so that there is no other order.
+constexpr bool is_chain(const graph& g) {
+    for (int i = 1; i < g.nodes.size(); ++i)
+        if (g.nodes[i - 1].outputs.empty() || !g.nodes[i].inputs.contains(g.nodes[i - 1].outputs[0])) return false;
+    return true;
+}
+
+/// Takes the best of those orders, if it needs less memory than the given one. A graph with state keeps its order,
+/// since more than its tensors orders its nodes.
+constexpr void order_for_memory(graph& g) {
+    if (is_chain(g) || has_state(g)) return;
+    const list<int> producers = g.producers();
+    const live_bytes start{g};
+    live_bytes given = start;
+    for (const node& n : g.nodes) given.run(n);
     // The given order tends to keep neighbours together, which suits cascades, so a small gain does not count.
     constexpr int least_gain = 16;  // as one part in so many
-    if (greedy.peak() >= given.peak() - given.peak() / least_gain) return;
+    i64 lowest = given.peak() - given.peak() / least_gain;
+    list<int> best;
+    const auto consider = [&](const list<int>& order) {
+        live_bytes live = start;
+        for (const int i : order) live.run(g.nodes[i]);
+        if (live.peak() >= lowest) return;
+        lowest = live.peak();
+        best = order;
+    };
+    consider(greedy_order(g, producers));
+    consider(lazy_order(g, producers));
+    if (best.empty()) return;
     list<node> nodes;
-    for (const int i : order) nodes.add(std::move(g.nodes[i]));
+    for (const int i : best) nodes.add(std::move(g.nodes[i]));
     g.nodes = std::move(nodes);
 }
 
