@@ -48,6 +48,7 @@ void declare_compiling(CLI::App& app, arguments& args) {
     app.add_option("--flash-limit", chosen.flash_limit, "Refuse a model that needs more bytes of flash")
         ->check(CLI::Range(0, npuq::limits::file_bytes));
     app.add_flag("--keep-inputs", chosen.keep_inputs, "Leave the inputs as they are during a run");
+    app.add_flag("--integer-edges", chosen.integer_edges, "Drop the float conversions at the inputs and outputs");
     app.add_flag("--caller-inputs", chosen.caller_inputs, "Leave the inputs out of the arena");
     app.add_flag_callback("--allow-cpu", [&chosen] { chosen.allow_cpu = npuq::every_operator; },
                           "Run on the CPU what the NPU cannot run");

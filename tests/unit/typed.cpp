@@ -167,3 +167,17 @@ TEST_CASE("an index outside the data is an error at run time") {
     CHECK(out[0].raw == 9);
     CHECK(!compute<op::gather{}>(out, values, tensor<i32, 1>{{3}}));
 }
+
+namespace {
+
+constexpr network in_floats{layer<op::dequantize{}>(layer<op::fully_connected{}, Fine>(
+    layer<op::quantize{}, Q>(input<tensor<float, 1, 4>>), constant<weights>, constant<bias>))};
+using WithIntegerEdges = model<in_floats, Npu, {.integer_edges = true}>;
+static_assert(std::same_as<WithIntegerEdges::input_tensor<0>, Row> && WithIntegerEdges::cpu_operators == 0);
+
+}  // namespace
+
+TEST_CASE("integer edges give a typed model quantized views") {
+    bench<in_floats, Npu, {.integer_edges = true}> b;
+    CHECK(b.gives({3, 1, -1, 1}, {8, -7}));
+}

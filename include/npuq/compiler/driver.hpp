@@ -4,6 +4,7 @@
 #include <npuq/compiler/partition.hpp>
 #include <npuq/compiler/schedule.hpp>
 #include <npuq/ops/validate.hpp>
+#include <npuq/passes/drop_float_edges.hpp>
 #include <npuq/passes/pipeline.hpp>
 
 namespace npuq::compiler {
@@ -38,7 +39,9 @@ struct driver {
         if (found.empty()) found = npuq::validate<Operators>(g);
     }
 
+    /// The model's interface is settled first, since a conversion that is dropped needs no back end.
     constexpr void partition() {
+        if (chosen.integer_edges) passes::drop_float_edges(g);
         compiler::partition<Operators, UserRules>(g, backends, chosen, found);
         observer.after_pass("partition", g);
     }

@@ -56,7 +56,7 @@ constexpr void partition(graph& g, set_of_backends auto& backends, const options
 
 constexpr int count_cpu_operators(const graph& g) {
     int count = 0;
-    for (const node& n : g.nodes) count += n.backend == 0 ? 1 : 0;
+    for (const node& n : g.nodes) count += n.backend == 0 && !n.is<integer::copy>() ? 1 : 0;
     return count;
 }
 

@@ -65,6 +65,7 @@ struct options {
     memory_timings timings{};
     bool keep_inputs = false;      ///< a run leaves its inputs as they are
     bool caller_inputs = false;    ///< the inputs are not in the arena: `run` takes them where they are
+    bool integer_edges = false;    ///< inputs and outputs that the model only converts from and to float stay quantized
     operator_set allow_cpu{};      ///< may run on the CPU when the NPU cannot run them
     operator_set allow_inexact{};  ///< may take a faster NPU form that can be off by one
 

@@ -53,6 +53,8 @@ class exporter {
         refuse_if(is_compiled(g_), "must be made from the original model, but this one is compiled already");
         refuse_if(driver_.chosen.caller_inputs,
                   "must have its inputs in the arena, so leave out the option for the caller's inputs");
+        refuse_if(driver_.chosen.integer_edges,
+                  "must keep the types of its inputs and outputs, so leave out the option for integer edges");
         refuse_if(passes::has_state(g_),
                   "cannot keep state, and this model has variables or an LSTM: compile it with npuq::model instead");
         driver_.check();
