@@ -22,6 +22,10 @@ inline nlohmann::ordered_json figures_of(const summary& s) {
             {"state_bytes", s.size.state_bytes},
             {"flash_bytes", s.size.flash_bytes},
             {"estimated_cycles", s.estimated_cycles},
+            {"floor_cycles", s.floor_cycles},
+            {"multiplier_cycles", s.floor.multipliers},
+            {"output_cycles", s.floor.output_stage},
+            {"flash_cycles", s.floor.flash},
             {"cpu_operators", s.size.cpu_operators},
             {"cpp", s.cpp}};
 }
@@ -115,7 +119,8 @@ inline void write_layer_table(std::ostream& out, const summary& s) {
     i64 most_cycles = 1;
     for (const summary::layer& layer : s.layers) most_cycles = max(most_cycles, layer.estimated_cycles);
     out << "<table><tr><th class=number>layer<th>type<th>output<th>runs"
-           "<th class=number colspan=2>estimated NPU cycles<th class=number>bytes of constants<th>why";
+           "<th class=number colspan=2>estimated NPU cycles<th class=number>floor<th class=number>bytes of "
+           "constants<th>why";
     for (const summary::layer& layer : s.layers) {
         out << "\n<tr class=" << layer.place << '>';
         out << "<td class=number>" << layer.index;
@@ -124,6 +129,7 @@ inline void write_layer_table(std::ostream& out, const summary& s) {
         out << "<td>" << layer.place;
         out << "<td class=number>" << layer.estimated_cycles;
         out << "<td><meter max=" << most_cycles << " value=" << layer.estimated_cycles << "></meter>";
+        out << "<td class=number>" << layer.floor.cycles();
         out << "<td class=number>" << layer.constant_bytes;
         out << "<td>" << escaped(layer.reason);
     }
@@ -143,6 +149,7 @@ inline std::string to_json(const summary& s) {
                                  {"place", l.place},
                                  {"reason", l.reason},
                                  {"estimated_cycles", l.estimated_cycles},
+                                 {"floor_cycles", l.floor.cycles()},
                                  {"constant_bytes", l.constant_bytes}});
     for (const summary::block& b : s.arena)
         all["arena"].push_back(
@@ -163,16 +170,17 @@ inline std::string to_text(const summary& s) {
     for (const auto& [name, value] : figures.items())
         out << std::left << std::setw(name_width) << name << host::plain_text(value) << '\n';
     const auto row = [&](const auto& index, std::string_view type, std::string_view place, const auto& cycles,
-                         const auto& bytes, std::string_view reason) {
+                         const auto& floor, const auto& bytes, std::string_view reason) {
         out << std::right << std::setw(index_width) << index << "  ";
         out << std::left << std::setw(type_width) << type << std::setw(place_width) << place;
-        out << std::right << std::setw(cycles_width) << cycles << std::setw(bytes_width) << bytes;
+        out << std::right << std::setw(cycles_width) << cycles << std::setw(cycles_width) << floor
+            << std::setw(bytes_width) << bytes;
         out << "  " << reason << '\n';
     };
     out << '\n';
-    row("layer", "type", "runs", "est. cycles", "constants", "why");
+    row("layer", "type", "runs", "est. cycles", "floor", "constants", "why");
     for (const summary::layer& l : s.layers)
-        row(l.index, l.type, l.place, l.estimated_cycles, l.constant_bytes, l.reason);
+        row(l.index, l.type, l.place, l.estimated_cycles, l.floor.cycles(), l.constant_bytes, l.reason);
     return out.str();
 }
 

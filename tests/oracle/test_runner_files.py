@@ -196,6 +196,7 @@ def test_the_report_says_where_each_layer_runs_and_why():
     assert pool["reason"] == "the window must be at most 256 high, but it is 297"
     assert pool["reason"] in result.listing
     assert (table["estimated_cycles"], table["constant_bytes"]) == (result.figures["estimated_cycles"], 256)
+    assert (table["floor_cycles"], result.figures["floor_cycles"], result.figures["output_cycles"]) == (256, 256, 64)
     assert result.figures["cpp"].endswith("{.allow_cpu = {npuq::op::max_pool_2d{}}}")
     assert max(block["offset"] + block["bytes"] for block in result.figures["arena"]) == result.figures["arena_bytes"]
 

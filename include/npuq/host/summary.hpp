@@ -3,6 +3,7 @@
 #include <npuq/front/model.hpp>
 #include <npuq/host/compilation.hpp>
 #include <npuq/host/estimate.hpp>
+#include <npuq/host/floor.hpp>
 
 #include <map>
 #include <sstream>
@@ -18,6 +19,7 @@ struct summary {
         std::string place{}, reason{};  ///< "npu", "cpu", or "none" if nothing is left of it to run
         i64 estimated_cycles = 0;       ///< of the NPU
         i64 constant_bytes = 0;
+        cycle_floor floor{};
     };
 
     /// A buffer of the arena, and the positions in `timeline` during which it holds data.
@@ -30,6 +32,10 @@ struct summary {
     std::string target, cpp;  ///< `cpp` is what follows the source in `npuq::model<...>`
     plan::statistics size;
     i64 estimated_cycles = 0;
+    cycle_floor floor{};  ///< the sums over the layers
+    /// Layers compute one after another, but their constants can be fetched ahead. So this is the larger of the floor
+    /// of the flash, and the sum of whichever of the multipliers and the output stage is slower in each layer.
+    i64 floor_cycles = 0;
     std::vector<layer> layers{};
     std::vector<block> arena{};
     std::vector<int> timeline{};  ///< the operator of each piece of work, in their order
@@ -65,6 +71,7 @@ inline std::string as_cpp(const compiler::settings& target, const std::vector<st
     }
     if (chosen.keep_inputs) fields << ", .keep_inputs = true";
     if (chosen.caller_inputs) fields << ", .caller_inputs = true";
+    if (chosen.integer_edges) fields << ", .integer_edges = true";
     for (const std::string& name : on_cpu)
         fields << (&name == on_cpu.data() ? ", .allow_cpu = {" : ", ") << name
                << (&name == &on_cpu.back() ? "{}}" : "{}");
@@ -103,6 +110,28 @@ inline i64 estimated_cycles(const compilation& compiled) {
     i64 total = 0;
     add_cycles(compiled, layers, total);
     return total;
+}
+
+/// `g` holds the integer operators. Those that Vela has compiled are not among them, and count only their constants.
+inline void add_floors(const graph& g, const compiler::settings& target, std::map<int, summary::layer>& layers,
+                       summary& whole) {
+    const ethosu::system board{target.hardware(), target.options.memory, target.options.timings};
+    for (const node& n : g.nodes) {
+        if (n.backend == 0) continue;
+        const cycle_floor own = floor_of({g, n}, i64{board.npu.macs} * board.npu.cores);
+        layers[n.index].floor.multipliers += own.multipliers;
+        layers[n.index].floor.output_stage += own.output_stage;
+    }
+    i64 computing = 0;
+    for (auto& [index, layer] : layers) {
+        if (layer.place != "npu") continue;
+        layer.floor.flash = board.memory().cycles_for(layer.constant_bytes, plan::external_port);
+        whole.floor.multipliers += layer.floor.multipliers;
+        whole.floor.output_stage += layer.floor.output_stage;
+        whole.floor.flash += layer.floor.flash;
+        computing += layer.floor.computing();
+    }
+    whole.floor_cycles = max(computing, whole.floor.flash);
 }
 
 inline std::string why_on_cpu(const compiler::settings& target, const violations& broken) {
@@ -152,6 +181,10 @@ summary summarize(graph g, const compilation& compiled) {
             own.reason = "a view of its input, or a part of another layer";
     for (const plan::buffer& b : program.buffers)
         if (b.where == plan::region::constants && layers.contains(b.node)) layers[b.node].constant_bytes += b.bytes;
+    if (target.has_npu()) {
+        if (ignored.empty() && !vela::is_compiled(g)) checker.driver.run_integer_passes();
+        add_floors(g, target, layers, result);
+    }
     for (const auto& [index, layer] : layers) result.layers.push_back(layer);
     for (const plan::allocation& a : program.arena) {
         const byte_view name = a.buffer < 0 ? byte_view{} : program.buffers[a.buffer].name;
