@@ -45,6 +45,29 @@ def gated(g, x):
 
 
 @layer
+def formula(g, x):
+    """Arithmetic on one tensor and numbers, as in an activation that is spelled out."""
+    if not g.quantized(x) or len(x.shape) > 4:
+        return None
+    terms = [x]
+    for _ in range(g.between(1, 5)):
+        a, name = terms[-1], g.pick("Add", "Sub", "Mul", "MAXIMUM", "MINIMUM")
+        scaling = (a.scale, a.zero) if name.isupper() else (a.scale * g.rng.uniform(0.3, 3), g.zero(x.dtype))
+        number = g.model.constant(np.full(g.pick((), x.shape[-1:]), g.values((), x.dtype)), x.dtype, *scaling)
+        b = number if name.isupper() else g.pick(number, number, x, g.pick(*terms))
+        if name.isupper():
+            terms.append(g.model.apply(name, [a, b], g.model.like(a, x.shape)))
+            continue
+        scale = (a.scale * reach(b) / 3 if name == "Mul" else max(a.scale, b.scale)) * g.rng.uniform(1.1, 2)
+        if not g.quantized(out := g.result(x.shape, x.dtype, scale)):
+            break
+        terms.append(
+            g.model.apply(name.upper(), g.pick([a, b], [b, a]), out, name, fusedActivationFunction=g.activation())
+        )
+    return terms[-1] if len(terms) > 1 else None
+
+
+@layer
 def extremum(g, x):
     if x.dtype == np.bool_ or len(x.shape) > 5:
         return None
@@ -66,7 +89,9 @@ def prelu(g, x):
     if not g.quantized(x) or x.dtype == np.int16 or not 0 < len(x.shape) <= 4:
         return None
     shape = g.pick(x.shape[-1:], (1,), x.shape[1:] or (1,))
-    alpha = g.model.constant(g.values(shape, x.dtype), x.dtype, g.rng.uniform(0.001, 0.01), g.zero(x.dtype))
+    alpha = g.model.constant(
+        g.values(shape, x.dtype), x.dtype, g.rng.uniform(0.001, g.pick(0.004, 0.01)), g.zero(x.dtype)
+    )
     return g.model.apply("PRELU", [x, alpha], g.result(x.shape, x.dtype, x.scale * g.rng.uniform(0.5, 2)))
 
 

@@ -175,6 +175,42 @@ def segmentation_head(g, x):
 
 
 @layer
+def shallow_convolution(g, x):
+    """The first layer of a model: an input of few channels, perhaps as uint8."""
+    if x.dtype != np.int8 or not g.quantized(x):
+        return None
+    shape = (1, g.between(1, 40), g.between(1, 40), g.pick(1, 1, 2, 3))
+    if g.chance(0.5):
+        return conv_2d(g, g.model.input(shape, x.dtype, x.scale, x.zero))
+    pixels = g.model.input(shape, np.uint8, x.scale, x.zero + 128)
+    return conv_2d(g, g.model.apply("QUANTIZE", [pixels], g.model.like(x, shape)))
+
+
+@layer
+def detection_head(g, x):
+    """The scores of some layers, joined and squashed."""
+    if len(x.shape) != 4 or x.dtype == np.int16 or not g.quantized(x):
+        return None
+    m, parts = g.model, []
+    for _ in range(g.between(1, 3)):
+        weights, bias, scale = weighted(g, x, (g.depth(), 1, 1, x.shape[3]), 0, x.shape[3])
+        shape = (*x.shape[:3], weights.shape[0])
+        out = (
+            m.like(parts[0], shape)
+            if parts and (x.dtype == np.int8 or g.chance(0.5))
+            else g.result(shape, x.dtype, scale)
+        )
+        m.apply(
+            "CONV_2D", [x, weights, bias], out, "Conv2D", strideH=1, strideW=1, dilationHFactor=1, dilationWFactor=1
+        )
+        parts.append(m.apply("RESHAPE", [out, m.constant([-1])], m.like(out, (math.prod(shape),))))
+    joined = m.apply(
+        "CONCATENATION", parts, m.like(parts[0], (sum(p.shape[0] for p in parts),)), "Concatenation", axis=0
+    )
+    return m.apply("LOGISTIC", [joined], m.tensor(joined.shape, x.dtype, 1 / 256, np.iinfo(x.dtype).min))
+
+
+@layer
 def global_average(g, x):
     if len(x.shape) != 4 or not g.quantized(x):
         return None

@@ -2,6 +2,7 @@
 #include "rules.hpp"
 
 #include <npuq/ops/validate.hpp>
+#include <npuq/passes/drop_float_edges.hpp>
 #include <npuq/passes/pipeline.hpp>
 
 using namespace test;
@@ -127,13 +128,13 @@ TEST_CASE("merge-luts joins functions that nothing else reads") {
     const int x = n.input(data, {4}), gate = n.apply(op::logistic{}, {x});
     n.apply(op::relu{}, {n.apply(op::mul{}, {x, gate}, data)}, other);
     graph g = legalized(n);
-    passes::merge_luts(g);
+    passes::merge_luts(g, {false});
     CHECK(nodes_of(g) == names{"lookup"});
     CHECK(g.nodes[0].inputs == list<int>{x});
 
     n.g.outputs.add(gate);
     g = legalized(n);
-    passes::merge_luts(g);
+    passes::merge_luts(g, {false});
     CHECK(nodes_of(g) == names{"lookup", "multiply", "rescale"});
 }
 
@@ -166,4 +167,82 @@ TEST_CASE("fuse-resize joins an ARG_MAX over the channels, if nothing else reads
                   (axis == 3 && !shared ? names{"resized_arg_max"} : names{"RESIZE_BILINEAR", "reduce"}));
             run_everywhere(n);
         }
+}
+
+TEST_CASE("merge-luts takes arithmetic with numbers, on large tensors and where LUTs are fused") {
+    for (const int length : {1023, 1024}) {
+        net n;
+        const int x = n.input(data, {length, 1}), three = n.constant(other, {1}, std::vector{12});
+        const int gate =
+            n.apply(op::minimum{}, {n.apply(op::sub{}, {three, x}, data), n.constant(data, {}, std::vector{90})});
+        n.apply(op::add{}, {n.apply(op::mul{}, {gate, x}, other), n.apply(op::tanh{}, {x})}, other);
+        for (const bool fuses_luts : {false, true}) {
+            graph g = legalized(n);
+            passes::merge_luts(g, {fuses_luts});
+            CHECK(g.nodes.size() == (fuses_luts && length == 1024 ? 1 : 5));
+        }
+        run_everywhere(n);
+    }
+}
+
+TEST_CASE("merge-luts makes a LUT of a sum with a number, if a convolution can end with that") {
+    for (const int second : {7, 8}) {
+        net n;
+        const int x = conv(n, n.input(data, {1, 32, 16, 4}), 2, 4);
+        n.apply(op::add{}, {x, n.constant(other, {2}, std::vector{7, second})}, other);
+        graph g = legalized(n);
+        passes::merge_luts(g, {true});
+        CHECK(nodes_of(g) == names{"convolution", second == 7 ? "lookup" : "add"});
+        run_everywhere(n);
+    }
+}
+
+TEST_CASE("hoist-luts moves a LUT before a CONCATENATION only if every input takes it at no cost") {
+    for (const kind second : {data, other}) {
+        net n;
+        const int scores = n.apply(op::reshape{{16}}, {conv(n, n.input(data, {1, 2, 2, 4}), 4, 4)});
+        n.apply(op::logistic{}, {n.apply(op::concatenation{0}, {scores, n.input(second, {5})}, data)});
+        graph g = legalized(n);
+        passes::hoist_luts(g, {true});
+        const bool requantizes = second.zero_point != data.zero_point;
+        CHECK(g.nodes.back().is<op::concatenation>() == requantizes);
+        CHECK(g.nodes[0].lut.entries.exists() == requantizes);
+        run_everywhere(n);
+    }
+}
+
+TEST_CASE("fold-sign-change lets a convolution read uint8, if no real value changes on the way") {
+    for (const int zero_point : {0, 1}) {
+        net n;
+        conv(n, n.apply(op::quantize{}, {n.input(legacy, {1, 4, 4, 3})}, {int8, 0.05F, zero_point}), 4, 3, 3);
+        graph g = legalized(n);
+        passes::fold_sign_change(g, {true});
+        CHECK(nodes_of(g) == (zero_point == 0 ? names{"convolution"} : names{"rescale", "convolution"}));
+        run_everywhere(n);
+    }
+}
+
+TEST_CASE("the lazy order computes a large tensor just before its reader") {
+    net n;
+    const int x = n.input(data, {1, 1, 8, 16}), early = conv(n, x, 64, 16);
+    const int narrow = conv(n, conv(n, x, 8, 16), 1, 8);
+    n.apply(op::add{}, {early, narrow}, data);
+    const graph g = valid(n);
+    CHECK(passes::lazy_order(g, g.producers()) == list<int>{1, 2, 0, 3});
+}
+
+TEST_CASE("integer edges replace only the floats that nothing else needs") {
+    net n;
+    const int sole = n.input({float32}, {64}), shared = n.input({float32}, {64});
+    const int sum =
+        n.apply(op::add{}, {n.apply(op::quantize{}, {sole}, data), n.apply(op::quantize{}, {shared}, data)}, other);
+    const int result = n.apply(op::dequantize{}, {sum}, {float32}),
+              read_again = n.apply(op::dequantize{}, {sum}, {float32});
+    n.g.outputs = {result, read_again, n.apply(op::add{}, {read_again, shared}, {float32})};
+    graph g = valid(n);
+    passes::drop_float_edges(g);
+    CHECK(g.tensors[sole].zero_point() == data.zero_point);
+    CHECK(scale_equally(g.tensors[result], g.tensors[sum]));
+    CHECK(g.tensors[shared].type == float32);
+    CHECK(g.tensors[read_again].type == float32);
 }

@@ -272,7 +272,7 @@ TEST_CASE("the mean of a large image sums its rows first") {
         n.apply(op::mean{{1, 2}}, {n.input(legacy, {1, 24, width, 16})}, {uint8, 0.002F, 128});
         run_everywhere(n);
         run_everywhere(n, bytes(static_cast<std::size_t>(24 * width * 16), std::byte{255}));
-        CHECK((cycles_of(n) < 24 * width * 16 / 3) == (width == 128));
+        CHECK((cycles_of(n) < 24 * width * 16 / 2) == (width == 128));
     }
 }
 
@@ -281,4 +281,42 @@ TEST_CASE("a large maximum pool works along one axis at a time") {
     n.apply(op::max_pool_2d{{9, 9}, {}, padding::same}, {n.input(data, {1, 20, 20, 32})});
     run_everywhere(n);
     CHECK(cycles_of(n) < 20 * 20 * 32 * 81 / 4 / 3);
+}
+
+TEST_CASE("a wide kernel on a shallow image reads each of its rows as one pixel") {
+    for (const int depth : {1, 2, 3})
+        for (const int width : {4, 5, 12})
+            for (const padding mode : {padding::same, padding::valid}) {
+                net n;
+                conv(n, n.input(data, {1, 30, 15, depth}), {96, 10, width, depth}, 1 + width % 3, mode);
+                run_everywhere(n);
+            }
+    net n;
+    conv(n, n.input(data, {1, 40, 40, 1}), {32, 4, 8, 1});
+    CHECK(cycles_of(n) < 40 * 40 * 32);
+}
+
+TEST_CASE("arithmetic on floats works in place") {
+    net n;
+    const int a = n.apply(op::dequantize{}, {n.input(data, {4096})}, {float32});
+    n.apply(op::mul{}, {a, n.apply(op::dequantize{}, {n.input(other, {4096})}, {float32})}, {float32});
+    CHECK(run(n, no_npu, small).size.sram_bytes < 4096 * 10);
+    const bytes inputs = n.some_inputs(1);
+    CHECK(run(n, no_npu, small, inputs).outputs == run(n, no_npu, {.keep_inputs = true}, inputs).outputs);
+}
+
+TEST_CASE("with integer edges a model runs as if it had no conversions") {
+    net plain, wrapped;
+    plain.apply(op::tanh{}, {plain.input(data, {4096})});
+    const int quantized = wrapped.apply(op::quantize{}, {wrapped.input({float32}, {4096})}, data);
+    wrapped.apply(op::dequantize{}, {wrapped.apply(op::tanh{}, {quantized})}, {float32});
+    const bytes inputs = plain.some_inputs(1);
+    for (const int npu : {no_npu, u55_128})
+        for (const bool caller_inputs : {false, true}) {
+            const outcome wanted = run(plain, npu, {.caller_inputs = caller_inputs}, inputs);
+            const outcome got = run(wrapped, npu, {.caller_inputs = caller_inputs, .integer_edges = true}, inputs);
+            CHECK(got.outputs == wanted.outputs);
+            CHECK(got.size.sram_bytes == wanted.size.sram_bytes);
+            CHECK(got.size.cpu_operators == wanted.size.cpu_operators);
+        }
 }

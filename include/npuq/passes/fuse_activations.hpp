@@ -8,6 +8,12 @@
 // often do so as its last step, which saves a trip through memory.
 namespace npuq::passes {
 
+/// Whether a node only gives its input another shape.
+constexpr bool only_reshapes(const call& c) {
+    return (c.n.is<op::reshape>() || c.n.is<op::squeeze>() || c.n.is<op::expand_dims>()) &&
+           scale_equally(c.input(), c.output());
+}
+
 class activation_fuser {
   public:
     /// `fuses_luts` says for each back end whether its operators can end with a LUT.
@@ -28,18 +34,7 @@ class activation_fuser {
   private:
     constexpr bool is_activation(const node& n) const {
         if (n.is<integer::lookup>()) return fuses_luts_[n.backend];
-        if (!n.is<integer::rescale>()) return false;
-        const call c{g_, n};
-        const auto line = c.as<integer::rescale>();
-        return line.positive == multiplier{} && line.negative == multiplier{} && c.input().type == c.output().type &&
-               c.input().zero_point() == c.output().zero_point();
-    }
-
-    /// Whether a node only gives its input another shape.
-    constexpr bool only_reshapes(const node& n) const {
-        const call c{g_, n};
-        return (n.is<op::reshape>() || n.is<op::squeeze>() || n.is<op::expand_dims>()) &&
-               scale_equally(c.input(), c.output());
+        return n.is<integer::rescale>() && n.attributes.as<integer::rescale>().only_clamps({g_, n});
     }
 
     /// True if an earlier node now does the activation's work, and writes its output.
@@ -47,7 +42,7 @@ class activation_fuser {
         list<int> path{activation.inputs[0]};  // the tensors back to the node that computes their values
         for (;; path.add(g_.nodes[producers_[path.back()]].inputs[0])) {
             if (readers_[path.back()] > 1 || producers_[path.back()] == node::absent) return false;
-            if (!only_reshapes(g_.nodes[producers_[path.back()]])) break;
+            if (!only_reshapes({g_, g_.nodes[producers_[path.back()]]})) break;
         }
         if (!take_activation(g_.nodes[producers_[path.back()]], activation)) return false;
 

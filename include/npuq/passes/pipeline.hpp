@@ -4,8 +4,10 @@
 #include <npuq/passes/drop_unused.hpp>
 #include <npuq/passes/fold_dequantize.hpp>
 #include <npuq/passes/fold_padding.hpp>
+#include <npuq/passes/fold_sign_change.hpp>
 #include <npuq/passes/fuse_activations.hpp>
 #include <npuq/passes/fuse_resize.hpp>
+#include <npuq/passes/hoist_luts.hpp>
 #include <npuq/passes/legalize.hpp>
 #include <npuq/passes/merge_luts.hpp>
 #include <npuq/passes/order_for_memory.hpp>
@@ -27,13 +29,16 @@ constexpr void for_each_source_pass(bool saves_memory, auto run) {
     });
 }
 
-/// These lead from there to the integer operators that the back ends lower.
+/// These lead from there to the integer operators that the back ends lower. `fuses_luts` says for each back end
+/// whether its operators can end with a LUT. Those that can are NPUs, which also take the other fused forms here.
 template <class Operators>
 constexpr void for_each_integer_pass(const list<bool>& fuses_luts, auto run) {
     run("drop-dead-channels", drop_dead_channels<Operators>);
     run("legalize", legalize<Operators>);
-    run("merge-luts", merge_luts);
+    run("fold-sign-change", [&](graph& g) { fold_sign_change(g, fuses_luts); });
+    run("merge-luts", [&](graph& g) { merge_luts(g, fuses_luts); });
     run("fuse-activations", [&](graph& g) { fuse_activations(g, fuses_luts); });
+    run("hoist-luts", [&](graph& g) { hoist_luts(g, fuses_luts); });
     run("fuse-resize", [&](graph& g) { fuse_resize(g, fuses_luts); });
 }
 

@@ -93,6 +93,14 @@ struct add {
     sum_scaling scaling{};
     clamp_range range = no_clamp;
 
+    /// Of a sum or a difference. `a` and `b` are the inputs less their zero points.
+    constexpr int apply(i64 a, i64 b, int zero_point) const {
+        const i64 first = npuq::rescale(a << scaling.headroom, scaling.first),
+                  second = npuq::rescale(b << scaling.headroom, scaling.second);
+        const i64 result = npuq::rescale(what == arithmetic::add ? first + second : first - second, scaling.result);
+        return static_cast<int>(clamp(result + zero_point, range.low, range.high));
+    }
+
     static constexpr bool takes_views(const call& /*c*/) { return true; }
     constexpr bool takes_activation() const { return what != arithmetic::squared_difference; }
 
@@ -109,6 +117,11 @@ struct multiply {
 
     multiplier factor{};
     clamp_range range = no_clamp;
+
+    /// `a` and `b` are the inputs less their zero points.
+    constexpr int apply(i64 a, i64 b, int zero_point) const {
+        return static_cast<int>(clamp(npuq::rescale(a * b, factor) + zero_point, range.low, range.high));
+    }
 
     static constexpr bool takes_views(const call& /*c*/) { return true; }
     static constexpr bool takes_activation() { return true; }

@@ -28,6 +28,11 @@ struct rescale {
             clamp((rounds_once ? rescale_once(x, m) : npuq::rescale(x, m)) + zero_point, range.low, range.high));
     }
 
+    constexpr bool only_clamps(const call& c) const {
+        return positive == multiplier{} && negative == multiplier{} && c.input().type == c.output().type &&
+               c.input().zero_point() == c.output().zero_point();
+    }
+
     static constexpr bool takes_views(const call& /*c*/) { return true; }
     constexpr bool takes_activation() const { return positive == negative; }
 
