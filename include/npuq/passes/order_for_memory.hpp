@@ -23,17 +23,20 @@ class live_bytes {
     constexpr void run(const node& n) {
         for (const int t : n.outputs) now_ += g_.tensors[t].bytes();
         peak_ = max(peak_, now_);
+        total_ += now_;
         for (const int t : n.inputs)
             if (t != node::absent && --readers_[t] == 0 && !g_.tensors[t].is_constant) now_ -= g_.tensors[t].bytes();
     }
 
     /// Beyond the inputs.
     constexpr i64 peak() const { return peak_; }
+    /// The sum over the nodes.
+    constexpr i64 total() const { return total_; }
 
   private:
     const graph& g_;
     list<int> readers_;
-    i64 now_ = 0, peak_ = 0;
+    i64 now_ = 0, peak_ = 0, total_ = 0;
 };
 
 /// Runs next, of the nodes that can run, whichever adds least.
@@ -104,15 +107,20 @@ constexpr void order_for_memory(graph& g) {
     const live_bytes start{g};
     live_bytes given = start;
     for (const node& n : g.nodes) given.run(n);
-    // The given order tends to keep neighbours together, which suits cascades, so a small gain does not count.
+    // The given order tends to keep neighbours together, which suits cascades, so a small gain does not count. A tiny
+    // graph has no cascades. There, shorter lives at the same peak still help, since they leave fewer gaps in the
+    // arena.
     constexpr int least_gain = 16;  // as one part in so many
-    i64 lowest = given.peak() - given.peak() / least_gain;
+    constexpr int tiny_peak = 4096;
+    const bool tiny = given.peak() <= tiny_peak;
+    i64 lowest = tiny ? given.peak() : given.peak() - given.peak() / least_gain, lowest_total = given.total();
     list<int> best;
     const auto consider = [&](const list<int>& order) {
         live_bytes live = start;
         for (const int i : order) live.run(g.nodes[i]);
-        if (live.peak() >= lowest) return;
+        if (live.peak() > lowest || (live.peak() == lowest && !(tiny && live.total() < lowest_total))) return;
         lowest = live.peak();
+        lowest_total = live.total();
         best = order;
     };
     consider(greedy_order(g, producers));
