@@ -246,7 +246,8 @@ TEST_CASE("PRELU is the larger of two lines, unless a slope is above 1") {
         run_everywhere(n);
         return cycles_of(n);
     };
-    CHECK(with_top_slope(80) < with_top_slope(100) * 2 / 3);
+    CHECK(with_top_slope(80) < 32 * 32 * 16 * 2);
+    CHECK(with_top_slope(100) < 32 * 32 * 16 * 3);
 }
 
 TEST_CASE("ARG_MAX along the depth takes a few cycles for each value") {
@@ -319,4 +320,14 @@ TEST_CASE("with integer edges a model runs as if it had no conversions") {
             CHECK(got.size.sram_bytes == wanted.size.sram_bytes);
             CHECK(got.size.cpu_operators == wanted.size.cpu_operators);
         }
+}
+
+TEST_CASE("a SOFTMAX of many rows keeps its temporaries small") {
+    for (const int length : {16, 21}) {
+        net n;
+        n.apply(op::softmax{}, {n.input(data, {4001, length})});
+        run_everywhere(n);
+        CHECK(run(n, u55_128).size.sram_bytes < 4001 * length * 7 / 2);
+        CHECK(cycles_of(n) < 4001 * length * 11);
+    }
 }

@@ -101,19 +101,43 @@ constexpr void multiply_by_slopes(const integer::prelu& op, const call& c, const
     convolve(to, layer, in, out);
 }
 
+/// The line of the positive side, for every element of `in`.
+constexpr operand positive_line(const integer::prelu& op, const lowering& to, const operand& in, const operand& like) {
+    if (op.positive == multiplier{} && in.zero_point == like.zero_point) return in;
+    const operand line = to.plan.temporary(like.type, like.shape, like.zero_point);
+    amplify(to, amplifier(op.positive, no_clamp), in, line);
+    return line;
+}
+
+/// The same for 8-bit values, but the lowest value wherever `in` is negative.
+constexpr operand positive_side(const integer::prelu& op, const lowering& to, const operand& in, const operand& like) {
+    const list<int> entries = byte_table(in.type, [&](int x) {
+        return x < in.zero_point ? range_of(in.type).low
+                                 : saturate(rescale(x - in.zero_point, op.positive) + like.zero_point, in.type);
+    });
+    const operand side = to.plan.temporary(like.type, like.shape);
+    to.pass(in, side, no_clamp, to.plan.constant(entries, 1));
+    return side;
+}
+
+/// The NPU takes a maximum three times as fast as a sum. So the result is the larger of two lines where the slopes
+/// allow that. Else it is the larger of the positive side and of the negative side, which is zero for positive inputs.
 constexpr void lower(const integer::prelu& op, const call& c, const lowering& to) {
+    constexpr int fewest_for_a_lut = 1024;  // elements, on which a maximum saves what loading the LUT costs
     const operand &in = to.input(), &out = to.output();
-    if (!is_larger_line(op, c))
+    const bool two_lines = is_larger_line(op, c);
+    if (!two_lines && (bytes_of(in.type) > 1 || in.shape != out.shape || in.shape.elements() < fewest_for_a_lut))
         return by_sign(to, op.positive, in, out, [&](const operand& part, const operand& result) {
             multiply_by_slopes(op, c, to, part, result);
         });
-    const operand sloped = to.plan.temporary(out.type, out.shape, out.zero_point);
-    multiply_by_slopes(op, c, to, in, sloped);
-    operand straight = in;
-    if (op.positive != multiplier{} || in.zero_point != out.zero_point) {
-        straight = to.plan.temporary(out.type, out.shape, out.zero_point);
-        amplify(to, amplifier(op.positive, no_clamp), in, straight);
+    operand negative = in;
+    if (!two_lines) {
+        negative = to.plan.temporary(in.type, in.shape, in.zero_point);
+        to.pass(in, negative, {no_clamp.low, in.zero_point});
     }
+    const operand sloped = to.plan.temporary(out.type, out.shape, out.zero_point);
+    multiply_by_slopes(op, c, to, negative, sloped);
+    const operand straight = two_lines ? positive_line(op, to, in, out) : positive_side(op, to, in, out);
     to.combine(elementwise(elementwise_mode::max), sloped.with_zero_point(0), straight.with_zero_point(0),
                out.with_zero_point(0));
 }

@@ -9,9 +9,23 @@ namespace npuq::ethosu {
 /// Sums of 8-bit exponentials overflow from this length on.
 inline constexpr int overflowing_row = 1 << integer::softmax::sum_bits;
 
-/// As a column.
+/// As a column. A pool takes a step for each value. Among many rows it is faster to keep the larger of the lower and
+/// the upper half of each, until one value is left.
 constexpr operand row_maxima(const lowering& to, const operand& matrix) {
-    const operand maxima = to.plan.temporary(matrix.type, {matrix.shape[0], 1}, matrix.zero_point);
+    constexpr int fewest_rows = 32, fewest_elements = 512;
+    const int rows = matrix.shape[0];
+    if (rows >= fewest_rows && matrix.shape.elements() >= fewest_elements) {
+        operand left = matrix.with_zero_point(0);
+        while (left.shape[1] > 1) {
+            const int length = left.shape[1], half = divide_up(length, 2);
+            const operand larger = to.plan.temporary(matrix.type, {rows, half});
+            to.combine(elementwise(elementwise_mode::max), left.slice(1, 0, half), left.slice(1, length - half, half),
+                       larger);
+            left = larger;
+        }
+        return left.with_zero_point(matrix.zero_point);
+    }
+    const operand maxima = to.plan.temporary(matrix.type, {rows, 1}, matrix.zero_point);
     pool_middle(to, pooling(pooling_mode::max), matrix.split(1, 1), maxima);
     return maxima;
 }
@@ -100,9 +114,13 @@ constexpr void softmax_of_int16(const lowering& to, const integer::softmax& form
     on.apply(elementwise(elementwise_mode::shr), shares, on.subtract(31, headroom).reshaped(column), out);
 }
 
+/// Each value needs eight bytes of temporaries, so many rows go in parts. Each part takes some thirty kernels, and so
+/// there are few parts, and none so small that starting its kernels would take more than a twentieth of its time.
 constexpr void lower(const integer::softmax& op, const call& /*c*/, const lowering& to) {
     const int length = to.input().shape.from_end(1), rows = to.input().shape.elements() / length;
-    const int most = min(largest_extent, limits::tensor_bytes / 4 / length);
+    constexpr int fewest_elements = 8192, most_parts = 8;
+    const int parts = clamp(rows * length / fewest_elements, 1, most_parts);
+    const int most = min(divide_up(rows, parts), min(largest_extent, limits::tensor_bytes / 4 / length));
     for (int first = 0; first < rows; first += most) {
         const auto part = [&](const operand& x) {
             return x.reshaped({rows, length}).slice(0, first, min(most, rows - first));
