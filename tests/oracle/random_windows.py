@@ -179,7 +179,7 @@ def shallow_convolution(g, x):
     """The first layer of a model: an input of few channels, perhaps as uint8."""
     if x.dtype != np.int8 or not g.quantized(x):
         return None
-    shape = (1, g.between(1, 40), g.between(1, 40), g.pick(1, 1, 2, 3))
+    shape = (1, g.between(1, 40), g.pick(1, g.between(1, 40), g.between(1, 40)), g.pick(1, 1, 2, 3))
     if g.chance(0.5):
         return conv_2d(g, g.model.input(shape, x.dtype, x.scale, x.zero))
     pixels = g.model.input(shape, np.uint8, x.scale, x.zero + 128)

@@ -52,6 +52,7 @@ class backend {
                                                        const plan::builder& plan) {
         operation op = works[index];
         if (asked.rows > 0) keep_rows(op, (op.ofm.shape.height - asked.rows) / 2, asked.rows);
+        else lay_column_flat(op);
         const weight_format* shared = op.weights.exists() ? &format_of(op.weights.set, plan) : nullptr;
         return configurator<Npu>{npu_, memory_, op, shared, asked, plan.result.buffers}.run();
     }

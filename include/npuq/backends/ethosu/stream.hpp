@@ -36,6 +36,8 @@ class stream_writer {
             if (stripe.rows > 0) {
                 keep_rows(op, stripe.first_row, stripe.rows);
                 for (feature_map* map : {&op.ifm, &op.ifm2, &op.ofm}) wrap_rows(*map, link_.out.buffers);
+            } else {
+                lay_column_flat(op);
             }
             if (slice_depth < depth) {
                 op.ofm = op.ofm.channels(first, min(slice_depth, depth - first));

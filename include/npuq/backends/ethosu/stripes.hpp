@@ -3,6 +3,8 @@
 #include <npuq/backends/ethosu/operation.hpp>
 #include <npuq/plan/buffer.hpp>
 
+#include <utility>
+
 // How the scheduler sees an operation, and how one is cut into stripes.
 namespace npuq::ethosu {
 
@@ -47,6 +49,24 @@ constexpr void keep_rows(operation& op, int first, int count) {
     op.rows.input = end - begin;
     op.rows.output = count;
     op.rows.before = begin - top;
+}
+
+/// A micro-block is at least as wide as it is high, so an image of one column, as audio models have, leaves half the
+/// multipliers idle. A convolution that runs whole reads such an image as one row instead. Its weights keep their
+/// order.
+constexpr void lay_column_flat(operation& op) {
+    const auto is_column = [](const feature_map& map) {
+        return map.shape.width == 1 && !map.is_nhcwb16() && map.stride_y > 0;
+    };
+    if (!op.weights.exists() || op.ofm.shape.height == 1 || op.columns.kernel_size > 1 ||
+        op.upscale != upscale_mode::none || !is_column(op.ifm) || !is_column(op.ofm))
+        return;
+    std::swap(op.rows, op.columns);
+    for (feature_map* map : {&op.ifm, &op.ofm}) {
+        std::swap(map->shape.height, map->shape.width);
+        map->stride_x = map->stride_y;
+        map->stride_y *= map->shape.width;
+    }
 }
 
 /// Moves a map into its buffer's rows, if that has become a rolling buffer.
