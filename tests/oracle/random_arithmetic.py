@@ -145,6 +145,8 @@ def softmax(g, x):
         or not 1e-6 < x.scale < (1 if x.dtype == np.int16 else 9)
     ):
         return None
+    if g.chance(0.2):
+        x = g.model.input((*x.shape[:-1], 2), x.dtype, x.scale, x.zero)
     scaling = (1 / 32768, 0) if x.dtype == np.int16 else (1 / 256, np.iinfo(x.dtype).min)
     wide = x.dtype != np.int16 and g.chance(0.2)
     out = g.model.tensor(x.shape, np.int16, 1 / 65536, -32768) if wide else g.model.tensor(x.shape, x.dtype, *scaling)

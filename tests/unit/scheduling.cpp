@@ -331,3 +331,26 @@ TEST_CASE("a SOFTMAX of many rows keeps its temporaries small") {
         CHECK(cycles_of(n) < 4001 * length * 11);
     }
 }
+
+TEST_CASE("a SOFTMAX of two classes looks their difference up") {
+    std::vector<u8> pairs;
+    for (int value = 0; value < 256; ++value)
+        for (const int partner : {0, 127, 128, 255})
+            pairs.insert(pairs.end(), {static_cast<u8>(value), static_cast<u8>(partner)});
+    for (const element_type type : {int8, uint8})
+        for (const float scale : {0.001F, 0.0146F, 0.03F, 0.11F, 0.9F, 7.0F}) {
+            net n;
+            n.apply(op::softmax{}, {n.input({type, scale, 9}, {1024, 2})});
+            run_everywhere(n, bytes_from(pairs));
+            CHECK(cycles_of(n) < 1024 * 20);
+        }
+}
+
+TEST_CASE("an image of one column takes no longer than one of one row") {
+    net column, row;
+    conv(column, column.input(data, {1, 200, 1, 32}), {32, 9, 1, 32});
+    conv(row, row.input(data, {1, 1, 200, 32}), {32, 1, 9, 32});
+    CHECK(cycles_of(column) < cycles_of(row) * 21 / 20);
+    run_everywhere(column);
+    run_everywhere(column, {}, small);
+}

@@ -90,6 +90,54 @@ constexpr void softmax_of_bytes(const lowering& to, const integer::softmax& op, 
                  out.with_zero_point(0));
 }
 
+/// The LUTs for rows of two 8-bit values, whose results depend only on how far the one lies below the other. Each has
+/// an entry for every difference from -255 to 0, or from 0 to 255.
+struct pair_luts {
+    list<int> behind, ahead;
+
+    /// This takes the steps of kernels::softmax. `ahead` has the lowest result for no difference, which `behind` holds.
+    static constexpr pair_luts of(byte_view exponentials, int lowest) {
+        constexpr int sum_bits = integer::softmax::sum_bits, entries = 256, top = entries - 1;
+        pair_luts luts{list<int>(entries, lowest), list<int>(entries, lowest + top)};
+        const i64 larger = exponentials.element<i32>(top);
+        // The results move apart as the difference grows, so they stay saturated once they are.
+        for (int gap = 0; gap < entries; ++gap) {
+            const i64 smaller = exponentials.element<i32>(top - gap);
+            const i64 sum = shift_half_up(larger, sum_bits) + shift_half_up(smaller, sum_bits);
+            const int headroom = 32 - bits_in(static_cast<u64>(sum));
+            const i64 inverse =
+                min(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom - 1)))}, 0x7fffffff);
+            const auto share = [&](i64 exponential) {
+                const i64 steps = shift_half_up(shift_half_up(inverse * exponential, 31), sum_bits + 31 - 8 - headroom);
+                return lowest + static_cast<int>(min(steps, top));
+            };
+            luts.behind[top - gap] = share(smaller);
+            luts.ahead[gap] = gap == 0 ? lowest : share(larger);
+            if (luts.behind[top - gap] == lowest && luts.ahead[gap] == lowest + top) break;
+        }
+        return luts;
+    }
+};
+
+/// A difference has nine bits and a LUT takes eight. So each sign gets a subtraction whose clamp drops the other sign,
+/// and the result is the larger of the two.
+constexpr void softmax_of_pairs(const lowering& to, const integer::softmax& op, const operand& in, const operand& out) {
+    const interval stored = range_of(out.type);
+    const pair_luts luts = pair_luts::of(to.plan.g.bytes(op.exponentials.as_blob()), static_cast<int>(stored.low));
+    const operand others = to.plan.temporary(in.type, in.shape, in.zero_point);
+    for (const int column : {0, 1}) copy(to, in.slice(1, column, 1), others.slice(1, 1 - column, 1));
+    const auto look_up = [&](const list<int>& entries, i64 no_difference) {
+        const operand result = to.plan.temporary(out.type, out.shape);
+        operation difference = elementwise(elementwise_mode::sub);
+        difference.lut = to.plan.constant(entries, 1);
+        to.combine(difference, in, others, result.with_zero_point(static_cast<int>(no_difference)));
+        return result;
+    };
+    const operand behind = look_up(luts.behind, stored.high);
+    const operand ahead = look_up(luts.ahead, stored.low);
+    to.combine(elementwise(elementwise_mode::max), behind, ahead, out.with_zero_point(0));
+}
+
 constexpr void softmax_of_int16(const lowering& to, const integer::softmax& form, const operand& in,
                                 const operand& out) {
     const integer_arithmetic on{to};
@@ -118,6 +166,8 @@ constexpr void softmax_of_int16(const lowering& to, const integer::softmax& form
 /// there are few parts, and none so small that starting its kernels would take more than a twentieth of its time.
 constexpr void lower(const integer::softmax& op, const call& /*c*/, const lowering& to) {
     const int length = to.input().shape.from_end(1), rows = to.input().shape.elements() / length;
+    if (length == 2 && bytes_of(to.output().type) == 1 && to.input().type == to.output().type)
+        return softmax_of_pairs(to, op, to.input().reshaped({rows, length}), to.output().reshaped({rows, length}));
     constexpr int fewest_elements = 8192, most_parts = 8;
     const int parts = clamp(rows * length / fewest_elements, 1, most_parts);
     const int most = min(divide_up(rows, parts), min(largest_extent, limits::tensor_bytes / 4 / length));
