@@ -151,7 +151,10 @@ def resize(g, x):
     if len(x.shape) != 4 or x.dtype not in (np.int8, np.uint8, np.int16, np.float32) or math.prod(x.shape) > 3000:
         return None
     bilinear, corners = g.chance(0.6), g.chance(0.3)
-    half, factor = g.chance(0.5) and not (bilinear and corners), g.pick(2, 2, 4, 8, 1)
+    half, factor = (
+        g.chance(0.5) and not (bilinear and corners),
+        g.pick(2, 2, 4, 8, 1, 16 if math.prod(x.shape) < 700 else 2),
+    )
     size = [
         ((n - 1) * factor + 1 if corners else n * factor) if g.chance(0.8) else g.between(1, 30) for n in x.shape[1:3]
     ]
@@ -159,6 +162,62 @@ def resize(g, x):
     out = g.model.like(x, (x.shape[0], *size, x.shape[3]))
     return g.model.apply(
         names[0], [x, g.model.constant(size)], out, names[1], alignCorners=corners, halfPixelCenters=half
+    )
+
+
+@layer
+def segmentation_head(g, x):
+    if len(x.shape) != 4 or x.dtype not in (np.int8, np.uint8) or not g.quantized(x) or not (large := resize(g, x)):
+        return None
+    name, dtype = g.pick("Max", "Max", "Min"), g.pick(np.int32, np.int64)
+    inputs, out = [large, g.model.constant([3])], g.model.tensor(large.shape[:3], dtype)
+    return g.model.apply(f"ARG_{name.upper()}", inputs, out, f"Arg{name}", outputType=2 if dtype == np.int32 else 4)
+
+
+@layer
+def shallow_convolution(g, x):
+    """The first layer of a model: an input of few channels, perhaps as uint8."""
+    if x.dtype != np.int8 or not g.quantized(x):
+        return None
+    shape = (1, g.between(1, 40), g.pick(1, g.between(1, 40), g.between(1, 40)), g.pick(1, 1, 2, 3))
+    if g.chance(0.5):
+        return conv_2d(g, g.model.input(shape, x.dtype, x.scale, x.zero))
+    pixels = g.model.input(shape, np.uint8, x.scale, x.zero + 128)
+    return conv_2d(g, g.model.apply("QUANTIZE", [pixels], g.model.like(x, shape)))
+
+
+@layer
+def detection_head(g, x):
+    """The scores of some layers, joined and squashed."""
+    if len(x.shape) != 4 or x.dtype == np.int16 or not g.quantized(x):
+        return None
+    m, parts = g.model, []
+    for _ in range(g.between(1, 3)):
+        weights, bias, scale = weighted(g, x, (g.depth(), 1, 1, x.shape[3]), 0, x.shape[3])
+        shape = (*x.shape[:3], weights.shape[0])
+        out = (
+            m.like(parts[0], shape)
+            if parts and (x.dtype == np.int8 or g.chance(0.5))
+            else g.result(shape, x.dtype, scale)
+        )
+        m.apply(
+            "CONV_2D", [x, weights, bias], out, "Conv2D", strideH=1, strideW=1, dilationHFactor=1, dilationWFactor=1
+        )
+        parts.append(m.apply("RESHAPE", [out, m.constant([-1])], m.like(out, (math.prod(shape),))))
+    joined = m.apply(
+        "CONCATENATION", parts, m.like(parts[0], (sum(p.shape[0] for p in parts),)), "Concatenation", axis=0
+    )
+    return m.apply("LOGISTIC", [joined], m.tensor(joined.shape, x.dtype, 1 / 256, np.iinfo(x.dtype).min))
+
+
+@layer
+def global_average(g, x):
+    if len(x.shape) != 4 or not g.quantized(x):
+        return None
+    out = g.model.like(x, (x.shape[0], 1, 1, x.shape[3]))
+    options = dict(padding=VALID, strideH=1, strideW=1, fusedActivationFunction=g.activation())
+    return g.model.apply(
+        "AVERAGE_POOL_2D", [x], out, "Pool2D", filterHeight=x.shape[1], filterWidth=x.shape[2], **options
     )
 
 

@@ -235,3 +235,122 @@ TEST_CASE("layers with equal weights store them once, and others do not") {
         CHECK(flash_with(0) < flash_with(1) * 0.6);
     }
 }
+
+TEST_CASE("PRELU is the larger of two lines, unless a slope is above 1") {
+    const auto with_top_slope = [](int top) {
+        net n;
+        const int x = n.input(data, {1, 32, 32, 16});
+        std::vector<int> slopes(16, -40);
+        slopes[5] = top;
+        n.apply(op::prelu{}, {x, n.constant({int8, 0.01F, -10}, {16}, slopes)}, {int8, 0.03F, -50});
+        run_everywhere(n);
+        return cycles_of(n);
+    };
+    CHECK(with_top_slope(80) < 32 * 32 * 16 * 2);
+    CHECK(with_top_slope(100) < 32 * 32 * 16 * 3);
+}
+
+TEST_CASE("ARG_MAX along the depth takes a few cycles for each value") {
+    for (const int depth : {2, 3, 21, 128}) {
+        net n;
+        n.apply(op::arg_max{{3}}, {n.input(data, {1, 40, 30, depth})}, {int32});
+        run_everywhere(n);
+        CHECK(cycles_of(n) < 40 * 30 * (3 * depth + 10));
+    }
+}
+
+TEST_CASE("a resized image that only ARG_MAX reads is never whole") {
+    net n;
+    const int large = n.apply(op::resize_bilinear{{65, 65}, true}, {n.input(legacy, {1, 5, 5, 21})});
+    n.apply(op::arg_max{{3}}, {large}, {int32});
+    run_everywhere(n);
+    CHECK(run(n, u55_128).size.sram_bytes < 65 * 65 * 21 * 2 / 3);
+}
+
+TEST_CASE("the mean of a large image sums its rows first") {
+    for (const int width : {128, 129}) {
+        net n;
+        n.apply(op::mean{{1, 2}}, {n.input(legacy, {1, 24, width, 16})}, {uint8, 0.002F, 128});
+        run_everywhere(n);
+        run_everywhere(n, bytes(static_cast<std::size_t>(24 * width * 16), std::byte{255}));
+        CHECK((cycles_of(n) < 24 * width * 16 / 2) == (width == 128));
+    }
+}
+
+TEST_CASE("a large maximum pool works along one axis at a time") {
+    net n;
+    n.apply(op::max_pool_2d{{9, 9}, {}, padding::same}, {n.input(data, {1, 20, 20, 32})});
+    run_everywhere(n);
+    CHECK(cycles_of(n) < 20 * 20 * 32 * 81 / 4 / 3);
+}
+
+TEST_CASE("a wide kernel on a shallow image reads each of its rows as one pixel") {
+    for (const int depth : {1, 2, 3})
+        for (const int width : {4, 5, 12})
+            for (const padding mode : {padding::same, padding::valid}) {
+                net n;
+                conv(n, n.input(data, {1, 30, 15, depth}), {96, 10, width, depth}, 1 + width % 3, mode);
+                run_everywhere(n);
+            }
+    net n;
+    conv(n, n.input(data, {1, 40, 40, 1}), {32, 4, 8, 1});
+    CHECK(cycles_of(n) < 40 * 40 * 32);
+}
+
+TEST_CASE("arithmetic on floats works in place") {
+    net n;
+    const int a = n.apply(op::dequantize{}, {n.input(data, {4096})}, {float32});
+    n.apply(op::mul{}, {a, n.apply(op::dequantize{}, {n.input(other, {4096})}, {float32})}, {float32});
+    CHECK(run(n, no_npu, small).size.sram_bytes < 4096 * 10);
+    const bytes inputs = n.some_inputs(1);
+    CHECK(run(n, no_npu, small, inputs).outputs == run(n, no_npu, {.keep_inputs = true}, inputs).outputs);
+}
+
+TEST_CASE("with integer edges a model runs as if it had no conversions") {
+    net plain, wrapped;
+    plain.apply(op::tanh{}, {plain.input(data, {4096})});
+    const int quantized = wrapped.apply(op::quantize{}, {wrapped.input({float32}, {4096})}, data);
+    wrapped.apply(op::dequantize{}, {wrapped.apply(op::tanh{}, {quantized})}, {float32});
+    const bytes inputs = plain.some_inputs(1);
+    for (const int npu : {no_npu, u55_128})
+        for (const bool caller_inputs : {false, true}) {
+            const outcome wanted = run(plain, npu, {.caller_inputs = caller_inputs}, inputs);
+            const outcome got = run(wrapped, npu, {.caller_inputs = caller_inputs, .integer_edges = true}, inputs);
+            CHECK(got.outputs == wanted.outputs);
+            CHECK(got.size.sram_bytes == wanted.size.sram_bytes);
+            CHECK(got.size.cpu_operators == wanted.size.cpu_operators);
+        }
+}
+
+TEST_CASE("a SOFTMAX of many rows keeps its temporaries small") {
+    for (const int length : {16, 21}) {
+        net n;
+        n.apply(op::softmax{}, {n.input(data, {4001, length})});
+        run_everywhere(n);
+        CHECK(run(n, u55_128).size.sram_bytes < 4001 * length * 7 / 2);
+        CHECK(cycles_of(n) < 4001 * length * 11);
+    }
+}
+
+TEST_CASE("a SOFTMAX of two classes looks their difference up") {
+    std::vector<u8> pairs;
+    for (int value = 0; value < 256; ++value)
+        for (const int partner : {0, 127, 128, 255})
+            pairs.insert(pairs.end(), {static_cast<u8>(value), static_cast<u8>(partner)});
+    for (const element_type type : {int8, uint8})
+        for (const float scale : {0.001F, 0.0146F, 0.03F, 0.11F, 0.9F, 7.0F}) {
+            net n;
+            n.apply(op::softmax{}, {n.input({type, scale, 9}, {1024, 2})});
+            run_everywhere(n, bytes_from(pairs));
+            CHECK(cycles_of(n) < 1024 * 20);
+        }
+}
+
+TEST_CASE("an image of one column takes no longer than one of one row") {
+    net column, row;
+    conv(column, column.input(data, {1, 200, 1, 32}), {32, 9, 1, 32});
+    conv(row, row.input(data, {1, 1, 200, 32}), {32, 1, 9, 32});
+    CHECK(cycles_of(column) < cycles_of(row) * 21 / 20);
+    run_everywhere(column);
+    run_everywhere(column, {}, small);
+}

@@ -9,9 +9,23 @@ namespace npuq::ethosu {
 /// Sums of 8-bit exponentials overflow from this length on.
 inline constexpr int overflowing_row = 1 << integer::softmax::sum_bits;
 
-/// As a column.
+/// As a column. A pool takes a step for each value. Among many rows it is faster to keep the larger of the lower and
+/// the upper half of each, until one value is left.
 constexpr operand row_maxima(const lowering& to, const operand& matrix) {
-    const operand maxima = to.plan.temporary(matrix.type, {matrix.shape[0], 1}, matrix.zero_point);
+    constexpr int fewest_rows = 32, fewest_elements = 512;
+    const int rows = matrix.shape[0];
+    if (rows >= fewest_rows && matrix.shape.elements() >= fewest_elements) {
+        operand left = matrix.with_zero_point(0);
+        while (left.shape[1] > 1) {
+            const int length = left.shape[1], half = divide_up(length, 2);
+            const operand larger = to.plan.temporary(matrix.type, {rows, half});
+            to.combine(elementwise(elementwise_mode::max), left.slice(1, 0, half), left.slice(1, length - half, half),
+                       larger);
+            left = larger;
+        }
+        return left.with_zero_point(matrix.zero_point);
+    }
+    const operand maxima = to.plan.temporary(matrix.type, {rows, 1}, matrix.zero_point);
     pool_middle(to, pooling(pooling_mode::max), matrix.split(1, 1), maxima);
     return maxima;
 }
@@ -76,6 +90,54 @@ constexpr void softmax_of_bytes(const lowering& to, const integer::softmax& op, 
                  out.with_zero_point(0));
 }
 
+/// The LUTs for rows of two 8-bit values, whose results depend only on how far the one lies below the other. Each has
+/// an entry for every difference from -255 to 0, or from 0 to 255.
+struct pair_luts {
+    list<int> behind, ahead;
+
+    /// This takes the steps of kernels::softmax. `ahead` has the lowest result for no difference, which `behind` holds.
+    static constexpr pair_luts of(byte_view exponentials, int lowest) {
+        constexpr int sum_bits = integer::softmax::sum_bits, entries = 256, top = entries - 1;
+        pair_luts luts{list<int>(entries, lowest), list<int>(entries, lowest + top)};
+        const i64 larger = exponentials.element<i32>(top);
+        // The results move apart as the difference grows, so they stay saturated once they are.
+        for (int gap = 0; gap < entries; ++gap) {
+            const i64 smaller = exponentials.element<i32>(top - gap);
+            const i64 sum = shift_half_up(larger, sum_bits) + shift_half_up(smaller, sum_bits);
+            const int headroom = 32 - bits_in(static_cast<u64>(sum));
+            const i64 inverse =
+                min(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom - 1)))}, 0x7fffffff);
+            const auto share = [&](i64 exponential) {
+                const i64 steps = shift_half_up(shift_half_up(inverse * exponential, 31), sum_bits + 31 - 8 - headroom);
+                return lowest + static_cast<int>(min(steps, top));
+            };
+            luts.behind[top - gap] = share(smaller);
+            luts.ahead[gap] = gap == 0 ? lowest : share(larger);
+            if (luts.behind[top - gap] == lowest && luts.ahead[gap] == lowest + top) break;
+        }
+        return luts;
+    }
+};
+
+/// A difference has nine bits and a LUT takes eight. So each sign gets a subtraction whose clamp drops the other sign,
+/// and the result is the larger of the two.
+constexpr void softmax_of_pairs(const lowering& to, const integer::softmax& op, const operand& in, const operand& out) {
+    const interval stored = range_of(out.type);
+    const pair_luts luts = pair_luts::of(to.plan.g.bytes(op.exponentials.as_blob()), static_cast<int>(stored.low));
+    const operand others = to.plan.temporary(in.type, in.shape, in.zero_point);
+    for (const int column : {0, 1}) copy(to, in.slice(1, column, 1), others.slice(1, 1 - column, 1));
+    const auto look_up = [&](const list<int>& entries, i64 no_difference) {
+        const operand result = to.plan.temporary(out.type, out.shape);
+        operation difference = elementwise(elementwise_mode::sub);
+        difference.lut = to.plan.constant(entries, 1);
+        to.combine(difference, in, others, result.with_zero_point(static_cast<int>(no_difference)));
+        return result;
+    };
+    const operand behind = look_up(luts.behind, stored.high);
+    const operand ahead = look_up(luts.ahead, stored.low);
+    to.combine(elementwise(elementwise_mode::max), behind, ahead, out.with_zero_point(0));
+}
+
 constexpr void softmax_of_int16(const lowering& to, const integer::softmax& form, const operand& in,
                                 const operand& out) {
     const integer_arithmetic on{to};
@@ -100,9 +162,15 @@ constexpr void softmax_of_int16(const lowering& to, const integer::softmax& form
     on.apply(elementwise(elementwise_mode::shr), shares, on.subtract(31, headroom).reshaped(column), out);
 }
 
+/// Each value needs eight bytes of temporaries, so many rows go in parts. Each part takes some thirty kernels, and so
+/// there are few parts, and none so small that starting its kernels would take more than a twentieth of its time.
 constexpr void lower(const integer::softmax& op, const call& /*c*/, const lowering& to) {
     const int length = to.input().shape.from_end(1), rows = to.input().shape.elements() / length;
-    const int most = min(largest_extent, limits::tensor_bytes / 4 / length);
+    if (length == 2 && bytes_of(to.output().type) == 1 && to.input().type == to.output().type)
+        return softmax_of_pairs(to, op, to.input().reshaped({rows, length}), to.output().reshaped({rows, length}));
+    constexpr int fewest_elements = 8192, most_parts = 8;
+    const int parts = clamp(rows * length / fewest_elements, 1, most_parts);
+    const int most = min(divide_up(rows, parts), min(largest_extent, limits::tensor_bytes / 4 / length));
     for (int first = 0; first < rows; first += most) {
         const auto part = [&](const operand& x) {
             return x.reshaped({rows, length}).slice(0, first, min(most, rows - first));
