@@ -290,14 +290,14 @@ TEST_CASE("H10: every access lies in its region, and constants are not written")
 
 TEST_CASE("the simulator's long products equal those of 128 bits") {
     __extension__ using wide = __int128;
-    using ethosu::rounding_mode;
+    using simulation::rounding;
     std::mt19937_64 random{1};
     for (int round = 0; round < 100000; ++round) {
         const i64 scale = round % 3 == 0 ? 1 : static_cast<i64>(random() >> (32 + random() % 32));
         const i64 value = static_cast<i64>(random()) >> (scale == 1 ? 1 : 19) >> random() % 40;
         const int shift = static_cast<int>(random() % 64);
-        const auto mode = static_cast<rounding_mode>(random() % 3);
-        const wide exact = simulation::shift_down(wide{value} * scale, shift, mode), far = wide{1} << 40;
+        const rounding mode{static_cast<rounding::rule>(random() % 6), 1 + static_cast<int>(random() % 31)};
+        const wide exact = simulation::shift_down(wide{value} * scale, shift, mode), far = simulation::scaled_limit;
         REQUIRE(simulation::scale_down(value, scale, shift, mode) == static_cast<i64>(std::clamp(exact, -far, far)));
     }
 }

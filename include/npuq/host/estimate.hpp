@@ -2,7 +2,7 @@
 
 #include <npuq/backends/ethosu/u55/backend.hpp>
 #include <npuq/simulator/commands.hpp>
-#include <npuq/simulator/kernel.hpp>
+#include <npuq/simulator/u55/kernel.hpp>
 
 #include <cstddef>
 #include <span>
@@ -48,7 +48,7 @@ inline ethosu::kernel_cost cost_of(const kernel& k, const ethosu::system& system
                                .has_scalar = !k.reads_ifm2 && k.what == code::elementwise && !k.is_unary(),
                                .rows = axis(k.rows, k.ifm.shape.height, k.ofm.shape.height),
                                .columns = axis(k.columns, k.ifm.shape.width, k.ofm.shape.width),
-                               .upscale = k.upscale,
+                               .upscale = static_cast<ethosu::upscale_mode>(k.upscale),
                                .lut = k.lut_slot < 0 ? address{} : address{0},
                                .function = k.function == ethosu::activation_word::none
                                                ? ethosu::built_in_function::none

@@ -15,9 +15,11 @@ namespace npuq::simulation {
 
 using ethosu::code;
 
-struct command {
+/// `Code` is the enumeration of one generation's commands.
+template <class Code>
+struct basic_command {
     int offset = 0;  ///< bytes from the start of the stream, as the NPU reports its position
-    code what = code::stop;
+    Code what = Code::stop;
     int parameter = 0;
     u32 data = 0;  ///< the second word, if the command has one
 };
@@ -33,16 +35,18 @@ constexpr std::string_view name_of(code c) {
     return {};
 }
 
-struct parsed_payload {
+template <class Code>
+struct basic_payload {
     std::optional<u32> configuration;
-    list<command> commands;
+    list<basic_command<Code>> commands;
 };
 
-inline list<command> parse_stream(byte_view stream) {
-    list<command> commands;
+template <class Code>
+list<basic_command<Code>> parse_stream(byte_view stream) {
+    list<basic_command<Code>> commands;
     for (int at = 0; at < stream.size; at += 4) {
-        command next{
-            .offset = at, .what = static_cast<code>(stream.load<u16>(at)), .parameter = stream.load<u16>(at + 2)};
+        basic_command<Code> next{
+            .offset = at, .what = static_cast<Code>(stream.load<u16>(at)), .parameter = stream.load<u16>(at + 2)};
         expect(!name_of(next.what).empty(), hazard::registers, "unknown command ", stream.load<u16>(at), " at byte ",
                at);
         if (has_second_word(next.what)) {
@@ -64,14 +68,16 @@ inline constexpr ethosu::field major_and_minor_version{.shift = 20, .width = 12}
 }  // namespace driver_word
 
 /// Reads a payload as Arm's core driver does.
-inline parsed_payload parse_payload(std::span<const std::byte> payload) {
+/// `architecture` is the id word of the generation, and `name` is that in words.
+template <class Code>
+basic_payload<Code> parse_payload_for(std::span<const std::byte> payload, u32 architecture, std::string_view name) {
     namespace action = ethosu::payload;
     expect(payload.size() % 4 == 0 && payload.size() < std::size_t{2} * ethosu::largest_stream_bytes, hazard::payload,
            "a payload is whole words, and its stream is at most 16 MiB; this has ", payload.size(), " bytes");
     const byte_view bytes = view_of(payload);
     expect(bytes.size >= 4 && bytes.load<u32>(0) == action::magic, hazard::payload,
            "the payload does not start with COP1");
-    parsed_payload parsed;
+    basic_payload<Code> parsed;
     for (int at = 4; at < bytes.size;) {
         const u32 word = bytes.load<u32>(at);
         const auto what = static_cast<u32>(driver_word::action.of(word));
@@ -80,8 +86,8 @@ inline parsed_payload parse_payload(std::span<const std::byte> payload) {
             expect(at + 8 <= bytes.size, hazard::payload, "the payload ends inside its configuration");
             parsed.configuration = bytes.load<u32>(at);
             const ethosu::field version = driver_word::major_and_minor_version;
-            expect(version.of(bytes.load<u32>(at + 4)) == version.of(action::architecture), hazard::payload,
-                   "the stream is for another architecture than 1.0, that of Ethos-U55 and U65");
+            expect(version.of(bytes.load<u32>(at + 4)) == version.of(architecture), hazard::payload,
+                   "the stream is for another architecture than ", name);
             at += 8;
         } else if (what == action::stream) {
             const int length = 4 * (driver_word::length_high.of(word) << 16 | driver_word::length_low.of(word));
@@ -89,13 +95,21 @@ inline parsed_payload parse_payload(std::span<const std::byte> payload) {
             expect(length <= bytes.size - at, hazard::payload, "the payload ends inside its stream");
             expect(at % 16 == 0, hazard::alignment, "the stream starts at byte ", at, ", not on a 16-byte boundary");
             expect(parsed.commands.empty(), hazard::payload, "the payload has more than one stream");
-            parsed.commands = parse_stream(bytes.slice(at, length));
+            parsed.commands = parse_stream<Code>(bytes.slice(at, length));
             at += length;
         } else {
             expect(what == action::nothing, hazard::payload, "unknown driver action ", what);
         }
     }
     return parsed;
+}
+
+using command = basic_command<code>;
+using parsed_payload = basic_payload<code>;
+
+/// A payload for the Ethos-U55 or U65.
+inline parsed_payload parse_payload(std::span<const std::byte> payload) {
+    return parse_payload_for<code>(payload, ethosu::payload::architecture, "1.0, that of Ethos-U55 and U65");
 }
 
 }  // namespace npuq::simulation

@@ -39,15 +39,19 @@ inline text describe(const command& c) {
 }
 
 /// A line for each command of a driver payload, led by its byte offset; or the reason why it cannot be read.
-inline std::string disassemble(std::span<const std::byte> payload) {
+std::string list_commands(std::span<const std::byte> payload, auto parse, auto in_words) {
     std::string listing;
     try {
-        for (const command& c : parse_payload(payload).commands)
-            listing += format(c.offset, '\t', describe(c), '\n').view();
+        for (const auto& c : parse(payload).commands) listing += format(c.offset, '\t', in_words(c), '\n').view();
     } catch (const fault& problem) {
         listing += format("error: ", problem.words, '\n').view();
     }
     return listing;
+}
+
+/// The listing of a payload for the Ethos-U55 or U65.
+inline std::string disassemble(std::span<const std::byte> payload) {
+    return list_commands(payload, parse_payload, describe);
 }
 
 }  // namespace npuq::simulation

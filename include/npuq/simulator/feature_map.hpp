@@ -105,32 +105,36 @@ struct feature_map {
     int index(int y, int x, int c) const { return (y * shape.width + x) * shape.depth + c; }
 
     /// Every element less the zero point, in height, width, depth order.
-    list<i32> load(const memory& from) const {
-        list<i32> values(static_cast<int>(shape.elements()));
+    template <class Value = i32>
+    list<Value> load(const memory& from) const {
+        list<Value> values(static_cast<int>(shape.elements()));
         const auto copy = [&]<class T>(T) {
             for_each_line({.end = shape}, [&](const line& l) {
                 const u8* source = from.read(l.span(region)).data + (l.start - l.span(region).begin);
-                i32* target = &values[index(l.y, l.x, l.c)];
+                Value* target = &values[index(l.y, l.x, l.c)];
                 for (int pixel = 0; pixel < l.pixels; ++pixel)
                     for_each_index(l.channels, [into = target + pixel * shape.depth, bytes = source + pixel * l.step,
                                                 zero = zero_point](int i) {
                         T value;
                         std::memcpy(&value, bytes + i * int{sizeof(T)}, sizeof(T));
-                        into[i] = value - zero;
+                        into[i] = static_cast<Value>(value - zero);
                     });
             });
         };
-        if (element_bytes == 4) copy(i32{});
+        if (element_bytes == 8) copy(i64{});
+        else if (element_bytes == 4) copy(i32{});
         else if (element_bytes == 2) is_signed ? copy(i16{}) : copy(u16{});
         else is_signed ? copy(i8{}) : copy(u8{});
         return values;
     }
 
-    void store(const memory& to, const list<i32>& values) const {
+    /// Keeps the low bits of values that are too wide.
+    template <class Value>
+    void store(const memory& to, const list<Value>& values) const {
         const auto copy = [&]<class T>(T) {
             for_each_line({.end = shape}, [&](const line& l) {
                 u8* target = to.write(l.span(region)) + (l.start - l.span(region).begin);
-                const i32* source = &values[index(l.y, l.x, l.c)];
+                const Value* source = &values[index(l.y, l.x, l.c)];
                 for (int pixel = 0; pixel < l.pixels; ++pixel)
                     for_each_index(l.channels,
                                    [from = source + pixel * shape.depth, bytes = target + pixel * l.step](int i) {
@@ -139,50 +143,36 @@ struct feature_map {
                     });
             });
         };
-        if (element_bytes == 4) copy(i32{});
+        if (element_bytes == 8) copy(i64{});
+        else if (element_bytes == 4) copy(i32{});
         else if (element_bytes == 2) copy(u16{});
         else copy(u8{});
     }
 };
 
-/// The type and zero point of a port, which a scalar operand has too.
-inline feature_map read_format(const register_file& registers, ethosu::port port) {
-    using namespace ethosu;
-    const bool is_ofm = port == port::ofm;
-    const int bits = registers.parameter(is_ofm ? code::ofm_precision : at_port(code::ifm_precision, port));
-    const int size = (is_ofm ? precision::output_size : precision::input_size).of(bits);
-    expect(size <= 2 && precision::bricks.of(bits) <= 1, hazard::registers, "a precision register holds ", bits);
-    feature_map map;
-    map.element_bytes = 1 << size;
-    map.is_signed = precision::is_signed.of(bits) != 0;
-    map.nhcwb16 = precision::bricks.of(bits) != 0;
-    map.zero_point =
-        registers.sample(is_ofm ? code::ofm_zero_point : at_port(code::ifm_zero_point, port), map.is_signed);
-    if (!is_ofm && map.element_bytes == 4) map.zero_point = 0;
-    return map;
-}
-
-inline feature_map read_map(const register_file& registers, ethosu::port port, volume shape) {
+/// Gives `map`, which has its type and format already, a shape and the tiles in the registers of one port.
+template <class Code>
+feature_map read_tiles(const basic_register_file<Code>& registers, auto port, feature_map map, volume shape) {
     expect(shape.elements() <= max_elements, hazard::memory, "a feature map has ", shape.elements(), " elements");
-    feature_map map = read_format(registers, port);
+
     map.shape = shape;
-    map.region = registers.parameter(at_port(code::ifm_region, port), region_numbers);
-    map.left_width = min(registers.count(at_port(code::ifm_width0_m1, port)), shape.width);
-    map.left_height = min(registers.count(at_port(code::ifm_height0_m1, port)), shape.height);
-    if (map.left_width < shape.width) map.right_height = registers.count(at_port(code::ifm_height1_m1, port));
-    map.stride_y = registers.stride(at_port(code::ifm_stride_y, port));
-    if (map.nhcwb16) map.stride_c = registers.stride(at_port(code::ifm_stride_c, port));
-    else map.stride_x = registers.stride(at_port(code::ifm_stride_x, port));
+    map.region = registers.parameter(at_port(Code::ifm_region, port), region_numbers);
+    map.left_width = min(registers.count(at_port(Code::ifm_width0_m1, port)), shape.width);
+    map.left_height = min(registers.count(at_port(Code::ifm_height0_m1, port)), shape.height);
+    if (map.left_width < shape.width) map.right_height = registers.count(at_port(Code::ifm_height1_m1, port));
+    map.stride_y = registers.stride(at_port(Code::ifm_stride_y, port));
+    if (map.nhcwb16) map.stride_c = registers.stride(at_port(Code::ifm_stride_c, port));
+    else map.stride_x = registers.stride(at_port(Code::ifm_stride_x, port));
     i64 address_bits = map.stride_y | map.stride_x | map.stride_c;
     for (const int y : {0, shape.height - 1})
         for (const int x : {0, shape.width - 1}) {
             const int tile = map.tile_at(y, x);
-            map.bases[tile] = registers.address(at_port(code::ifm_base0, port, tile));
+            map.bases[tile] = registers.address(at_port(Code::ifm_base0, port, tile));
             address_bits |= map.bases[tile];
         }
     const int alignment = map.nhcwb16 ? alignment_bytes : map.element_bytes;
     expect(address_bits % alignment == 0, hazard::alignment, "the bases and strides of ",
-           name_of(at_port(code::ifm_base0, port)), " must be multiples of ", alignment);
+           name_of(at_port(Code::ifm_base0, port)), " must be multiples of ", alignment);
     return map;
 }
 

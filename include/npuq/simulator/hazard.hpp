@@ -4,10 +4,10 @@
 
 namespace npuq::simulation {
 
-/// What a stream can do wrong. From `shram` on, the value is the number that docs/simulator.md gives the hazard.
+/// What a stream can do wrong. From `buffers` on, the value is the number that docs/simulator.md gives the hazard.
 enum class hazard : int {
     payload,
-    shram,
+    buffers,
     block_shape,
     block_dependency,
     waits,
@@ -17,6 +17,10 @@ enum class hazard : int {
     cores,
     registers,
     memory,
+    chains,
+    kept_accumulators,
+    transposition,
+    resize,
 };
 
 /// Thrown inside the simulator, and turned into a status before it leaves.

@@ -1,23 +1,32 @@
 #pragma once
 
-#include <npuq/base/device.hpp>
+#include <npuq/simulator/basic_machine.hpp>
 #include <npuq/simulator/disassembler.hpp>
-#include <npuq/simulator/elementwise.hpp>
-#include <npuq/simulator/pipeline.hpp>
-#include <npuq/simulator/shram.hpp>
+#include <npuq/simulator/u55/dependencies.hpp>
+#include <npuq/simulator/u55/elementwise.hpp>
+#include <npuq/simulator/u55/shram.hpp>
+#include <npuq/simulator/u55/weights.hpp>
 #include <npuq/simulator/windows.hpp>
 
-#include <cstring>
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 namespace npuq::simulation {
 
-/// The state of the NPU during one stream.
+/// The state of an Ethos-U55 or U65 during one stream.
 class execution {
   public:
-    execution(const ethosu::hardware& npu, const job& work, weight_cache& weights)
-        : npu_(npu), tolerates_races_(work.from_vela), memory_(work), weights_(weights), shram_(npu), running_(npu) {}
+    using hardware = ethosu::hardware;
+
+    static parsed_payload parse(std::span<const std::byte> payload) { return parse_payload(payload); }
+    static text in_words(const command& c) { return describe(c); }
+
+    /// Whether a command does more than to store a value.
+    static bool acts(const command& c) { return !sets_register(c.what) || c.what == code::parallel_mode; }
+
+    execution(const hardware& npu, const job& work, weight_cache& weights, race_policy& races)
+        : npu_(npu), races_(races), memory_(work), weights_(weights), shram_(npu), running_(npu.dmas_in_flight) {}
 
     void run(const command& c) {
         switch (c.what) {
@@ -38,21 +47,7 @@ class execution {
         }
     }
 
-    /// The first race that was tolerated since the last call.
-    std::optional<fault> take_race() { return std::exchange(race_, std::nullopt); }
-
   private:
-    /// A race is a hazard between commands that may overlap in time. The simulator runs them in program order, so it
-    /// can go on after one. It does for Vela's streams, since files with such races ship on boards.
-    void check_for_race(std::invocable auto check) {
-        try {
-            check();
-        } catch (const fault& race) {
-            if (!tolerates_races_) throw;
-            if (!race_) race_ = race;
-        }
-    }
-
     bool is_u65() const { return npu_.product == 1; }
 
     void run_kernel(const command& c) {
@@ -64,11 +59,11 @@ class execution {
         shram_.check_layout(k, registers_);
         const int dependency = registers_.parameter(code::blockdep, {0, ethosu::largest_block_dependency});
         if (previous_ && running_.kernel_running())
-            check_for_race([&] { check_block_dependency(*previous_, k, dependency, npu_); });
+            races_.check([&] { check_block_dependency(*previous_, k, dependency, npu_); });
         accesses touched = accesses_of(k, c.offset);
         check_self_overlap(k, touched.writes);
-        check_for_race([&] { running_.start_kernel(std::move(touched)); });
-        k.ofm.store(memory_, compute(k, output_stage{k, registers_, memory_, shram_.use(k)}));
+        races_.check([&] { running_.start_kernel(std::move(touched)); });
+        k.ofm.store(memory_, compute(k, output_stage{read_output_steps(k, registers_, memory_, shram_.use(k))}));
         previous_ = k;
     }
 
@@ -88,8 +83,12 @@ class execution {
         if (k.what == code::elementwise) return elementwise(k, registers_, memory_, stage);
         const int bits =
             registers_.parameter(code::acc_format) == static_cast<int>(ethosu::accumulator_format::int40) ? 40 : 32;
-        return k.has_weights() ? convolve(k, memory_, weights_.find(k, memory_, npu_), stage, bits)
-                               : pool(k, memory_, stage, bits);
+        const accumulators sums{.bits = bits, .stage = &stage};
+        if (k.has_weights()) return convolve(k, memory_, find_weights(weights_, k, memory_, npu_), sums);
+        if (k.is(pooling_mode::max)) return pool(k, memory_, reduction::max, sums);
+        if (k.is(pooling_mode::reduce_sum)) return pool(k, memory_, reduction::sum_of_channels, sums);
+        // With padding the NPU divides by the count itself; without, the stream's scale does.
+        return pool(k, memory_, k.padded() ? reduction::average : reduction::sum, sums);
     }
 
     void run_dma(const command& c) {
@@ -108,15 +107,14 @@ class execution {
         accesses touched{.offset = c.offset};
         touched.reads.add(source);
         touched.writes.add(target);
-        check_for_race([&] { running_.start_dma(std::move(touched)); });
+        races_.check([&] { running_.start_dma(std::move(touched)); });
         const byte_view bytes = memory_.read(source);
         if (to_shram) shram_.load_lut(target, bytes);
         else std::copy_n(bytes.data, bytes.size, memory_.write(target));
     }
 
     ethosu::hardware npu_;
-    bool tolerates_races_;
-    std::optional<fault> race_;
+    race_policy& races_;
     memory memory_;
     weight_cache& weights_;
     register_file registers_;
@@ -125,50 +123,10 @@ class execution {
     std::optional<kernel> previous_;
 };
 
-/// A simulated Ethos-U whose configuration is chosen at run time. It knows only the bytes of the job.
-class machine {
+/// A simulated Ethos-U55 or U65.
+class machine : public basic_machine<execution> {
   public:
-    explicit machine(const ethosu::hardware& npu) : npu_(npu) {}
-
-    /// The message of a failure is valid until the next call.
-    status invoke(const job& work) {
-        text position;
-        try {
-            const parsed_payload payload = parse_payload(work.payload);
-            expect(!payload.configuration || npu_.accepts(*payload.configuration), hazard::payload,
-                   "the stream was compiled for another NPU than ", npu_.name);
-            execution state{npu_, work, weights_};
-            for (const command& c : payload.commands) {
-                if (!sets_register(c.what) || c.what == code::parallel_mode)
-                    position = format(describe(c), " at byte ", c.offset, ": ");
-                expect((c.what == code::stop) == (&c == &payload.commands.back()), hazard::registers,
-                       "the last command, and no other, must be STOP");
-                state.run(c);
-                if (const std::optional<fault> race = state.take_race(); race && race_.empty())
-                    race_ = in_words(position, *race);
-            }
-            expect(!payload.commands.empty(), hazard::payload, "the payload has no commands");
-            return {};
-        } catch (const fault& problem) {
-            message_ = in_words(position, problem);
-            return position.empty() ? status::not_started(message_.data()) : status::failure(message_.data());
-        }
-    }
-
-    /// The first hazard of the kinds H3 and H4 in any stream from Vela that has run. Empty if there was none. Such a
-    /// stream runs in program order and succeeds, but on a board its result may depend on timing.
-    std::string_view tolerated_hazard() const { return race_.view(); }
-
-  private:
-    static text in_words(const text& position, const fault& problem) {
-        text words = format(position, problem.words);
-        if (problem.kind != hazard::payload) words << " (H" << static_cast<int>(problem.kind) << ')';
-        return words;
-    }
-
-    ethosu::hardware npu_;
-    weight_cache weights_;
-    text message_, race_;
+    using basic_machine::basic_machine;
 };
 
 }  // namespace npuq::simulation

@@ -44,6 +44,10 @@ class footprint {
         }
     }
 
+    void add(const footprint& other) {
+        for (const extent& part : other.parts_) add(part);
+    }
+
     bool meets(const footprint& other) const {
         const list<extent>& a = in_order();
         const list<extent>& b = other.in_order();

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <npuq/simulator/kernel.hpp>
+#include <npuq/simulator/broadcast.hpp>
+#include <npuq/simulator/geometry.hpp>
 
 #include <deque>
 #include <optional>
@@ -22,12 +23,20 @@ struct accesses {
 /// if the stream's waits rule out every conflict between them.
 class in_flight {
   public:
-    explicit in_flight(const ethosu::hardware& npu) : max_dmas_(npu.dmas_in_flight) {}
+    explicit in_flight(int max_dmas) : max_dmas_(max_dmas) {}
 
     void start_kernel(accesses next) {
         refuse_conflict(next, dmas_, "DMA_WAIT");
         kernels_.push_back(std::move(next));
         wait_for_kernels(ethosu::kernels_in_flight);
+    }
+
+    /// Adds the next operation of a chain to the kernel that started last.
+    void extend_kernel(const accesses& next) {
+        refuse_conflict(next, dmas_, "DMA_WAIT");
+        if (kernels_.empty()) kernels_.push_back({.offset = next.offset});
+        kernels_.back().reads.add(next.reads);
+        kernels_.back().writes.add(next.writes);
     }
 
     void start_dma(accesses next) {
@@ -56,15 +65,9 @@ class in_flight {
     std::deque<accesses> kernels_, dmas_;
 };
 
-inline volume block_counts(const kernel& k) {
-    const volume& shape = k.ofm.shape;
-    return {divide_up(shape.height, k.block.height), divide_up(shape.width, k.block.width),
-            divide_up(shape.depth, k.block.depth)};
-}
-
 /// Blocks go along the depth first, then the width, then the height. An index outside the OFM gives an empty box.
-inline box ofm_block(const kernel& k, i64 index) {
-    const volume counts = block_counts(k);
+inline box ofm_block(const kernel_geometry& k, i64 index) {
+    const volume counts = k.block_counts();
     if (index < 0 || index >= counts.elements()) return {.end = {0, 0, 0}};
     const volume at{static_cast<int>(index / counts.depth / counts.width) * k.block.height,
                     static_cast<int>(index / counts.depth % counts.width) * k.block.width,
@@ -75,56 +78,71 @@ inline box ofm_block(const kernel& k, i64 index) {
              min(at.depth + k.block.depth, shape.depth)}};
 }
 
-/// What job `index` reads. A job is one OFM block, or one slice of the IFM's depth for a block that sums over it.
-inline footprint job_reads(const kernel& k, int index) {
-    const int slice = k.ifm_block_depth(), slices = k.sums_depth() ? divide_up(k.ifm.shape.depth, slice) : 1;
+/// A job is one OFM block, or for a block that sums over the IFM's depth one slice of that.
+struct job_area {
+    box ofm, ifm;
+
+    bool exists() const { return ofm.end.depth > 0; }
+};
+
+/// `slice` is the depth of a slice, or 0 if each OFM channel comes from the same IFM channel.
+inline job_area area_of_job(const kernel_geometry& k, int index, int slice) {
+    const int slices = slice == 0 ? 1 : divide_up(k.ifm.shape.depth, slice);
     const box out = ofm_block(k, index / slices);
-    footprint bytes;
-    if (out.end.depth == 0) return bytes;
     const int factor = k.upscale_factor();
     box in{{(out.begin.height * k.rows.stride - k.rows.pad_before) / factor,
             (out.begin.width * k.columns.stride - k.columns.pad_before) / factor, out.begin.depth},
            {divide_up(k.rows.span(out.end.height) - k.rows.pad_before, factor),
             divide_up(k.columns.span(out.end.width) - k.columns.pad_before, factor), out.end.depth}};
-    if (k.sums_depth()) {
+    if (slice != 0) {
         in.begin.depth = index % slices * slice;
         in.end.depth = in.begin.depth + slice;
     }
-    k.ifm.add_to(bytes, in);
-    if (k.reads_ifm2) {
-        const volume& shape = k.ifm2.shape;
-        const volume begin{min(out.begin.height, shape.height - 1), min(out.begin.width, shape.width - 1),
-                           min(out.begin.depth, shape.depth - 1)};
-        k.ifm2.add_to(bytes, {begin, out.end});
-    }
-    return bytes;
+    return {.ofm = out, .ifm = in};
 }
 
 /// With BLOCKDEP n, job i of a kernel may start while the last n - i blocks of the one before are unwritten.
-inline void check_block_dependency(const kernel& before, const kernel& next, int allowed, const ethosu::hardware& npu) {
-    expect(allowed == 0 || !npu.tables_share_banks() || before.lut_slot < 0 || next.lut_slot >= 0, hazard::lut,
-           "it overwrites the table that the operation before still uses: BLOCKDEP must be 0");
+/// `add_writes(bytes, block)` adds what that one writes for a block, and `job_reads(i)` is what job i reads.
+void check_jobs(const kernel_geometry& before, int allowed, auto add_writes, auto job_reads) {
     for (int job = 0; job < allowed; ++job) {
         footprint unwritten;
         for (int back = 1; back <= allowed - job; ++back)
-            before.ofm.add_to(unwritten, ofm_block(before, block_counts(before).elements() - back));
-        expect(!job_reads(next, job).meets(unwritten), hazard::block_dependency, "with BLOCKDEP ", allowed, " its job ",
-               job, " may read what the operation before has not yet written");
+            add_writes(unwritten, ofm_block(before, before.block_counts().elements() - back));
+        expect(!job_reads(job).meets(unwritten), hazard::block_dependency, "with BLOCKDEP ", allowed, " its job ", job,
+               " may read what the operation before has not yet written");
     }
 }
 
-/// The only overlap of an operation with itself that is known to be safe is an elementwise one exactly in place.
-inline void check_self_overlap(const kernel& k, const footprint& written) {
-    const auto check = [&](feature_map read) {
-        read.zero_point = k.ofm.zero_point;
-        read.is_signed = k.ofm.is_signed;
-        const bool pointwise =
-            !k.has_weights() && k.rows.dilated_size * k.columns.dilated_size == 1 && k.upscale_factor() == 1;
-        expect((pointwise && read == k.ofm) || !read.bytes().meets(written), hazard::block_dependency,
-               "its output overlaps its input, and not exactly in place");
-    };
-    check(k.ifm);
-    if (k.reads_ifm2) check(k.ifm2);
+/// The only overlap of an operation with itself that is known to be safe is exactly in place, where the operation is
+/// `pointwise`: each OFM element comes from the same element of the operand. `written` is the OFM's bytes.
+inline void check_overlap(feature_map operand, const feature_map& ofm, const footprint& written, bool pointwise) {
+    operand.zero_point = ofm.zero_point;
+    operand.is_signed = ofm.is_signed;
+    expect((pointwise && operand == ofm) || !operand.bytes().meets(written), hazard::block_dependency,
+           "its output overlaps its input, and not exactly in place");
 }
+
+/// A race is a hazard between commands that may overlap in time. The simulator runs them in program order, so it can
+/// go on after one. It does for Vela's streams, since files with such races ship on boards.
+class race_policy {
+  public:
+    explicit race_policy(const job& work) : tolerates_(work.from_vela) {}
+
+    void check(std::invocable auto test) {
+        try {
+            test();
+        } catch (const fault& race) {
+            if (!tolerates_) throw;
+            if (!race_) race_ = race;
+        }
+    }
+
+    /// The first race that was tolerated since the last call.
+    std::optional<fault> take() { return std::exchange(race_, std::nullopt); }
+
+  private:
+    bool tolerates_;
+    std::optional<fault> race_;
+};
 
 }  // namespace npuq::simulation

@@ -5,33 +5,42 @@
 namespace npuq::simulation {
 
 /// Registers keep their values between operations, so reading one that this stream has not set is an error.
-class register_file {
+template <class Code>
+class basic_register_file {
   public:
+    using code = Code;
+    using command = basic_command<Code>;
+
     void set(const command& c) { slots_[slot_of(c.what)] = c; }
-    bool is_set(code c) const { return slots_[slot_of(c)].what == c; }
+    void forget(Code c) { slots_[slot_of(c)] = {}; }
+    bool is_set(Code c) const { return slots_[slot_of(c)].what == c; }
 
-    int parameter(code c) const { return read(c).parameter; }
-    u32 data(code c) const { return read(c).data; }
+    int parameter(Code c) const { return read(c).parameter; }
+    u32 data(Code c) const { return read(c).data; }
 
-    int parameter(code c, interval allowed) const {
+    int parameter(Code c, interval allowed) const {
         const int value = parameter(c);
         expect(allowed.contains(value), hazard::registers, name_of(c), " is ", value, ", outside ", allowed.low, " to ",
                allowed.high);
         return value;
     }
 
-    int count(code minus_one) const { return parameter(minus_one) + 1; }
-    int sample(code c, bool is_signed) const { return is_signed ? static_cast<i16>(parameter(c)) : parameter(c); }
-    i64 address(code c) const { return i64{parameter(c) & 0xff} << 32 | data(c); }
-    i64 stride(code c) const { return static_cast<i32>(data(c)); }
+    int count(Code minus_one) const { return parameter(minus_one) + 1; }
+    int sample(Code c, bool is_signed) const { return is_signed ? static_cast<i16>(parameter(c)) : parameter(c); }
+    i64 address(Code c) const { return i64{parameter(c) & 0xff} << 32 | data(c); }
+    i64 stride(Code c) const { return static_cast<i32>(data(c)); }
 
   private:
-    const command& read(code c) const {
+    const command& read(Code c) const {
         expect(is_set(c), hazard::registers, name_of(c), " has not been set");
         return slots_[slot_of(c)];
     }
 
-    command slots_[ethosu::register_slots]{};
+    static constexpr int slot_count = 0x200;  ///< above every `slot_of`
+
+    command slots_[slot_count]{};
 };
+
+using register_file = basic_register_file<code>;
 
 }  // namespace npuq::simulation

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/simulator/output_stage.hpp>
-#include <npuq/simulator/weights.hpp>
+#include <npuq/simulator/weight_matrix.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -13,7 +13,7 @@ namespace npuq::simulation {
 /// The IFM of a convolution or a pool as its windows see it: upscaled, and with padding all around.
 class padded_ifm {
   public:
-    padded_ifm(const kernel& k, const memory& from)
+    padded_ifm(const kernel_geometry& k, const memory& from)
         : k_(k),
           rows_(k.rows.kernel_size()),
           columns_(k.columns.kernel_size()),
@@ -49,12 +49,12 @@ class padded_ifm {
     }
 
     const i32* pixel(int y, int x) const {
-        if (k_.upscale == ethosu::upscale_mode::none) return &values_[k_.ifm.index(y, x, 0)];
-        if (k_.upscale == ethosu::upscale_mode::zeros && (y | x) % 2 != 0) return zeros_.begin();
+        if (k_.upscale == upscaling::none) return &values_[k_.ifm.index(y, x, 0)];
+        if (k_.upscale == upscaling::zeros && (y | x) % 2 != 0) return zeros_.begin();
         return &values_[k_.ifm.index(y / 2, x / 2, 0)];
     }
 
-    const kernel& k_;
+    const kernel_geometry& k_;
     int rows_, columns_;  ///< of taps
     list<i32> values_, zeros_;
 };
@@ -77,78 +77,94 @@ void multiply_four_rows(const Value* window, const i16* rows, int length, Sum* s
     sums[3] = d;
 }
 
-/// Runs `accumulate(y, x, sums)` for every output pixel, and passes the sums through the output stage.
+/// Where the sums of an operation start, and where they go.
+struct accumulators {
+    int bits = 32;
+    const list<i64>* initial = nullptr;   ///< one for each OFM element; otherwise they start at zero
+    list<i64>* kept = nullptr;            ///< receives them, if they are wanted
+    const output_stage* stage = nullptr;  ///< without it the operation has no results
+};
+
+/// Runs `accumulate(y, x, sums)` for every OFM pixel, and passes the sums through the output stage.
 template <class Sum>
-list<i32> for_each_window(const kernel& k, const output_stage& finish, int accumulator_bits, auto accumulate) {
+list<i32> for_each_window(const kernel_geometry& k, const accumulators& into, auto accumulate) {
     const volume& shape = k.ofm.shape;
-    list<i32> result(static_cast<int>(shape.elements()));
+    list<i32> result(into.stage == nullptr ? 0 : static_cast<int>(shape.elements()));
     list<Sum> storage(round_up(shape.depth, weight_matrix::row_multiple));
     Sum* const sums = storage.begin();
-    i32* next = result.begin();
+    if (into.kept != nullptr) into.kept->resize(static_cast<int>(shape.elements()));
     for (int y = 0; y < shape.height; ++y)
         for (int x = 0; x < shape.width; ++x) {
+            const int first = k.ofm.index(y, x, 0);
             accumulate(y, x, sums);
+            for (int c = 0; into.initial != nullptr && c < shape.depth; ++c)
+                sums[c] += static_cast<Sum>((*into.initial)[first + c]);
             Sum bits = 0;
             for (int c = 0; c < (storage.size() & -weight_matrix::row_multiple); ++c)
                 bits |= sums[c] ^ sums[c] >> (8 * sizeof(Sum) - 1);
-            expect(i64{bits} >> (accumulator_bits - 1) == 0, hazard::shram, "a sum overflows its ", accumulator_bits,
+            expect(i64{bits} >> (into.bits - 1) == 0, hazard::buffers, "a sum overflows its ", into.bits,
                    "-bit accumulator");
-            finish(sums, i64{bits} + 1, next);
-            next += shape.depth;
+            if (into.kept != nullptr) std::copy_n(sums, shape.depth, &(*into.kept)[first]);
+            if (into.stage != nullptr) (*into.stage)(sums, i64{bits} + 1, &result[first]);
         }
     return result;
 }
 
 template <class Sum, class Value>
-list<i32> convolve(const kernel& k, const padded_ifm& input, const weight_matrix& weights, const output_stage& finish,
-                   int bits) {
-    const int depth = k.ifm.shape.depth, length = weights.row_length;
-    if (k.what == code::depthwise) {
-        return for_each_window<Sum>(k, finish, bits, [&](int y, int x, Sum* sums) {
+list<i32> convolve(const kernel_geometry& k, const padded_ifm& input, const weight_matrix& weights,
+                   const accumulators& into) {
+    const int depth = k.ifm.shape.depth, length = weights.row_length();
+    if (weights.depthwise()) {
+        return for_each_window<Sum>(k, into, [&](int y, int x, Sum* sums) {
             std::fill_n(sums, depth, 0);
             input.for_each_tap(y, x, [&](int tap, const i32* pixel) {
-                for_each_index(depth,
-                               [=, row = &weights.values[tap * length]](int c) { sums[c] += Sum{pixel[c]} * row[c]; });
+                for_each_index(depth, [=, row = weights.row(tap)](int c) { sums[c] += Sum{pixel[c]} * row[c]; });
             });
         });
     }
     list<Value> window(length);
-    return for_each_window<Sum>(k, finish, bits, [&](int y, int x, Sum* sums) {
+    return for_each_window<Sum>(k, into, [&](int y, int x, Sum* sums) {
         if (k.padded()) std::fill(window.begin(), window.end(), 0);
         input.for_each_tap(y, x, [&](int tap, const i32* pixel) {
-            for_each_index(depth, [=, into = &window[tap * depth]](int c) { into[c] = static_cast<Value>(pixel[c]); });
+            for_each_index(depth, [=, part = &window[tap * depth]](int c) { part[c] = static_cast<Value>(pixel[c]); });
         });
-        for (int c = 0; c < k.ofm.shape.depth; c += 4)
-            multiply_four_rows<Sum>(window.begin(), &weights.values[c * length], length, sums + c);
+        for (int c = 0; c < k.ofm.shape.depth; c += weight_matrix::rows_at_once)
+            multiply_four_rows<Sum>(window.begin(), weights.row(c), length, sums + c);
     });
 }
 
-inline list<i32> convolve(const kernel& k, const memory& from, const weight_matrix& weights, const output_stage& finish,
-                          int bits) {
+inline list<i32> convolve(const kernel_geometry& k, const memory& from, const weight_matrix& weights,
+                          const accumulators& into) {
     const padded_ifm input{k, from};
     const i64 largest = input.abs_bound();
-    const bool narrow =
-        largest <= std::numeric_limits<i16>::max() && largest * weights.max_abs_sum <= std::numeric_limits<i32>::max();
-    return narrow ? convolve<i32, i16>(k, input, weights, finish, bits)
-                  : convolve<i64, i32>(k, input, weights, finish, bits);
+    const bool narrow = into.initial == nullptr && largest <= std::numeric_limits<i16>::max() &&
+                        largest * weights.max_abs_sum() <= std::numeric_limits<i32>::max();
+    return narrow ? convolve<i32, i16>(k, input, weights, into) : convolve<i64, i32>(k, input, weights, into);
 }
 
-inline list<i32> pool(const kernel& k, const memory& from, const output_stage& finish, int bits) {
+/// What a pool makes of a window. `average` divides by the number of pixels that are not padding, and `sum_of_channels`
+/// adds all channels into the first.
+enum class reduction : int { max, min, sum, average, sum_of_channels };
+
+inline list<i32> pool(const kernel_geometry& k, const memory& from, reduction kind, const accumulators& into) {
     const padded_ifm input{k, from};
     const int depth = k.ifm.shape.depth;
-    return for_each_window<i64>(k, finish, bits, [&](int y, int x, i64* sums) {
-        std::fill_n(sums, k.ofm.shape.depth, k.is(pooling_mode::max) ? std::numeric_limits<i32>::min() : 0);
+    const i64 start = kind == reduction::max   ? std::numeric_limits<i32>::min()
+                      : kind == reduction::min ? std::numeric_limits<i32>::max()
+                                               : 0;
+    return for_each_window<i64>(k, into, [&](int y, int x, i64* sums) {
+        std::fill_n(sums, k.ofm.shape.depth, start);
         int count = 0;
         input.for_each_tap(y, x, [&](int, const i32* pixel) {
             ++count;
             for (int c = 0; c < depth; ++c) {
-                if (k.is(pooling_mode::max)) sums[c] = max(sums[c], pixel[c]);
-                else sums[k.is(pooling_mode::average) ? c : 0] += pixel[c];
+                if (kind == reduction::max) sums[c] = max(sums[c], pixel[c]);
+                else if (kind == reduction::min) sums[c] = min(sums[c], pixel[c]);
+                else sums[kind == reduction::sum_of_channels ? 0 : c] += pixel[c];
             }
         });
         expect(count > 0, hazard::registers, "a window lies wholly in the padding");
-        // With padding the NPU divides by the count itself; without, the stream's scale does.
-        if (k.is(pooling_mode::average) && k.padded())
+        if (kind == reduction::average)
             for (int c = 0; c < depth; ++c) sums[c] = (sums[c] + (sums[c] < 0 ? -count : count) / 2) / count;
     });
 }

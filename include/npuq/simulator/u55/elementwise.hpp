@@ -1,6 +1,7 @@
 #pragma once
 
-#include <npuq/simulator/output_stage.hpp>
+#include <npuq/simulator/broadcast.hpp>
+#include <npuq/simulator/u55/output_steps.hpp>
 
 #include <bit>
 
@@ -14,7 +15,7 @@ class operand_scaler {
         const int precision = registers.parameter(code::ifm_precision);
         expect(ethosu::precision::operand_scaling.of(precision) <= 2, hazard::registers, "unknown operand scaling");
         mode_ = static_cast<ethosu::operand_scaling>(ethosu::precision::operand_scaling.of(precision));
-        rounding_ = static_cast<rounding_mode>(ethosu::precision::rounding.of(precision));
+        rounding_ = read_rounding(precision);
         scale_ = registers.data(code::opa_scale);
         if (mode_ == ethosu::operand_scaling::both) {
             scale_ &= 0xffff;
@@ -36,28 +37,16 @@ class operand_scaler {
 
   private:
     ethosu::operand_scaling mode_ = ethosu::operand_scaling::both;
-    rounding_mode rounding_ = rounding_mode::twice;
+    rounding rounding_;
     i64 scale_ = 1, ifm2_scale_ = 1;
     int headroom_ = 0, shift_ = 0;
 };
 
 /// Replaces each element of the IFM by `combine(a, b)`.
 list<i32> for_each_pair(const kernel& k, const memory& from, auto combine) {
-    list<i32> values = k.ifm.load(from);
     const list<i32> others = k.reads_ifm2 ? k.ifm2.load(from) : list<i32>{k.scalar};
-    const volume& shape = k.ofm.shape;
-    const volume other = k.reads_ifm2 ? k.ifm2.shape : volume{};
-    i32* next = values.begin();
-    for (int y = 0; y < shape.height; ++y)
-        for (int x = 0; x < shape.width; ++x) {
-            const i32* pixel = &others[(y % other.height * other.width + x % other.width) * other.depth];
-            for (int c = 0; c < shape.depth; ++c) {
-                const i64 second = pixel[other.depth == 1 ? 0 : c];
-                *next = k.reversed ? combine(second, i64{*next}) : combine(i64{*next}, second);
-                ++next;
-            }
-        }
-    return values;
+    return combine_elements(k.ifm.load(from), broadcast(others, k.reads_ifm2 ? k.ifm2.shape : volume{}, k.ofm.shape),
+                            [&](i64 a, i64 b) { return k.reversed ? combine(b, a) : combine(a, b); });
 }
 
 inline list<i32> elementwise(const kernel& k, const register_file& registers, const memory& from,
@@ -86,7 +75,7 @@ inline list<i32> elementwise(const kernel& k, const register_file& registers, co
     case elementwise_mode::clz:
         return run([&](i64 a, i64) { return stage.finish(std::countl_zero(static_cast<u32>(a))); });
     case elementwise_mode::shr:
-        return run([&](i64 a, i64 b) { return stage.finish(shift_down(a, distance(b, 63), stage.rounding)); });
+        return run([&](i64 a, i64 b) { return stage.finish(shift_down(a, distance(b, 63), stage.steps().round)); });
     case elementwise_mode::shl: break;
     }
     return run([&](i64 a, i64 b) { return stage.finish(a << distance(b, 31)); });

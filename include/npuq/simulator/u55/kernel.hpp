@@ -1,31 +1,13 @@
 #pragma once
 
 #include <npuq/base/small_list.hpp>
-#include <npuq/simulator/feature_map.hpp>
+#include <npuq/simulator/geometry.hpp>
+#include <npuq/simulator/lut.hpp>
 
 namespace npuq::simulation {
 
 using ethosu::elementwise_mode;
 using ethosu::pooling_mode;
-
-/// A lookup table (LUT) for 8-bit values has an entry for each. One for 16-bit values has 512 pairs of a base and a
-/// slope.
-inline constexpr int direct_lut_entries = 256;
-inline constexpr int interpolated_lut_bytes = 2048;
-
-/// How a kernel's window moves along the height or the width.
-struct window_axis {
-    int dilated_size = 1;  ///< from the kernel's first element to its last
-    int stride = 1;
-    int dilation = 1;
-    int pad_before = 0;
-    int pad_after = 0;
-
-    int kernel_size() const { return (dilated_size - 1) / dilation + 1; }
-
-    /// How much of the padded IFM the windows of this many outputs cover.
-    int span(int outputs) const { return (outputs - 1) * stride + dilated_size; }
-};
 
 /// The weights and scale records of one core.
 struct core_streams {
@@ -33,20 +15,16 @@ struct core_streams {
 };
 
 /// One convolution, pooling or elementwise operation, as the registers describe it when it starts.
-struct kernel {
+struct kernel : kernel_geometry {
     code what = code::conv;
     int mode = 0;
-    feature_map ifm, ofm;
+
     feature_map ifm2;  ///< of a binary operation; only its format, when it is a scalar
     bool reads_ifm2 = false;
     int scalar = 0;
     bool reversed = false;  ///< IFM2 is the first operand
-    window_axis rows, columns;
-    ethosu::upscale_mode upscale = ethosu::upscale_mode::none;
-    bool part_kernel = false;  ///< the order of the weights; otherwise depth-first
-    volume block;              ///< the part of the OFM that is computed at once
-    int function = 0;          ///< none, tanh or sigmoid
-    int lut_slot = -1;         ///< negative without a LUT
+    int function = 0;       ///< none, tanh or sigmoid
+    int lut_slot = -1;      ///< negative without a LUT
     int activation_range = 0;
     small_list<core_streams, 2> cores;
 
@@ -57,9 +35,6 @@ struct kernel {
     }
     bool has_weights() const { return what == code::conv || what == code::depthwise; }
     bool sums_depth() const { return what == code::conv || is(pooling_mode::reduce_sum); }
-
-    bool padded() const { return rows.pad_before + rows.pad_after + columns.pad_before + columns.pad_after > 0; }
-    int upscale_factor() const { return upscale == ethosu::upscale_mode::none ? 1 : 2; }
 
     /// The channels of the IFM that a convolution reads at once, if it has as many.
     int slice_depth() const { return part_kernel || ifm.element_bytes == 2 ? 16 : 32; }
@@ -81,44 +56,25 @@ struct kernel {
     }
 };
 
-inline void read_window(kernel& k, const register_file& registers) {
-    namespace bits = ethosu::kernel_stride;
-    const int stride = registers.parameter(code::kernel_stride);
-    constexpr interval leading_padding{0, 127}, trailing_padding{0, 128};
-    k.rows = {.dilated_size = registers.count(code::kernel_height_m1),
-              .stride = 1 + bits::y_low.of(stride) + 2 * bits::y_high.of(stride),
-              .dilation = 1 + bits::dilate_y.of(stride),
-              .pad_before = registers.parameter(code::ifm_pad_top, leading_padding),
-              .pad_after = registers.parameter(code::ifm_pad_bottom, trailing_padding)};
-    k.columns = {.dilated_size = registers.count(code::kernel_width_m1),
-                 .stride = 1 + bits::x_low.of(stride) + 2 * bits::x_high.of(stride),
-                 .dilation = 1 + bits::dilate_x.of(stride),
-                 .pad_before = registers.parameter(code::ifm_pad_left, leading_padding),
-                 .pad_after = registers.parameter(code::ifm_pad_right, trailing_padding)};
-    k.part_kernel = k.what == code::conv && bits::part_kernel.of(stride) != 0;
-    expect(bits::small_sub_kernels.of(stride) == 0, hazard::registers, "4x4 sub-kernels are not simulated");
-    for (const window_axis& axis : {k.rows, k.columns}) {
-        expect(axis.stride <= 3, hazard::registers, "the stride is ", axis.stride, ", above 3");
-        expect((axis.dilated_size - 1) % axis.dilation == 0, hazard::registers,
-               "a kernel dilated by 2 has an odd size, not ", axis.dilated_size);
-        expect(max(axis.pad_before, axis.pad_after) < axis.dilated_size, hazard::registers,
-               "the padding must be smaller than the kernel's side of ", axis.dilated_size, ", but it is ",
-               axis.pad_before, " and ", axis.pad_after);
-        expect(!k.is(pooling_mode::average) || !k.padded() || axis.dilated_size <= 8, hazard::registers,
-               "a padded average pool is at most 8x8, and this has a side of ", axis.dilated_size);
-    }
-    expect(i64{k.rows.dilated_size} * k.columns.dilated_size <= 65536, hazard::registers,
-           "the kernel has more than 65536 elements");
+/// The type and zero point of a port, which a scalar operand has too.
+inline feature_map read_format(const register_file& registers, ethosu::port port) {
+    using namespace ethosu;
+    const bool is_ofm = port == port::ofm;
+    const int bits = registers.parameter(is_ofm ? code::ofm_precision : at_port(code::ifm_precision, port));
+    const int size = (is_ofm ? precision::output_size : precision::input_size).of(bits);
+    expect(size <= 2 && precision::bricks.of(bits) <= 1, hazard::registers, "a precision register holds ", bits);
+    feature_map map;
+    map.element_bytes = 1 << size;
+    map.is_signed = precision::is_signed.of(bits) != 0;
+    map.nhcwb16 = precision::bricks.of(bits) != 0;
+    map.zero_point =
+        registers.sample(is_ofm ? code::ofm_zero_point : at_port(code::ifm_zero_point, port), map.is_signed);
+    if (!is_ofm && map.element_bytes == 4) map.zero_point = 0;
+    return map;
 }
 
-/// The registers do not hold the IFM's height and width: they follow from the OFM, window and padding.
-inline volume implied_ifm_shape(const kernel& k, int depth) {
-    const auto along = [&](const window_axis& axis, int outputs) {
-        const int size = axis.span(outputs) - axis.pad_before - axis.pad_after;
-        expect(size > 0, hazard::registers, "the padding leaves no input to read");
-        return divide_up(size, k.upscale_factor());
-    };
-    return {along(k.rows, k.ofm.shape.height), along(k.columns, k.ofm.shape.width), depth};
+inline feature_map read_map(const register_file& registers, ethosu::port port, volume shape) {
+    return read_tiles(registers, port, read_format(registers, port), shape);
 }
 
 inline void read_ifm2(kernel& k, const register_file& registers) {
@@ -154,14 +110,6 @@ inline void read_activation(kernel& k, const register_file& registers) {
     expect(k.activation_bytes() < 4, hazard::lut, "32-bit values cannot index a table");
 }
 
-inline extent read_stream(const register_file& registers, code region, code base, code length) {
-    const i64 bytes = registers.data(length);
-    if (bytes == 0) return {};
-    const i64 begin = registers.address(base);
-    expect(bytes % alignment_bytes == 0, hazard::alignment, name_of(length), " is ", bytes, ", not a multiple of 16");
-    return {registers.parameter(region, region_numbers), begin, begin + bytes};
-}
-
 inline void read_streams(kernel& k, const register_file& registers, const ethosu::hardware& npu) {
     const bool scales = ethosu::precision::global_scale.of(registers.parameter(code::ofm_precision)) == 0;
     for (int core = 0; core < npu.cores; ++core) {
@@ -193,14 +141,12 @@ inline kernel read_kernel(const command& start, const register_file& registers, 
                           : k.what == code::pool      ? static_cast<int>(pooling_mode::reduce_sum)
                                                       : 0;
     expect(k.mode <= last_mode, hazard::registers, "unknown mode ", k.mode);
-    k.ofm = read_map(registers, ethosu::port::ofm,
-                     {registers.count(code::ofm_height_m1), registers.count(code::ofm_width_m1),
-                      registers.count(code::ofm_depth_m1)});
-    k.block = {registers.count(code::ofm_blk_height_m1), registers.count(code::ofm_blk_width_m1),
-               registers.count(code::ofm_blk_depth_m1)};
-    k.upscale = static_cast<ethosu::upscale_mode>(
-        registers.parameter(code::ifm_upscale, {0, k.what == code::elementwise ? 0 : 2}));
-    if (k.what != code::elementwise) read_window(k, registers);
+    k.ofm = read_map(registers, ethosu::port::ofm, read_ofm_shape(registers));
+    k.block = read_block(registers);
+    k.upscale =
+        static_cast<upscaling>(registers.parameter(code::ifm_upscale, {0, k.what == code::elementwise ? 0 : 2}));
+    if (k.what != code::elementwise) read_window(k, registers, k.what == code::conv);
+    if (k.is(pooling_mode::average) && k.padded()) check_divided_window(k);
     const int depth = k.sums_depth() ? registers.count(code::ifm_depth_m1) : k.ofm.shape.depth;
     expect(registers.count(code::ifm_depth_m1) >= depth, hazard::registers,
            "the input is shallower than the output, and only the second operand can be broadcast");

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <npuq/simulator/kernel.hpp>
-
-#include <cstring>
+#include <npuq/simulator/u55/kernel.hpp>
 
 namespace npuq::simulation {
 
@@ -28,10 +26,10 @@ class shram {
         const int usable = npu_.banks - (k.lut_slot >= 0 || !npu_.tables_share_banks() ? ethosu::table_banks : 0);
         const int ifm_end = registers.parameter(code::ifm_ib_end);
         const int accumulators = registers.parameter(code::ab_start);
-        expect(ifm_end <= accumulators && accumulators <= usable, hazard::shram, "input ends at bank ", ifm_end,
+        expect(ifm_end <= accumulators && accumulators <= usable, hazard::buffers, "input ends at bank ", ifm_end,
                " and accumulators start at ", accumulators, ", which must be in this order and within ", usable);
         const auto check_area = [](const char* name, int begin, int end, int needed) {
-            expect(end - begin >= needed, hazard::shram, "the ", name, " needs ", needed, " banks and has ",
+            expect(end - begin >= needed, hazard::buffers, "the ", name, " needs ", needed, " banks and has ",
                    end - begin);
         };
         const int ifm2_start = k.reads_ifm2 ? registers.parameter(code::ifm2_ib_start) : ifm_end;
@@ -57,21 +55,20 @@ class shram {
         const i64 offset = target.begin - lut_area_start();
         expect(offset >= 0 && offset + bytes.size <= lut_area_bytes, hazard::lut, "bytes ", target.begin, " to ",
                target.end, " of SHRAM are outside its table area, the 2048 from ", lut_area_start());
-        std::memcpy(luts_ + offset, bytes.data, static_cast<std::size_t>(bytes.size));
-        std::fill_n(loaded_ + offset, bytes.size, true);
+        luts_.load(static_cast<int>(offset), bytes);
     }
 
     /// The LUT that the operation looks up, if any.
     byte_view use(const kernel& k) {
         if (k.lut_slot < 0) {
-            if (npu_.tables_share_banks()) std::fill_n(loaded_, lut_area_bytes, false);
+            if (npu_.tables_share_banks()) luts_.destroy();
             return {};
         }
         const int offset = k.lut_slot * ethosu::table_slot_bytes, size = k.lut_bytes();
         expect(offset % size == 0, hazard::lut, "a table of ", size, " bytes cannot start in slot ", k.lut_slot);
-        expect(std::count(loaded_ + offset, loaded_ + offset + size, false) == 0, hazard::lut, "the table in slot ",
-               k.lut_slot, " was never loaded, or an operation without a table has overwritten it");
-        return {luts_ + offset, size};
+        expect(luts_.is_loaded(offset, size), hazard::lut, "the table in slot ", k.lut_slot,
+               " was never loaded, or an operation without a table has overwritten it");
+        return luts_.view(offset, size);
     }
 
   private:
@@ -83,13 +80,8 @@ class shram {
     static int banks_for(int bytes, int granule) { return round_up(2 * divide_up(bytes, ethosu::bank_bytes), granule); }
 
     int ifm_banks(const kernel& k) const {
-        const auto along = [&](const window_axis& axis, int block, int unit) {
-            int size = (block - 1) * axis.stride + min(axis.dilated_size, ethosu::sub_kernel_size);
-            if (k.upscale == ethosu::upscale_mode::nearest) ++size;
-            return round_up(divide_up(size, k.upscale_factor()), unit);
-        };
-        const int pixels = along(k.rows, k.block.height, npu_.micro_block.height) *
-                           along(k.columns, k.block.width, npu_.micro_block.width);
+        const int pixels = round_up(k.ifm_block_side(k.rows, k.block.height), npu_.micro_block.height) *
+                           round_up(k.ifm_block_side(k.columns, k.block.width), npu_.micro_block.width);
         return banks_for(pixels * round_up(k.ifm_block_depth() * k.ifm.element_bytes, 8),
                          k.ifm.element_bytes == 4 ? npu_.wide_input_granule : npu_.input_granule);
     }
@@ -97,7 +89,7 @@ class shram {
     int accumulator_banks(const kernel& k, const register_file& registers) const {
         const bool wide =
             registers.parameter(code::acc_format, {0, 1}) == static_cast<int>(ethosu::accumulator_format::int40);
-        expect(!wide || k.ifm.element_bytes < 4, hazard::shram, "32-bit input cannot use 40-bit accumulators");
+        expect(!wide || k.ifm.element_bytes < 4, hazard::buffers, "32-bit input cannot use 40-bit accumulators");
         const bool one_row = k.ofm.shape.height == 1 && k.rows.dilated_size == 1 && npu_.micro_block.height == 2;
         const int count = (one_row ? 1 : k.block.height) * k.block.width * round_up(k.block.depth, 8);
         return wide ? banks_for(5 * count, npu_.wide_accumulator_granule)
@@ -105,8 +97,7 @@ class shram {
     }
 
     ethosu::hardware npu_;
-    u8 luts_[lut_area_bytes]{};
-    bool loaded_[lut_area_bytes]{};
+    lut_memory luts_;
 };
 
 }  // namespace npuq::simulation
