@@ -16,6 +16,7 @@ struct window_axis {
 
     /// How much of the padded IFM the windows of this many outputs cover.
     int span(int outputs) const { return (outputs - 1) * stride + dilated_size; }
+    int unpadded_span(int outputs) const { return span(outputs) - pad_before - pad_after; }
 };
 
 /// Doubles the IFM's height and width, by repeating each pixel or by putting zeros between them.
@@ -81,12 +82,18 @@ void read_window(kernel_geometry& k, const basic_register_file<Code>& registers,
         expect(axis.stride <= 3, hazard::registers, "the stride is ", axis.stride, ", above 3");
         expect((axis.dilated_size - 1) % axis.dilation == 0, hazard::registers,
                "a kernel dilated by 2 has an odd size, not ", axis.dilated_size);
-        expect(max(axis.pad_before, axis.pad_after) < axis.dilated_size, hazard::registers,
-               "the padding must be smaller than the kernel's side of ", axis.dilated_size, ", but it is ",
-               axis.pad_before, " and ", axis.pad_after);
     }
     expect(i64{k.rows.dilated_size} * k.columns.dilated_size <= 65536, hazard::registers,
            "the kernel has more than 65536 elements");
+}
+
+inline void check_padding(const kernel_geometry& k) {
+    for (const window_axis& axis : {k.rows, k.columns})
+        expect(max(axis.pad_before, axis.pad_after) < axis.dilated_size, hazard::registers,
+               "the padding must be smaller than the kernel's side of ", axis.dilated_size, ", but it is ",
+               axis.pad_before, " and ", axis.pad_after);
+    expect(k.rows.unpadded_span(k.ofm.shape.height) > 0 && k.columns.unpadded_span(k.ofm.shape.width) > 0,
+           hazard::registers, "the padding leaves no input to read");
 }
 
 /// For an average pool in which the NPU divides by the number of pixels itself.
@@ -99,8 +106,7 @@ inline void check_divided_window(const kernel_geometry& k) {
 /// The registers do not hold the IFM's height and width: they follow from the OFM, window and padding.
 inline volume implied_ifm_shape(const kernel_geometry& k, int depth) {
     const auto along = [&](const window_axis& axis, int outputs) {
-        const int size = axis.span(outputs) - axis.pad_before - axis.pad_after;
-        expect(size > 0, hazard::registers, "the padding leaves no input to read");
+        const int size = max(axis.unpadded_span(outputs), 1);
         return divide_up(size, k.upscale_factor());
     };
     return {along(k.rows, k.ofm.shape.height), along(k.columns, k.ofm.shape.width), depth};

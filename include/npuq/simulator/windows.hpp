@@ -59,7 +59,7 @@ class padded_ifm {
     list<i32> values_, zeros_;
 };
 
-/// The sums of `window` times four rows of weights. The fixed inner length lets compilers vectorise it at -O2.
+/// Adds `window` times four rows of weights to four sums. The fixed inner length lets compilers vectorise it at -O2.
 template <class Sum, class Value>
 void multiply_four_rows(const Value* window, const i16* rows, int length, Sum* sums) {
     const i16 *first = rows, *second = first + length, *third = second + length, *fourth = third + length;
@@ -71,23 +71,24 @@ void multiply_four_rows(const Value* window, const i16* rows, int length, Sum* s
         c += value * third[i];
         d += value * fourth[i];
     }
-    sums[0] = a;
-    sums[1] = b;
-    sums[2] = c;
-    sums[3] = d;
+    sums[0] += a;
+    sums[1] += b;
+    sums[2] += c;
+    sums[3] += d;
 }
 
 /// Where the sums of an operation start, and where they go.
 struct accumulators {
     int bits = 32;
-    const list<i64>* initial = nullptr;   ///< one for each OFM element; otherwise they start at zero
+    const list<i64>* initial = nullptr;   ///< one for each OFM element, or null
     list<i64>* kept = nullptr;            ///< receives them, if they are wanted
     const output_stage* stage = nullptr;  ///< without it the operation has no results
 };
 
-/// Runs `accumulate(y, x, sums)` for every OFM pixel, and passes the sums through the output stage.
+/// Runs `accumulate(y, x, sums)` for every OFM pixel, and passes the sums through the output stage. They begin as
+/// `start`, unless the accumulators have initial values.
 template <class Sum>
-list<i32> for_each_window(const kernel_geometry& k, const accumulators& into, auto accumulate) {
+list<i32> for_each_window(const kernel_geometry& k, const accumulators& into, auto accumulate, Sum start = 0) {
     const volume& shape = k.ofm.shape;
     list<i32> result(into.stage == nullptr ? 0 : static_cast<int>(shape.elements()));
     list<Sum> storage(round_up(shape.depth, weight_matrix::row_multiple));
@@ -96,9 +97,11 @@ list<i32> for_each_window(const kernel_geometry& k, const accumulators& into, au
     for (int y = 0; y < shape.height; ++y)
         for (int x = 0; x < shape.width; ++x) {
             const int first = k.ofm.index(y, x, 0);
+            if (into.initial == nullptr) std::fill_n(sums, shape.depth, start);
+            else
+                std::transform(&(*into.initial)[first], &(*into.initial)[first] + shape.depth, sums,
+                               [](i64 value) { return static_cast<Sum>(value); });
             accumulate(y, x, sums);
-            for (int c = 0; into.initial != nullptr && c < shape.depth; ++c)
-                sums[c] += static_cast<Sum>((*into.initial)[first + c]);
             Sum bits = 0;
             for (int c = 0; c < (storage.size() & -weight_matrix::row_multiple); ++c)
                 bits |= sums[c] ^ sums[c] >> (8 * sizeof(Sum) - 1);
@@ -116,7 +119,6 @@ list<i32> convolve(const kernel_geometry& k, const padded_ifm& input, const weig
     const int depth = k.ifm.shape.depth, length = weights.row_length();
     if (weights.depthwise()) {
         return for_each_window<Sum>(k, into, [&](int y, int x, Sum* sums) {
-            std::fill_n(sums, depth, 0);
             input.for_each_tap(y, x, [&](int tap, const i32* pixel) {
                 for_each_index(depth, [=, row = weights.row(tap)](int c) { sums[c] += Sum{pixel[c]} * row[c]; });
             });
@@ -149,11 +151,11 @@ enum class reduction : int { max, min, sum, average, sum_of_channels };
 inline list<i32> pool(const kernel_geometry& k, const memory& from, reduction kind, const accumulators& into) {
     const padded_ifm input{k, from};
     const int depth = k.ifm.shape.depth;
+    const bool is_partial = into.initial != nullptr || into.stage == nullptr;
     const i64 start = kind == reduction::max   ? std::numeric_limits<i32>::min()
                       : kind == reduction::min ? std::numeric_limits<i32>::max()
                                                : 0;
     return for_each_window<i64>(k, into, [&](int y, int x, i64* sums) {
-        std::fill_n(sums, k.ofm.shape.depth, start);
         int count = 0;
         input.for_each_tap(y, x, [&](int, const i32* pixel) {
             ++count;
@@ -163,10 +165,11 @@ inline list<i32> pool(const kernel_geometry& k, const memory& from, reduction ki
                 else sums[kind == reduction::sum_of_channels ? 0 : c] += pixel[c];
             }
         });
-        expect(count > 0, hazard::registers, "a window lies wholly in the padding");
+        expect(count > 0 || (is_partial && kind != reduction::average), hazard::registers,
+               "a window lies wholly in the padding");
         if (kind == reduction::average)
             for (int c = 0; c < depth; ++c) sums[c] = (sums[c] + (sums[c] < 0 ? -count : count) / 2) / count;
-    });
+    }, start);
 }
 
 }  // namespace npuq::simulation

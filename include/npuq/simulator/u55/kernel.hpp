@@ -146,6 +146,7 @@ inline kernel read_kernel(const command& start, const register_file& registers, 
     k.upscale =
         static_cast<upscaling>(registers.parameter(code::ifm_upscale, {0, k.what == code::elementwise ? 0 : 2}));
     if (k.what != code::elementwise) read_window(k, registers, k.what == code::conv);
+    check_padding(k);
     if (k.is(pooling_mode::average) && k.padded()) check_divided_window(k);
     const int depth = k.sums_depth() ? registers.count(code::ifm_depth_m1) : k.ofm.shape.depth;
     expect(registers.count(code::ifm_depth_m1) >= depth, hazard::registers,
