@@ -26,7 +26,12 @@ BELOW = {
     "front": ["vela"],
     "host": ["front", "simulator"],
 }
-SHARED_WITH_THE_SIMULATOR = {"backends/ethosu/hardware.hpp", "backends/ethosu/u55/registers.hpp"}
+SHARED_WITH_THE_SIMULATOR = {
+    "backends/ethosu/hardware.hpp",
+    "backends/ethosu/u55/registers.hpp",
+    "backends/ethosu/u85/hardware.hpp",
+    "backends/ethosu/u85/registers.hpp",
+}
 
 
 def included_by(header):
