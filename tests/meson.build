@@ -57,6 +57,7 @@ unit = executable(
   'unit/arrays.cpp',
   'unit/driver.cpp',
   'unit/hazards.cpp',
+  'unit/hazards_u85.cpp',
   'unit/helpers.cpp',
   'unit/operator_rules.cpp',
   'unit/operators.cpp',
