@@ -2,6 +2,8 @@
 
 #include <npuq/simulator/u85/kernel.hpp>
 
+#include <algorithm>
+
 namespace npuq::simulation::u85 {
 
 inline text in_words(volume v) { return format(v.height, 'x', v.width, 'x', v.depth); }

@@ -117,6 +117,7 @@ struct kernel : kernel_geometry {
     ofm_layout layout;
 
     isa::micro_block micro_block;
+    bool short_slices = false;  ///< it is the one for pools, on one of the two smallest configurations
     int accumulator_bits = 32;
     accumulator_input accumulators_from = accumulator_input::reset;
 
@@ -155,8 +156,6 @@ struct kernel : kernel_geometry {
         if (sparse_weights) return ifm.element_bytes == 1 ? 128 : 64;
         return ifm.element_bytes == 4 || short_slices ? 32 : 64;
     }
-
-    bool short_slices = false;  ///< the micro-block for pools, on the two smallest configurations
 };
 
 }  // namespace npuq::simulation::u85

@@ -3,6 +3,8 @@
 #include <npuq/simulator/u85/disassembler.hpp>
 #include <npuq/simulator/u85/kernel.hpp>
 
+#include <algorithm>
+
 namespace npuq::simulation::u85 {
 
 /// Zero points are for 8-bit values, and for unsigned 16-bit ones, which 32768 makes signed.

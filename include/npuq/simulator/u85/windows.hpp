@@ -4,6 +4,7 @@
 #include <npuq/simulator/windows.hpp>
 
 #include <algorithm>
+#include <limits>
 
 namespace npuq::simulation::u85 {
 
