@@ -74,7 +74,7 @@ class backend {
     }
 
     static constexpr text print(const operation& op) {
-        constexpr std::string_view kinds[] = {"convolution", "depthwise", "pool", "elementwise"};
+        constexpr std::string_view kinds[] = {"convolution", "depthwise", "pool", "elementwise", "resize", "gather"};
         const auto print_map = [](const feature_map& map) {
             return format(shape{map.shape.height, map.shape.width, map.shape.depth},
                           map.is_nhcwb16() ? " NHCWB16" : " NHWC");

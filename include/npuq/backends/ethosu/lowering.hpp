@@ -65,10 +65,14 @@ struct lowering : plan::lowering_context {
     list<operation>& operations;
     list<weight_set>& weight_sets;
 
+    /// Operations are written in the terms of the Ethos-U55. A generation that differs restates each one with this.
+    void (*restate)(operation&, const lowering&) = nullptr;
+
     constexpr void add(const operation& like, const feature_map& in, const feature_map& out) const {
         operation& op = operations[operations.add(like)];
         op.ifm = in;
         op.ofm = out;
+        if (restate != nullptr) restate(op, *this);
         const bool has_no_window =
             op.rows.kernel_size == 1 && op.rows.output == 1 && op.columns.kernel_size == 1 && op.columns.output == 1;
         if (op.kind != operation_kind::elementwise && !has_no_window) return;

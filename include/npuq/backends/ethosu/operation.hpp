@@ -97,7 +97,8 @@ struct scale_register {
     int shift = 0;
 };
 
-enum class operation_kind : int { convolution, depthwise, pool, elementwise };
+/// Only the Ethos-U85 has the last two. It also has convolutions whose weights are IFM2.
+enum class operation_kind : int { convolution, depthwise, pool, elementwise, resize, gather };
 
 /// The 16-bit functions that the output stage has built in.
 enum class built_in_function : int { none, tanh, sigmoid };
@@ -119,6 +120,7 @@ struct weight_streams {
     int first_buffer = -1;
     int slice_depth = 0;  ///< in output channels
     address copy{};       ///< where a DMA has put the one slice that a kernel reads, if one has
+    bool sparse = false;  ///< on the Ethos-U85: each four input channels have two weights of zero
 
     constexpr bool exists() const { return set >= 0; }
 };
@@ -142,6 +144,11 @@ struct operation {
     address lut{};
     built_in_function function = built_in_function::none;
 
+    // These are for the Ethos-U85 alone.
+    bool has_48_bit_sums = false;
+    bool transposes = false;  ///< the computed width and depth change places; `ofm` is what is stored
+    int headroom = 0;         ///< the operand scales round as if the operands were first shifted left by this
+
     // Its configuration, which is chosen with the schedule.
     weight_streams weights{};
     bool part_kernel = false;
@@ -151,6 +158,9 @@ struct operation {
     constexpr bool is(elementwise_mode m) const {
         return kind == operation_kind::elementwise && mode == static_cast<int>(m);
     }
+
+    /// Whether each part of the OFM comes from the part of the IFM that `rows` and `columns` give.
+    constexpr bool follows_window() const { return kind <= operation_kind::elementwise && !transposes; }
     constexpr bool sums_depth() const { return kind == operation_kind::convolution || is(pooling_mode::reduce_sum); }
 
     constexpr bool wide_accumulators() const {

@@ -11,7 +11,7 @@ namespace npuq::ethosu {
 /// Every stripe must read some real rows. And a padded average divides in another way than its stripes without
 /// padding would.
 constexpr bool takes_stripes(const operation& op) {
-    return op.ofm.shape.height > 1 && op.upscale == upscale_mode::none && op.rows.before >= 0 &&
+    return op.ofm.shape.height > 1 && op.follows_window() && op.upscale == upscale_mode::none && op.rows.before >= 0 &&
            max(op.rows.before, op.rows.after()) < op.rows.dilated_size() &&
            !(op.is(pooling_mode::average) && op.rows.padded());
 }
@@ -32,7 +32,7 @@ constexpr plan::footprint footprint_of(const operation& op, const list<plan::buf
                          .inputs = {access_of(op.ifm, buffers), access_of(op.ifm2, buffers)},
                          .rows = op.rows,
                          .takes_stripes = takes_stripes(op)};
-    if (op.kind != operation_kind::elementwise) return task;
+    if (op.kind != operation_kind::elementwise || op.transposes) return task;
     task.written = op.ofm.bytes();
     task.inputs[0].in_place = op.ifm.has_layout_of(op.ofm);
     task.inputs[1].in_place = op.ifm2.exists() && op.ifm2.has_layout_of(op.ofm);
