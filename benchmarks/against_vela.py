@@ -48,6 +48,7 @@ BOARDS = {
     "u55-sram-only": Board("ethos-u55-256", "Ethos_U55_High_End_Embedded", "Sram_Only"),
     "u55-deep": Board("ethos-u55-64", "Ethos_U55_Deep_Embedded", "Shared_Sram"),
     "fast-flash": Board("ethos-u55-128", "Fast_Flash", "Shared_Sram", ROOT / "benchmarks/fast_flash.ini"),
+    "u85-256": Board("ethos-u85-256", "Ethos_U85_SYS_Flash_High", "Shared_Sram"),
 }
 
 

@@ -28,8 +28,7 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Field& field, co
 
 std::map<std::string, int> targets() {
     std::map<std::string, int> all{{"cpu", npuq::compiler::settings::no_npu}};
-    for (int index = 0; const npuq::ethosu::hardware& npu : npuq::ethosu::configurations)
-        all.emplace(npu.name, index++);
+    for (int npu = 0; npu < npuq::ethosu::npu_count; ++npu) all.emplace(npuq::ethosu::npu_name(npu), npu);
     return all;
 }
 

@@ -7,15 +7,15 @@
 #include <string_view>
 
 namespace npuq::simulation {
-class machine;
+class any_machine;
 }
 
 namespace run {
 
-/// A simulated Ethos-U. It passes each call on to npuq::simulation::machine, whose code only simulator.cpp holds.
+/// A simulated Ethos-U. It passes each call on to npuq::simulation::any_machine, whose code only simulator.cpp holds.
 class simulator {
   public:
-    /// `npu` is a position in ethosu::configurations, or compiler::settings::no_npu for a model that needs no NPU.
+    /// `npu` is an NPU index, or compiler::settings::no_npu for a model that needs no NPU.
     explicit simulator(int npu);
     ~simulator();
 
@@ -25,7 +25,7 @@ class simulator {
     std::string_view tolerated_hazard() const;
 
   private:
-    std::unique_ptr<npuq::simulation::machine> machine_;
+    std::unique_ptr<npuq::simulation::any_machine> machine_;
 };
 
 /// The commands of a driver's payload as text.

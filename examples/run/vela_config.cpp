@@ -3,6 +3,8 @@
 
 #include "files.hpp"
 
+#include <npuq/backends/ethosu/npus.hpp>
+
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/trim.hpp>
@@ -54,8 +56,7 @@ class vela_config {
     }
 
     /// Sets the memory mode, the timings and the limit on SRAM. Either name may be empty.
-    void apply(const std::string& system_name, const std::string& mode_name, const npuq::ethosu::hardware& npu,
-               npuq::options& into) const {
+    void apply(const std::string& system_name, const std::string& mode_name, int npu, npuq::options& into) const {
         const section system = resolve("System_Config.", system_name), mode = resolve("Memory_Mode.", mode_name);
         // The memory mode gives each area a port of the NPU, and the system gives each port a kind of memory.
         const auto memory_of = [&](const std::string& area, const std::string& usual) {
@@ -74,17 +75,33 @@ class vela_config {
                 number<npuq::i64>(mode, "arena_cache_size", into.sram_limit), npuq::limits::arena_bytes));
         }
         if (system_name.empty()) return;
-        const auto timing = [&](const std::string& memory) {
-            const std::string key = boost::to_lower_copy(memory);
-            return npuq::memory_timing{number(system, key + "_clock_scale", 1.0F) * static_cast<float>(npu.bus_bytes()),
-                                       number(system, key + "_burst_length", 1),
-                                       number(system, key + "_read_latency", 0)};
-        };
-        into.timings = {timing("Sram"), timing(arena == "Sram" ? constants : arena)};
+        into.timings = {timing_of(system, "Sram", npu), timing_of(system, arena == "Sram" ? constants : arena, npu)};
     }
 
   private:
     using section = std::map<std::string, std::string>;
+
+    static npuq::memory_timing timing_of(const section& system, const std::string& memory, int npu) {
+        const std::string key = boost::to_lower_copy(memory);
+        npuq::memory_timing timing{.bytes_per_cycle = number(system, key + "_clock_scale", 1.0F),
+                                   .burst_bytes = number(system, key + "_burst_length", 1),
+                                   .latency = number(system, key + "_read_latency", 0)};
+        if (!npuq::ethosu::is_u85(npu)) {
+            timing.bytes_per_cycle *= static_cast<float>(npuq::ethosu::configurations[npu].bus_bytes());
+            return timing;
+        }
+        // An Ethos-U85 can have several ports to one memory. Each has only so many reads on order, of which Vela takes
+        // this share to be useful.
+        constexpr float useful_share = 0.64F;
+        const auto ports = static_cast<float>(std::max(number(system, key + "_ports_used", 1), 1));
+        const auto on_order =
+            static_cast<float>(number(system, key + "_max_reads", 0)) * static_cast<float>(timing.burst_bytes);
+        timing.bytes_per_cycle *= npuq::ethosu::u85::hardware::port_bytes * ports;
+        if (on_order > 0 && timing.latency > 0)
+            timing.bytes_per_cycle =
+                std::min(timing.bytes_per_cycle, useful_share * ports * on_order / static_cast<float>(timing.latency));
+        return timing;
+    }
 
     void read(const fs::path& path) {
         const bytes file = read_file(path, max_config_bytes);
@@ -148,7 +165,7 @@ class vela_config {
 
 }  // namespace
 
-void apply_vela_config(arguments& args, const npuq::ethosu::hardware& npu) {
+void apply_vela_config(arguments& args, int npu) {
     vela_config{args.configs}.apply(args.system_config, args.memory_mode, npu, args.options);
 }
 

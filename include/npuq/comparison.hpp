@@ -23,7 +23,7 @@ struct difference {
 template <target Cpu = cpu>
 class comparison {
   public:
-    /// The targets are places in ethosu::configurations, or none. `kernels` may come from another source file.
+    /// The targets are NPU indices (see `npu_index`), or none. `kernels` may come from another source file.
     comparison(graph g, int first_npu, int second_npu, const options& chosen = {},
                const host::kernel_set& kernels = host::kernels_of<Cpu>)
         : g_(with_all_outputs(std::move(g))),

@@ -164,13 +164,16 @@ class core_driver {
     }
 
     static status compare_hardware(ethosu_driver& npu) {
-        constexpr ethosu::hardware target = ethosu::configurations[Target::npu];
-        constexpr u32 product_of_u55 = 4, log2_macs_mask = 15;
+        constexpr auto target = ethosu::configuration_of<Target::npu>();
+        constexpr u32 log2_macs = target.configuration_word() & 15;
+        constexpr u32 product_of_u55 = 4, architecture_of_u85 = 2;
         ethosu_hw_info found;
         ethosu_get_hw_info(&npu, &found);
-        if (found.cfg.macs_per_cc == (target.configuration_word() & log2_macs_mask) &&
-            (found.version.product_major == product_of_u55) == (target.product == 0))
-            return {};
+        const int product = found.version.arch_major_rev == architecture_of_u85 ? ethosu::u85::hardware::product
+                            : found.version.product_major == product_of_u55     ? 0
+                                                                                : 1;
+        constexpr int wanted = target.product;
+        if (found.cfg.macs_per_cc == log2_macs && product == wanted) return {};
         return status::not_started("the model's target must be this chip's NPU");
     }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/backends/ethosu/u55/registers.hpp>
+#include <npuq/backends/ethosu/npus.hpp>
 #include <npuq/base/device.hpp>
 #include <npuq/front/target.hpp>
 #include <npuq/readers/tflite/sections.hpp>
@@ -143,7 +143,7 @@ class loaded_model {
     static bool is_for_target(byte_view payload) {
         return payload.size >= ethosu::payload::header_bytes && payload.load<u32>(magic_at) == ethosu::payload::magic &&
                payload.load<u8>(action_at) == ethosu::payload::configuration &&
-               ethosu::configurations[Target::npu].accepts(payload.load<u32>(configuration_at));
+               ethosu::configuration_of<Target::npu>().accepts(payload.load<u32>(configuration_at));
     }
 
     static std::uintptr_t address_of(const std::byte* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }

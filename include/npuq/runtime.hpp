@@ -11,7 +11,7 @@ namespace npuq {
 template <target Cpu = cpu>
 class runtime_model {
   public:
-    /// Names of tensors point into `file`. `npu` is a place in ethosu::configurations, or none.
+    /// Names of tensors point into `file`. `npu` is an NPU index (see `npu_index`), or none.
     explicit runtime_model(std::span<const std::byte> file, int npu = compiler::settings::no_npu,
                            const options& chosen = {})
         : runtime_model(compile_file(file, {npu, Cpu::isa::description, chosen}), host::kernels_of<Cpu>) {}

@@ -12,7 +12,7 @@ struct vela_file {
     host::compilation compiled{};  ///< what the file was written from. Its CPU steps cannot be run
 };
 
-/// Compiles a .tflite file into the form that Vela writes. `npu` is a place in ethosu::configurations. The operators
+/// Compiles a .tflite file into the form that Vela writes. `npu` is an NPU index (see `npu_index`). The operators
 /// that are allowed on the CPU stay as they are, for the interpreter to run.
 inline vela_file to_vela_file(std::span<const std::byte> file, int npu, const options& chosen = {},
                               const host::stage_printer& printer = {}) {

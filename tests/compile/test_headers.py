@@ -28,6 +28,7 @@ BELOW = {
 }
 SHARED_WITH_THE_SIMULATOR = {
     "backends/ethosu/hardware.hpp",
+    "backends/ethosu/npus.hpp",
     "backends/ethosu/u55/registers.hpp",
     "backends/ethosu/u85/hardware.hpp",
     "backends/ethosu/u85/registers.hpp",

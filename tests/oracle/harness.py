@@ -14,6 +14,7 @@ SHARED = ROOT.parent / "shared"
 RUNNER = os.environ.get("NPUQ_RUN", str(ROOT / "build/examples/npuq-run"))
 DIGITS = ROOT / "examples/digit_classifier/digits.tflite"
 NPUS = [f"ethos-u55-{macs}" for macs in (32, 64, 128, 256)] + ["ethos-u65-256", "ethos-u65-512"]
+U85S = [f"ethos-u85-{macs}" for macs in (128, 256, 512, 1024, 2048)]
 TINY = ["kws", "vww", "resnet8", "ad01"]
 COMPILERS = {"g++": ["g++"], "clang": ["clang++-19", "-fconstexpr-steps=1000000000"]}
 

@@ -7,7 +7,7 @@ import random_arithmetic  # noqa: F401  (these three add their layers)
 import random_moves  # noqa: F401
 import random_windows  # noqa: F401
 from generator import Generator
-from harness import NPUS, run
+from harness import NPUS, U85S, run
 from tflite_model import flatten, reference
 
 
@@ -27,8 +27,8 @@ def difference(wanted, got):
     return ""
 
 
-def compare(seed, only=None):
-    """What went wrong on the CPU and on one NPU configuration with random options; empty if nothing did."""
+def compare(seed, only=None, generations=(["cpu"], NPUS, U85S)):
+    """What went wrong on the CPU and on one NPU of each generation, with random options; empty if nothing did."""
     g = Generator(seed)
     model = g.build(only)
     runs = [[g.values(t.shape, t.dtype) for t in model.inputs] for _ in range(2)]
@@ -40,7 +40,7 @@ def compare(seed, only=None):
         return [f"seed {seed} ({names}): the reference refuses the model: {error}"]
     memory = g.pick("shared-sram", "shared-sram", "sram-only", "dedicated-sram")
     faults = []
-    for target in ("cpu", NPUS[seed % len(NPUS)]):
+    for target in (targets[seed % len(targets)] for targets in generations):
         flags = ["--target", target, "--allow-cpu", "--optimise", g.pick("speed", "size"), "--memory", memory]
         if g.chance(0.4):
             fewest, most = (

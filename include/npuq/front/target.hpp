@@ -8,8 +8,6 @@
 
 #include <boost/hana/concat.hpp>
 
-#include <iterator>
-
 namespace npuq {
 
 /// What a model is compiled for: perhaps an NPU, a CPU's instruction set, and the operators that they know.
@@ -32,18 +30,21 @@ concept target = simd::instruction_set<typename T::isa> && requires {
 template <class T>
 concept npu_target = target<T> && T::npu != compiler::settings::no_npu;
 
-/// The place of a configuration in ethosu::configurations, or one past the last.
+/// The NPU index of a configuration, or one past the last. `product` is 0 for Ethos-U55, 1 for U65 and 2 for U85.
 constexpr int npu_index(int product, int macs) {
-    int index = 0;
-    for (const ethosu::hardware& npu : ethosu::configurations) {
-        if (npu.product == product && npu.macs * npu.cores == macs) break;
+    for (int index = 0; const ethosu::hardware& npu : ethosu::configurations) {
+        if (npu.product == product && npu.macs * npu.cores == macs) return index;
         ++index;
     }
-    return index;
+    for (int index = ethosu::first_u85; const ethosu::u85::hardware& npu : ethosu::u85::configurations) {
+        if (npu.product == product && npu.macs == macs) return index;
+        ++index;
+    }
+    return ethosu::npu_count;
 }
 
 template <int Product, int Macs>
-concept known_mac_count = npu_index(Product, Macs) < std::ssize(ethosu::configurations);
+concept known_mac_count = npu_index(Product, Macs) < ethosu::npu_count;
 
 /// The CPU alone, with the vector instructions that the compiler's flags allow.
 using cpu = basic_target<compiler::settings::no_npu, simd::native>;
@@ -60,6 +61,11 @@ using ethos_u55 = basic_target<npu_index(0, Macs), simd::native>;
 template <int Macs>
     requires known_mac_count<1, Macs>
 using ethos_u65 = basic_target<npu_index(1, Macs), simd::native>;
+
+/// With 128, 256, 512, 1024 or 2048 multipliers.
+template <int Macs>
+    requires known_mac_count<2, Macs>
+using ethos_u85 = basic_target<npu_index(2, Macs), simd::native>;
 
 /// A target with one more rule for some operators. On an NPU target it is a support rule like the others.
 template <target Base, const rule& Rule, an_operator... Ops>

@@ -78,19 +78,21 @@ struct compilation {
     }
 };
 
+using every_backend = compiler::every_generation::backends;
+
 /// A driver with every back end, and what it refers to.
 template <class Operators, class UserRules>
 struct session {
     using operators = decltype(boost::hana::append(Operators{}, vela::interpreted_operator{}));
 
     compiler::settings target;
-    compiler::every_backend backends;
-    compiler::driver<operators, UserRules, compiler::every_backend, stage_observer> driver;
+    every_backend backends;
+    compiler::driver<operators, UserRules, every_backend, stage_observer> driver;
 
     /// `found` holds what was wrong with the graph's source, and gets the rest.
     session(graph& g, violations& found, const compiler::settings& chosen, const stage_printer& printer = {})
         : target(chosen),
-          backends(compiler::make_backends<compiler::every_backend>(chosen)),
+          backends(compiler::make_backends<every_backend>(chosen)),
           driver{g, backends, target.options, found, {printer}} {}
 
     session(const session&) = delete;

@@ -1,18 +1,24 @@
 #pragma once
 
 #include <npuq/backends/ethosu/u55/backend.hpp>
+#include <npuq/backends/ethosu/u85/backend.hpp>
+#include <npuq/compiler/settings.hpp>
 #include <npuq/simulator/commands.hpp>
 #include <npuq/simulator/u55/kernel.hpp>
+#include <npuq/simulator/u85/dma.hpp>
+#include <npuq/simulator/u85/read_kernel.hpp>
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
-// The cycle estimate of a payload, from its bytes alone, so that one measure serves for any compiler's streams.
+// The cycle estimate of a payload, from its bytes alone, so that one measure serves for any compiler's streams. Each
+// kernel is read back into the operation that the compiler would have, and priced by the compiler's cost function.
 namespace npuq {
 
 namespace ethosu {
 
-/// An NPU in its memory system.
+/// An Ethos-U55 or U65 in its memory system.
 struct system {
     hardware npu;
     memory_mode mode = memory_mode::shared_sram;
@@ -21,46 +27,141 @@ struct system {
     constexpr plan::memory_system memory() const { return u55::npu{npu}.memory_system(mode, timings); }
 };
 
+/// An Ethos-U85 in its memory system.
+struct u85_system {
+    u85::hardware npu;
+    memory_mode mode = memory_mode::shared_sram;
+    memory_timings timings{};
+
+    constexpr plan::memory_system memory() const { return u85::npu{npu}.memory_system(mode, timings); }
+};
+
 }  // namespace ethosu
 
 namespace simulation {
 
-inline ethosu::feature_map as_planned(const feature_map& map) {
+inline ethosu::feature_map as_planned(const feature_map& map, bool in_memory = true) {
     const element_type type = map.element_bytes == 1   ? element_type::int8
                               : map.element_bytes == 2 ? element_type::int16
-                                                       : element_type::int32;
-    return {{map.region},       type, map.shape, static_cast<int>(map.stride_y), static_cast<int>(map.stride_x), 0,
-            map.nhcwb16 ? 1 : 0};
+                              : map.element_bytes == 4 ? element_type::int32
+                                                       : element_type::int64;
+    return {.at = in_memory ? address{map.region} : address{},
+            .type = type,
+            .shape = map.shape,
+            .stride_y = static_cast<int>(map.stride_y),
+            .stride_x = static_cast<int>(map.stride_x),
+            .stride_c = map.nhcwb16 ? 1 : 0};
 }
 
-inline ethosu::kernel_cost cost_of(const kernel& k, const ethosu::system& system) {
+/// What the kernels of both generations have in common.
+template <std::derived_from<kernel_geometry> Kernel>
+ethosu::operation as_planned(const Kernel& k) {
+    using enum ethosu::operation_kind;
+    using code = decltype(k.what);
     const auto axis = [](const window_axis& own, int input, int output) {
         return npuq::window_axis{input, output, own.kernel_size(), own.stride, own.dilation, own.pad_before};
     };
-    const ethosu::operation op{.kind = k.what == code::conv        ? ethosu::operation_kind::convolution
-                                       : k.what == code::depthwise ? ethosu::operation_kind::depthwise
-                                       : k.what == code::pool      ? ethosu::operation_kind::pool
-                                                                   : ethosu::operation_kind::elementwise,
-                               .mode = k.mode,
-                               .ifm = as_planned(k.ifm),
-                               .ofm = as_planned(k.ofm),
-                               .ifm2 = k.reads_ifm2 ? as_planned(k.ifm2) : ethosu::feature_map{},
-                               .has_scalar = !k.reads_ifm2 && k.what == code::elementwise && !k.is_unary(),
-                               .rows = axis(k.rows, k.ifm.shape.height, k.ofm.shape.height),
-                               .columns = axis(k.columns, k.ifm.shape.width, k.ofm.shape.width),
-                               .upscale = static_cast<ethosu::upscale_mode>(k.upscale),
-                               .lut = k.lut_slot < 0 ? address{} : address{0},
-                               .function = k.function == ethosu::activation_word::none
-                                               ? ethosu::built_in_function::none
-                                               : ethosu::built_in_function::tanh,
-                               .part_kernel = k.part_kernel,
-                               .block = k.block};
-    const auto port = [&](int region) { return system.memory().port_of(static_cast<plan::region>(region)); };
-    ethosu::traffic from{port(k.ifm.region), port(k.ifm2.region), port(k.ofm.region)};
-    for (const core_streams& core : k.cores)
-        from.weight_bytes += static_cast<int>(core.weights.size() + core.scales.size());
-    if (k.has_weights()) from.weights = port(k.cores[0].weights.region);
-    return ethosu::u55::npu{system.npu}.cost(op, from, system.memory());
+    return {.kind = k.what == code::conv          ? convolution
+                    : k.what == code::depthwise   ? depthwise
+                    : k.what == code::pool        ? pool
+                    : k.what == code::elementwise ? elementwise
+                                                  : resize,
+            .mode = k.mode,
+            .ifm = as_planned(k.ifm),
+            .ofm = as_planned(k.ofm),
+            .rows = axis(k.rows, k.ifm.shape.height, k.ofm.shape.height),
+            .columns = axis(k.columns, k.ifm.shape.width, k.ofm.shape.width),
+            .upscale = static_cast<ethosu::upscale_mode>(k.upscale),
+            .part_kernel = k.part_kernel,
+            .block = k.block};
+}
+
+inline plan::port_index port_of(int region, const plan::memory_system& memory) {
+    return memory.port_of(static_cast<plan::region>(region));
+}
+
+/// Prices the commands of an Ethos-U55 or U65.
+struct u55_pricer {
+    const ethosu::hardware& npu;
+    const plan::memory_system& memory;
+
+    static i64 dma_bytes(const register_file& registers) { return registers.address(code::dma_len); }
+
+    std::optional<plan::kernel_cost> cost_of(const command& c, const register_file& registers) const {
+        const kernel k = read_kernel(c, registers, npu);
+        ethosu::operation op = as_planned(k);
+        if (k.reads_ifm2) op.ifm2 = as_planned(k.ifm2);
+        op.has_scalar = !k.reads_ifm2 && k.what == code::elementwise && !k.is_unary();
+        if (k.lut_slot >= 0) op.lut = {0};
+        if (k.function != ethosu::activation_word::none) op.function = ethosu::built_in_function::tanh;
+        ethosu::traffic from{port_of(k.ifm.region, memory), port_of(k.ifm2.region, memory),
+                             port_of(k.ofm.region, memory)};
+        for (const core_streams& core : k.cores)
+            from.weight_bytes += static_cast<int>(core.weights.size() + core.scales.size());
+        if (k.has_weights()) from.weights = port_of(k.cores[0].weights.region, memory);
+        return ethosu::u55::npu{npu}.cost(op, from, memory);
+    }
+};
+
+/// Prices the commands of an Ethos-U85.
+struct u85_pricer {
+    const ethosu::u85::hardware& npu;
+    const plan::memory_system& memory;
+    std::optional<ethosu::u85::kernel_load> open_chain{};
+
+    static i64 dma_bytes(const u85::register_file& registers) { return u85::read_dma(registers).bytes(); }
+
+    /// A chain is one kernel, which has no cost until its last operation.
+    std::optional<plan::kernel_cost> cost_of(const u85::command& c, const u85::register_file& registers) {
+        const u85::kernel k = u85::read_kernel(c, registers, npu);
+        ethosu::operation op = as_planned(k);
+        op.ifm = as_planned(k.ifm, k.ifm_at.in_memory());
+        op.ifm2 = as_planned(k.ifm2, k.ifm2_at.in_memory());
+        op.ofm = as_planned(k.stored_ofm, k.ofm_at.in_memory());
+        op.ofm.shape = k.ofm.shape;
+        op.weights.sparse = k.sparse_weights;
+        ethosu::traffic from{port_of(k.ifm.region, memory), port_of(k.ifm2.region, memory),
+                             port_of(k.stored_ofm.region, memory)};
+        // The compiler's IFM is never the operand that is broadcast.
+        if (k.what == u85::code::elementwise && k.ifm.shape != k.ofm.shape) {
+            std::swap(op.ifm, op.ifm2);
+            std::swap(from.ifm, from.ifm2);
+        }
+        from.weight_bytes = static_cast<int>(k.scales.size());
+        for (const extent& stream : k.weights) from.weight_bytes += static_cast<int>(stream.size());
+        from.weights = port_of(k.weights.empty() ? k.scales.region : k.weights[0].region, memory);
+
+        const auto load = ethosu::u85::kernel_model{op, from, npu, memory}.load(k.block, k.micro_block.shape);
+        if (open_chain) open_chain->chain_with(load);
+        else open_chain = load;
+        if (k.ofm_at.chained()) return {};
+        const plan::kernel_cost cost = open_chain->cost();
+        open_chain.reset();
+        return cost;
+    }
+};
+
+template <class Code, class Pricer>
+i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer, std::invocable<int, i64> auto each_kernel) {
+    basic_register_file<Code> registers;
+    schedule::timeline time{pricer.memory};
+    for (const basic_command<Code>& c : payload.commands) {
+        time.fetch(has_second_word(c.what) ? 8 : 4);
+        const bool is_operation = c.what >= Code::conv && c.what < Code::dma_start;
+        if (sets_register(c.what)) registers.set(c);
+        else if (c.what == Code::dma_wait) time.wait_for_dmas(c.parameter);
+        else if (c.what == Code::kernel_wait) time.wait_for_kernels(c.parameter);
+        else if (c.what == Code::dma_start)
+            time.start_dma(
+                pricer.dma_bytes(registers),
+                port_of(ethosu::u85::dma_region::region.of(registers.parameter(Code::dma_src_region)), pricer.memory),
+                registers.parameter(Code::dma_dst_region) != ethosu::shram_region);
+        else if (const auto cost = is_operation ? pricer.cost_of(c, registers) : std::nullopt) {
+            time.start_kernel(*cost, registers.parameter(Code::blockdep) > 0);
+            each_kernel(c.offset, time.end_of_kernels());
+        }
+    }
+    return time.finish();
 }
 
 }  // namespace simulation
@@ -69,30 +170,30 @@ inline ethosu::kernel_cost cost_of(const kernel& k, const ethosu::system& system
 /// end)`.
 i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::system& system,
                     std::invocable<int, i64> auto each_kernel) {
-    using ethosu::code;
-    simulation::register_file registers;
     const plan::memory_system memory = system.memory();
-    schedule::timeline time{memory};
-    for (const simulation::command& c : simulation::parse_payload(payload).commands) {
-        time.fetch(has_second_word(c.what) ? 8 : 4);
-        if (sets_register(c.what)) registers.set(c);
-        else if (c.what == code::dma_wait) time.wait_for_dmas(c.parameter);
-        else if (c.what == code::kernel_wait) time.wait_for_kernels(c.parameter);
-        else if (c.what == code::dma_start)
-            time.start_dma(
-                registers.address(code::dma_len),
-                system.memory().port_of(static_cast<plan::region>(registers.parameter(code::dma_src_region))),
-                registers.parameter(code::dma_dst_region) != ethosu::shram_region);
-        else if (c.what != code::stop && c.what != code::irq) {
-            time.start_kernel(cost_of(read_kernel(c, registers, system.npu), system),
-                              registers.parameter(code::blockdep) > 0);
-            each_kernel(c.offset, time.end_of_kernels());
-        }
-    }
-    return time.finish();
+    return follow_in_time(simulation::parse_payload(payload), simulation::u55_pricer{system.npu, memory}, each_kernel);
+}
+
+i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::u85_system& system,
+                    std::invocable<int, i64> auto each_kernel) {
+    const plan::memory_system memory = system.memory();
+    return follow_in_time(simulation::u85::parse_payload(payload), simulation::u85_pricer{system.npu, memory},
+                          each_kernel);
+}
+
+/// For an NPU of either generation, and the memory that the options describe.
+i64 estimate_cycles(std::span<const std::byte> payload, const compiler::settings& target,
+                    std::invocable<int, i64> auto each_kernel) {
+    return ethosu::with_configuration(target.npu, [&](const auto& npu) {
+        return estimate_cycles(payload, {npu, target.options.memory, target.options.timings}, each_kernel);
+    });
 }
 
 inline i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::system& system) {
+    return estimate_cycles(payload, system, [](int, i64) {});
+}
+
+inline i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::u85_system& system) {
     return estimate_cycles(payload, system, [](int, i64) {});
 }
 

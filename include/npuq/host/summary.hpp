@@ -45,6 +45,13 @@ namespace host {
 
 inline std::string string_of(byte_view name) { return {name.data, name.data + name.size}; }
 
+/// "ethos-u55-128" is `npuq::ethos_u55<128>`.
+inline std::string cpp_name_of_npu(std::string_view name) {
+    const std::size_t first = name.find('-'), last = name.rfind('-');
+    return "npuq::ethos_" + std::string{name.substr(first + 1, last - first - 1)} + '<' +
+           std::string{name.substr(last + 1)} + '>';
+}
+
 /// The target and the options as C++. `on_cpu` has the operators that need `allow_cpu`.
 inline std::string as_cpp(const compiler::settings& target, const std::vector<std::string>& on_cpu) {
     const options &chosen = target.options, usual;
@@ -77,9 +84,7 @@ inline std::string as_cpp(const compiler::settings& target, const std::vector<st
                << (&name == &on_cpu.back() ? "{}}" : "{}");
     if (chosen.allow_inexact.everything) fields << ", .allow_inexact = npuq::every_operator";
     if (!target.has_npu()) all << "npuq::cpu";
-    else
-        all << "npuq::ethos_u" << (target.hardware().product == 0 ? 55 : 65) << '<'
-            << target.hardware().macs * target.hardware().cores << '>';
+    else all << cpp_name_of_npu(target.name());
     if (!fields.str().empty()) all << ", {" << fields.str().substr(2) << '}';
     return all.str();
 }
@@ -90,10 +95,7 @@ inline void add_cycles(const compilation& compiled, std::map<int, summary::layer
         if (!s.calls_npu()) continue;
         i64 before = 0;
         summary::layer* last = &layers[s.node];
-        const i64 cycles = estimate_cycles(
-            compiled.payload_of(s),
-            {compiled.target.hardware(), compiled.target.options.memory, compiled.target.options.timings},
-            [&](int offset, i64 end) {
+        const i64 cycles = estimate_cycles(compiled.payload_of(s), compiled.target, [&](int offset, i64 end) {
             const int marked = plan::operator_at(compiled.program.marks,
                                                  s.operands[0].offset + ethosu::payload::header_bytes + offset);
             last = &layers[marked < 0 ? s.node : marked];
@@ -171,8 +173,7 @@ summary summarize(graph g, const compilation& compiled) {
             on_cpu.push_back(name);
     }
 
-    summary result{std::string{target.has_npu() ? target.hardware().name : "cpu"}, as_cpp(target, on_cpu),
-                   program.size};
+    summary result{std::string{target.name()}, as_cpp(target, on_cpu), program.size};
     add_cycles(compiled, layers, result.estimated_cycles);
     for (const plan::step& s : program.steps)
         if (!s.calls_npu()) layers[s.node].place = "cpu";

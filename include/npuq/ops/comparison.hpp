@@ -27,6 +27,16 @@ struct comparison {
 
     static constexpr element_type result_type(const call& /*c*/) { return element_type::boolean; }
     static constexpr inferred infer(const call& c) { return infer_broadcast(c); }
+
+    /// Quantized values are compared as TFLite compares them: shifted left by `headroom`, and then times a factor.
+    static constexpr int headroom = 8;
+    static constexpr bool is_scaled(const call& c) { return is_quantized(c.input().type) && c.input().quant.known(); }
+
+    /// An int16 step is far below 1/256, so those are compared at the finer of their scales.
+    static constexpr multiplier factor(const call& c, int input) {
+        const double unit = c.input().type == element_type::int16 ? min(c.input(0).scale(), c.input(1).scale()) : 1;
+        return to_multiplier(c.input(input).scale() / unit);
+    }
 };
 
 using less = comparison<true, false, false>;

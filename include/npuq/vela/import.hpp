@@ -1,7 +1,7 @@
 #pragma once
 
 #include <npuq/backends/cpu/lowering.hpp>
-#include <npuq/backends/ethosu/u55/registers.hpp>
+#include <npuq/backends/ethosu/npus.hpp>
 #include <npuq/compiler/driver.hpp>
 #include <npuq/readers/tflite/schema.hpp>
 

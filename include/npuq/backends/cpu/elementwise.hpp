@@ -101,17 +101,15 @@ constexpr void lower(const op::binary<What>& op, const call& c, const lowering& 
 }
 
 template <bool Less, bool Equal, bool Greater>
-constexpr void lower(const op::comparison<Less, Equal, Greater>& /*op*/, const call& c, const lowering& to) {
+constexpr void lower(const op::comparison<Less, Equal, Greater>& op, const call& c, const lowering& to) {
     const tensor_info &a = c.input(0), &b = c.input(1);
     comparer k{broadcast_nest(to.output(), to.input(0), to.input(1)).merged(), Less, Equal, Greater};
-    // An int16 step is far below 1/256, so those are compared at the finer of their scales.
-    const double unit = a.type == element_type::int16 ? min(a.scale(), b.scale()) : 1;
-    if (is_quantized(a.type) && a.quant.known()) {
+    if (op.is_scaled(c)) {
         k.scaled = true;
         k.first_zero_point = a.zero_point();
         k.second_zero_point = b.zero_point();
-        k.first = to_multiplier(a.scale() / unit);
-        k.second = to_multiplier(b.scale() / unit);
+        k.first = op.factor(c, 0);
+        k.second = op.factor(c, 1);
     }
     to.add_step(k, {to.output().at, to.input(0).at, to.input(1).at}, variant_for(a.type));
 }

@@ -140,10 +140,17 @@ inline constexpr rule byte_input{"npu_types", "the data must be int8 or uint8", 
                   name_of(c.input().type));
 }};
 
+template <int Most>
 inline constexpr rule int16_average{
     "int16_average", "an int16 average must be over at most {high} pixels", [](const call& c, interval limit) {
     const int area = window_of<op::average_pool_2d>(c).kernel_area();
     return unless(c.input().type != element_type::int16 || limit.contains(area), "it is over ", area);
+}, {1, Most}};
+
+inline constexpr rule matmul_depth{
+    "matmul_depth", "each result must sum at most {high} products", [](const call& c, interval limit) {
+    const int products = c.as<op::batch_matmul>().depth(c);
+    return unless(limit.contains(products), "it sums ", products);
 }, {1, 32768}};
 
 inline constexpr rule runs_on_npu{"runs_on_npu", "the NPU must be able to run it",

@@ -18,6 +18,13 @@ inline constexpr auto folded_weights = [] {
     return table;
 }();
 
+/// The window of the compressor for a stream of so many weights. Small layers vary most from channel to channel, and
+/// cost little time to look at closely.
+constexpr int compression_window(i64 weights) {
+    constexpr int small_layer = 4 * plan::chunk_weights, fine_window = 64, coarse_window = 256;
+    return weights > small_layer ? coarse_window : fine_window;
+}
+
 /// The bytes that a stream of these weights will take, once zeros have filled it up to `padded_count` weights.
 constexpr i64 estimate_weight_bytes(const filter& f, byte_view bytes, i64 padded_count) {
     // The error of the mean of so many is about 0.1 bit in a weight. Two primes step through channels and positions.

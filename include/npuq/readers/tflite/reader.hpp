@@ -228,6 +228,10 @@ class reader {
         for (int i = first; i < g_.nodes.size() && found_.empty(); ++i) {
             const node& n = g_.nodes[i];
             const call c{g_, n};
+            if (n.is<op::precompiled>())
+                return fail(
+                    "Vela has put an NPU operator in the subgraph of CALL_ONCE, where npuq runs none: compile the "
+                    "original model instead");
             if (!n.is<op::assign_variable>() || !c.has_input(0) || !c.has_input(1) || !c.input().is_constant ||
                 !c.input(1).is_state)
                 return fail("the subgraph of CALL_ONCE may only assign constants to variables");

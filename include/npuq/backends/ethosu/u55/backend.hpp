@@ -49,7 +49,7 @@ struct npu {
         u55::add_weights(op, set, first, count, size, plan);
     }
 
-    constexpr u55::lut_slots lut_slots() const { return u55::lut_slots{size.tables_share_banks()}; }
+    constexpr ethosu::lut_slots lut_slots() const { return ethosu::lut_slots{size.tables_share_banks()}; }
     constexpr u55::emitter emitter(const list<plan::buffer>& buffers, list<u32>& commands) const {
         return {size, buffers, commands};
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/backends/ethosu/traffic.hpp>
+#include <npuq/backends/ethosu/transfers.hpp>
 #include <npuq/backends/ethosu/u55/shram.hpp>
 
 // An estimate of one kernel's cycles. The rates of the multipliers, the output stage and the bursts are those that Vela
@@ -40,7 +40,7 @@ class kernel_model {
 
     constexpr kernel_cost cost(volume block) const {
         const bool elementwise = op_.kind == operation_kind::elementwise;
-        const volume &out = op_.ofm.shape, &in = op_.ifm.shape, ifm_block = budget_.input_block(block);
+        const volume &out = op_.ofm.shape, ifm_block = budget_.input_block(block);
         const volume ofm_block{min(block.height, out.height), min(block.width, out.width), min(block.depth, out.depth)};
         const i64 in_plane = i64{divide_up(out.height, ofm_block.height)} * divide_up(out.width, ofm_block.width);
         const int in_depth = divide_up(out.depth, ofm_block.depth);
@@ -50,41 +50,22 @@ class kernel_model {
                   multipliers = elementwise ? 0 : multiplier_cycles(ofm_block);
         kernel_cost c{.compute = multipliers > output_stage ? multipliers : output_stage + multipliers / blocks};
 
-        const int block_pixels = min(ifm_block.height, in.height) * min(ifm_block.width, in.width);
-        const i64 pixels_read = elementwise
-                                    ? i64{out.height} * out.width
-                                    : in_plane * block_pixels * sub_kernels_ * (op_.sums_depth() ? in_depth : 1);
-        const i64 reading = read_cycles(op_.ifm, from_.ifm, pixels_read, ifm_block);
-        const i64 writing =
-            memory_.cycles_for(out.elements() * bytes_of(op_.ofm.type), from_.ofm, write_burst(ofm_block));
-        c.bus[from_.ifm] += reading;
-        c.bus[from_.ofm] += writing;
-        if (op_.ifm2.exists())
-            c.bus[from_.ifm2] +=
-                read_cycles(op_.ifm2, from_.ifm2, op_.ifm2.shape.elements() == 1 ? 1 : pixels_read, ifm_block);
-        // Each block of the plane reads all the weights again.
-        if (from_.weight_bytes > 0)
-            c.bus[from_.weights] += memory_.cycles_for(in_plane * from_.weight_bytes, from_.weights);
-
-        c.fill = memory_.timing(from_.ifm).latency +
-                 reading / blocks / (op_.sums_depth() ? divide_up(in.depth, ifm_block.depth) : 1);
-        c.drain = memory_.timing(from_.ofm).latency +
-                  (multipliers > output_stage ? max(output_stage, writing) : writing) / blocks;
+        const transfer_model transfers{
+            op_,
+            from_,
+            memory_,
+            {.ifm = ifm_block, .ofm = ofm_block, .sub_kernels = sub_kernels_, .write_depth = brick_depth * npu_.cores}};
+        transfers.add_to(c, multipliers > output_stage ? output_stage : 0);
         return c;
     }
 
   private:
-    /// The output stage also waits for the biases and multipliers of each block, of which it has this many bytes on
-    /// order.
     constexpr i64 output_stage_cycles(i64 blocks_in_plane) const {
-        constexpr int bytes_on_order = 256;
         const volume& out = op_.ofm.shape;
         const bool whole_bricks = op_.ofm.is_nhcwb16() && op_.kind == operation_kind::elementwise;
         const i64 cycles = i64{out.height} * out.width * (whole_bricks ? round_up(out.depth, brick_depth) : out.depth) *
                            output_rate_ / 16;
-        if (from_.weight_bytes == 0) return cycles;
-        return max(cycles, blocks_in_plane * out.depth * scale_record_bytes * memory_.timing(from_.weights).latency /
-                               bytes_on_order);
+        return max(cycles, scale_record_cycles(blocks_in_plane * out.depth, from_, memory_));
     }
 
     /// In sixteenths of a cycle for each result.
@@ -122,23 +103,6 @@ class kernel_model {
         const i64 plane = out.height / block.height * row_of_blocks(block.height) +
                           (out.height % block.height == 0 ? 0 : row_of_blocks(out.height % block.height));
         return plane * steps_ * divide_up(out.depth, micro_.depth) / npu_.cores;
-    }
-
-    constexpr i64 read_cycles(const feature_map& map, port_index port, i64 pixels, volume block) const {
-        const int depth = map.is_nhcwb16() ? round_up(map.shape.depth, brick_depth) : map.shape.depth,
-                  pixel = block.depth * element_;
-        return memory_.cycles_for(pixels * depth * element_, port,
-                                  map.is_nhcwb16()        ? brick_depth * element_ * block.width
-                                  : map.stride_x == pixel ? pixel * block.width
-                                                          : pixel);
-    }
-
-    constexpr int write_burst(volume block) const {
-        const int element = bytes_of(op_.ofm.type), brick = brick_depth * element * npu_.cores,
-                  pixel = block.depth * element;
-        if (op_.ofm.is_nhcwb16()) return brick * block.width;
-        return block.depth <= brick_depth && op_.ofm.stride_x == pixel ? pixel * block.width
-                                                                       : min(min(brick, 64), pixel);
     }
 
     const operation& op_;

@@ -4,6 +4,8 @@
 #include <npuq/backends/ethosu/payload.hpp>
 #include <npuq/base/bytes.hpp>
 
+#include <type_traits>
+
 // The command set of Ethos-U55 and U65, by Arm's names. A command is one word: its code, then a 16-bit parameter.
 // Codes from 0x4000 take a second word. A suffix "m1" means that the register holds its value minus one.
 // clang-format off
@@ -56,12 +58,17 @@ constexpr bool sets_register(code c) { return static_cast<int>(c) >= 0x100; }
 constexpr int slot_of(code c) { return static_cast<int>(c) & 0x1ff; }
 inline constexpr int register_slots = 0x200;
 
+/// The enumeration of one generation's commands.
+template <class T>
+concept command_code = std::is_enum_v<T> && requires { has_second_word(T::stop); };
+
 /// The three feature maps have the same registers, at these distances from those of the first input.
 enum class port : int { ifm = 0, ofm = 0x10, ifm2 = 0x80 };
 
 /// For base, stride, tile and region registers. Precision and zero point break the pattern.
-constexpr code at_port(code ifm_register, port p, int tile = 0) {
-    return static_cast<code>(static_cast<int>(ifm_register) + static_cast<int>(p) + tile);
+template <command_code Code>
+constexpr Code at_port(Code ifm_register, port p, int tile = 0) {
+    return static_cast<Code>(static_cast<int>(ifm_register) + static_cast<int>(p) + tile);
 }
 
 /// A range of bits in a parameter.
@@ -89,21 +96,5 @@ inline constexpr int output_range = 0, uint8_range = 2, int8_range = 3, int16_ra
 namespace broadcast {
 inline constexpr field height{0, 1}, width{1, 1}, depth{2, 1}, reversed{6, 1}, scalar{7, 1};
 }
-
-namespace payload {
-/// Whether the commands of a payload name the fast memory.
-constexpr bool uses_fast_memory(byte_view bytes) {
-    using enum code;
-    for (int at = header_bytes; at + 4 <= bytes.size; at += 4) {
-        const u32 word = bytes.load<u32>(at);
-        const auto what = static_cast<code>(word & 0xffff);
-        for (const code c :
-             {ifm_region, ifm2_region, ofm_region, weight_region, scale_region, dma_src_region, dma_dst_region})
-            if (what == c && word >> 16 == fast_region) return true;
-        if (has_second_word(what)) at += 4;
-    }
-    return false;
-}
-}  // namespace payload
 
 }  // namespace npuq::ethosu

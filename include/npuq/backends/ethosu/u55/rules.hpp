@@ -63,7 +63,7 @@ constexpr auto support_rules(const op::reduce<Kind>& /*op*/) {
 
 constexpr auto support_rules(const op::max_pool_2d& /*op*/) { return rules::windowed<op::max_pool_2d, 256, 65536>(); }
 constexpr auto support_rules(const op::average_pool_2d& /*op*/) {
-    return rule_list(rules::windowed<op::average_pool_2d, 256, 65536>(), rules::int16_average);
+    return rule_list(rules::windowed<op::average_pool_2d, 256, 65536>(), rules::int16_average<32768>);
 }
 
 template <curve Kind>
@@ -104,12 +104,7 @@ constexpr auto support_rules(const op::batch_matmul& /*op*/) {
              [](const call& c, interval) {
         return unless(Op::has_weights(c) || c.input().type == element_type::int8, "they are ", name_of(c.input().type));
     }},
-        rule{"matmul_depth",
-             "each result must sum at most {high} products",
-             [](const call& c, interval limit) {
-        return unless(limit.contains(c.as<Op>().depth(c)), "it sums ", c.as<Op>().depth(c));
-    },
-             {1, 32768}},
+        rules::matmul_depth,
         rule{"matmul_size",
              "each side of the result must be at most 65536, and its batches times its shorter side at most {high}",
              [](const call& c, interval limit) {

@@ -131,8 +131,6 @@ struct scale_records {
 constexpr void add_weights(const operation& op, const weight_set& set, int first, int count, const hardware& npu,
                            plan::builder& to) {
     constexpr int records_in_chunk = 1024;
-    // Small layers vary most from channel to channel, and cost little time to look at closely.
-    constexpr int small_layer = 4 * plan::chunk_weights, fine_window = 64, coarse_window = 256;
     for (int core = 0; core < npu.cores; ++core) {
         const weight_order order = weight_order::of(op, set.weights.select(first, count), npu, core);
         const int channels = order.weights.channels;
@@ -145,12 +143,11 @@ constexpr void add_weights(const operation& op, const weight_set& set, int first
         to.next_buffer();
         const int batches = order.counts().elements(), in_chunk = plan::chunk_weights / order.largest_batch();
         for (int batch = 0; batch < batches; batch += in_chunk)
-            to.add_chunk(encoded_weights{
-                .order = order,
-                .first_batch = batch,
-                .end_batch = min(batch + in_chunk, batches),
-                .window = i64{batches} * order.largest_batch() > small_layer ? coarse_window : fine_window,
-                .ends_stream = batch + in_chunk >= batches});
+            to.add_chunk(encoded_weights{.order = order,
+                                         .first_batch = batch,
+                                         .end_batch = min(batch + in_chunk, batches),
+                                         .window = compression_window(i64{batches} * order.largest_batch()),
+                                         .ends_stream = batch + in_chunk >= batches});
     }
 }
 

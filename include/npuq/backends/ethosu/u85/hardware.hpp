@@ -28,6 +28,8 @@ struct micro_block {
 
 /// One configuration of the NPU. Its buffers are fixed: there is no SHRAM to divide.
 struct hardware {
+    static constexpr int product = 2;
+
     std::string_view name;
     int macs = 0;
     int decoders = 1;  ///< of weights in the standard format; each has a stream of its own
@@ -39,12 +41,16 @@ struct hardware {
     int chain_buffer_bytes = 0;
     small_list<micro_block, 3> micro_blocks{};
 
+    /// Of the ports to SRAM together. Each is 128 bits wide.
+    constexpr int bus_bytes() const { return port_bytes * sram_ports; }
+    static constexpr int port_bytes = 16;
+
     /// The word by which the driver recognises the configuration.
     constexpr u32 configuration_word() const {
         const auto log2 = [](int count) { return bits_in(static_cast<u64>(count)) - 1; };
         return static_cast<u32>(macs_field(log2(macs)) | version_field(1) | sram_ports_field(log2(sram_ports)) |
                                 external_ports_field(log2(external_ports)) | decoders_field(log2(decoders)) |
-                                product_field(2));
+                                product_field(product));
     }
 
     /// Whether the driver would run a stream with this word. It ignores the number of decoders.

@@ -74,25 +74,15 @@ constexpr bool sets_register(code c) { return static_cast<int>(c) >= 0x100 && c 
 constexpr int slot_of(code c) { return static_cast<int>(c) & 0x1ff; }
 inline constexpr int register_slots = 0x200;
 
-/// The three feature maps have the same registers, at these distances from those of the IFM.
-enum class port : int { ifm = 0, ofm = 0x10, ifm2 = 0x80 };
-
-/// For base, stride, tile and region registers, and for the precision and zero point of IFM and IFM2.
-constexpr code at_port(code ifm_register, port p, int tile = 0) {
-    return static_cast<code>(static_cast<int>(ifm_register) + static_cast<int>(p) + tile);
-}
+/// Ports and KERNEL_STRIDE are as on the Ethos-U55. Here `at_port` also serves the precision and zero point of IFM2.
+using ethosu::at_port, ethosu::port;
+namespace kernel_stride = ethosu::kernel_stride;
 
 /// IFM_PRECISION, IFM2_PRECISION and OFM_PRECISION. A size is the logarithm of an element's bytes.
 namespace precision {
 inline constexpr field is_signed{0, 1}, ifm_size{2, 2}, nhcwb16{6, 2}, storage{14, 2};
 inline constexpr field ofm_size{1, 2}, global_scale{8, 1}, reverse{9, 2}, transpose{11, 3};
 }  // namespace precision
-
-/// A stride less one is split into a low and a high bit.
-namespace kernel_stride {
-inline constexpr field x_low{0, 1}, y_low{1, 1}, part_kernel{2, 1}, dilate_x{3, 1}, dilate_y{4, 1},
-    small_sub_kernels{5, 1}, x_high{6, 1}, y_high{9, 1};
-}
 
 namespace acc_format {
 inline constexpr field format{0, 2}, input{4, 2}, output_disabled{6, 1}, micro_block{8, 3};

@@ -4,7 +4,7 @@
 #include <npuq/plan/buffer.hpp>
 
 // Kernels and DMAs run side by side unless a command makes one wait. This finds the waits that a stream needs.
-namespace npuq::ethosu::u55 {
+namespace npuq::ethosu {
 
 /// Some bytes of a region, from the first to the last.
 struct address_range {
@@ -74,18 +74,25 @@ constexpr pair_2d block_origin(const operation& op, i64 index) {
     return {static_cast<int>(place / across) * op.block.height, static_cast<int>(place % across) * op.block.width};
 }
 
+/// What BLOCKDEP depends on, beside the two kernels.
+struct job_overlap {
+    int largest = 0;         ///< the highest value of the register
+    volume ifm_unit{};       ///< a job reads whole multiples of this height and width
+    int jobs_per_block = 1;  ///< of the second kernel, at least
+};
+
 /// BLOCKDEP for a kernel that reads, coordinate for coordinate, what the one before writes. With a value of n, its job
 /// i may start while the last n - i blocks are unwritten. Each job is taken to need every channel, and everything
 /// above and left of its far corner, which is on the safe side of both of Vela's implementations.
-constexpr int overlap_with_producer(const operation& before, const operation& next, const hardware& npu) {
+constexpr int overlap_with_producer(const operation& before, const operation& next, const job_overlap& jobs) {
     const volume& made = before.ofm.shape;
     const i64 blocks = i64{divide_up(made.height, before.block.height)} * divide_up(made.width, before.block.width) *
                        divide_up(made.depth, before.block.depth);
-    const int tall = round_up(next.rows.span(next.block.height), npu.micro_block.height);
-    const int wide = round_up(next.columns.span(next.block.width), npu.micro_block.width);
-    int allowed = static_cast<int>(min(blocks, largest_block_dependency));
+    const int tall = round_up(next.rows.span(next.block.height), jobs.ifm_unit.height);
+    const int wide = round_up(next.columns.span(next.block.width), jobs.ifm_unit.width);
+    int allowed = static_cast<int>(min(blocks, jobs.largest));
     for (int job = 0; job < allowed; ++job) {
-        const pair_2d at = block_origin(next, job);
+        const pair_2d at = block_origin(next, job / jobs.jobs_per_block);
         for (int back = 0; job + back < allowed; ++back) {
             const pair_2d unwritten = block_origin(before, blocks - 1 - back);
             if (unwritten.height < at.height * next.rows.stride + tall &&
@@ -97,13 +104,12 @@ constexpr int overlap_with_producer(const operation& before, const operation& ne
 }
 
 constexpr int block_dependency(const operation& before, const accesses& of_before, const operation& next,
-                               const accesses& of_next, const hardware& npu) {
-    if (npu.tables_share_banks() && before.lut.exists() && !next.lut.exists()) return 0;
+                               const accesses& of_next, const job_overlap& jobs) {
     const bool first = of_before.ofm.meets(of_next.ifm), second = of_before.ofm.meets(of_next.ifm2);
-    if (!first && !second) return largest_block_dependency;
+    if (!first && !second) return jobs.largest;
     if (first && second) return 0;
     const feature_map& read = first ? next.ifm : next.ifm2;
-    return read.coincides(before.ofm) && read.shape == next.ifm.shape ? overlap_with_producer(before, next, npu) : 0;
+    return read.coincides(before.ofm) && read.shape == next.ifm.shape ? overlap_with_producer(before, next, jobs) : 0;
 }
 
-}  // namespace npuq::ethosu::u55
+}  // namespace npuq::ethosu

@@ -2,9 +2,9 @@
 
 #include <npuq/backends/ethosu/operation.hpp>
 
-namespace npuq::ethosu::u55 {
+namespace npuq::ethosu {
 
-/// Follows which LUTs the last banks of SHRAM hold. A large LUT takes several slots, and slots are taken in turn.
+/// Follows which LUTs the NPU's own 2 KiB for them hold. A large LUT takes several slots, and slots are taken in turn.
 class lut_slots {
   public:
     /// On the smallest NPUs, an operation without a LUT overwrites them all.
@@ -41,4 +41,4 @@ class lut_slots {
     int next_ = 0;
 };
 
-}  // namespace npuq::ethosu::u55
+}  // namespace npuq::ethosu
