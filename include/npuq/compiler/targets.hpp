@@ -33,7 +33,8 @@ template <ethosu::generation Npu>
 constexpr ethosu::backend<Npu> make_backend(std::type_identity<ethosu::backend<Npu>> /*type*/, const settings& target) {
     constexpr bool is_u85 = std::same_as<Npu, ethosu::u85::npu>;
     if (!target.has_npu() || ethosu::is_u85(target.npu) != is_u85) return {};
-    if constexpr (is_u85) return {{ethosu::u85::configurations[target.npu - ethosu::first_u85]}, target.options};
+    if constexpr (is_u85)
+        return {Npu::of(ethosu::u85::configurations[target.npu - ethosu::first_u85], target.options), target.options};
     else return {{target.hardware()}, target.options};
 }
 

@@ -120,6 +120,7 @@ struct u85_pricer {
         op.ofm = as_planned(k.stored_ofm, k.ofm_at.in_memory());
         op.ofm.shape = k.ofm.shape;
         op.weights.sparse = k.sparse_weights;
+        op.weights.fast = k.fast_weights;
         ethosu::traffic from{port_of(k.ifm.region, memory), port_of(k.ifm2.region, memory),
                              port_of(k.stored_ofm.region, memory)};
         // The compiler's IFM is never the operand that is broadcast.
@@ -145,6 +146,7 @@ template <class Code, class Pricer>
 i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer, std::invocable<int, i64> auto each_kernel) {
     basic_register_file<Code> registers;
     schedule::timeline time{pricer.memory};
+    int kernel_offset = -1;  // of the first operation of a chain
     for (const basic_command<Code>& c : payload.commands) {
         time.fetch(has_second_word(c.what) ? 8 : 4);
         const bool is_operation = c.what >= Code::conv && c.what < Code::dma_start;
@@ -156,9 +158,12 @@ i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer, std::invoc
                 pricer.dma_bytes(registers),
                 port_of(ethosu::u85::dma_region::region.of(registers.parameter(Code::dma_src_region)), pricer.memory),
                 registers.parameter(Code::dma_dst_region) != ethosu::shram_region);
-        else if (const auto cost = is_operation ? pricer.cost_of(c, registers) : std::nullopt) {
+        else if (is_operation) {
+            if (kernel_offset < 0) kernel_offset = c.offset;
+            const std::optional<plan::kernel_cost> cost = pricer.cost_of(c, registers);
+            if (!cost) continue;
             time.start_kernel(*cost, registers.parameter(Code::blockdep) > 0);
-            each_kernel(c.offset, time.end_of_kernels());
+            each_kernel(std::exchange(kernel_offset, -1), time.end_of_kernels());
         }
     }
     return time.finish();

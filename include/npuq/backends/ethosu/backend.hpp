@@ -32,7 +32,7 @@ class backend {
     static constexpr auto rules_for(const an_operator auto& op) { return Npu::rules_for(op); }
 
     constexpr typename Npu::lowering context(plan::lowering_context base) {
-        return {lowering{std::move(base), works, weight_sets_}};
+        return npu_.context({std::move(base), works, weight_sets_});
     }
 
     static constexpr void for_each_address(operation& op, auto visit) {
@@ -46,6 +46,7 @@ class backend {
 
     constexpr void choose_layouts(list<plan::buffer>& buffers, const list<bool>& shared, bool may_pad) {
         layout_chooser{buffers, shared}.run(works, may_pad);
+        if constexpr (chaining_generation<Npu>) npu_.mark_chains(works, buffers, shared);
     }
 
     constexpr list<plan::configuration> configurations(int index, const plan::situation& asked,

@@ -127,9 +127,16 @@ class basic_emitter {
         out_.set(Code::ofm_blk_depth_m1, block.depth - 1);
     }
 
+    /// The bytes of a depth slice, which is so many buffers.
+    constexpr address_range addresses_of_weights(const weight_streams& streams, int count) const {
+        int bytes = 0;
+        for (int i = 0; i < count; ++i) bytes += buffers_[streams.first_buffer + i].bytes;
+        return range_at(streams.copy.exists() ? streams.copy : address{streams.first_buffer}, bytes);
+    }
+
     /// `registers` has an entry for each buffer of a depth slice. Returns the bytes of them all.
     constexpr address_range set_weights(const weight_streams& streams, std::span<const stream_registers> registers) {
-        address_range all = range_at(streams.copy.exists() ? streams.copy : address{streams.first_buffer}, 0);
+        address_range all = addresses_of_weights(streams, 0);
         out_.set(Code::weight_region, all.region);
         out_.set(Code::scale_region, all.region);
         for (int buffer = streams.first_buffer; const stream_registers& stream : registers) {

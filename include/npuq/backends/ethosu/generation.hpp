@@ -12,6 +12,7 @@ concept generation =
     requires(const T npu, const operation& op, const traffic& from, const plan::memory_system& memory,
              const weight_set& set, plan::builder& plan, const list<plan::buffer>& buffers, list<u32>& commands) {
         requires std::derived_from<typename T::lowering, lowering>;
+        { npu.context(std::declval<lowering>()) } -> std::same_as<typename T::lowering>;
         { npu.memory_system(memory_mode{}, memory_timings{}) } -> std::same_as<plan::memory_system>;
 
         // Its one cost function, and the block that minimizes it. The last argument fixes the block's depth, unless it
@@ -32,5 +33,12 @@ concept generation =
         { npu.lut_slots().use(op).is_new } -> std::convertible_to<bool>;
         npu.emitter(buffers, commands).emit(op);
     };
+
+/// One that can run several adjacent kernels as a chain. Its emitter has `start_chain(kernels)`, which says how many of
+/// them do.
+template <class T>
+concept chaining_generation =
+    generation<T> && requires(const T npu, list<operation>& operations, const list<plan::buffer>& buffers,
+                              const list<bool>& shared) { npu.mark_chains(operations, buffers, shared); };
 
 }  // namespace npuq::ethosu

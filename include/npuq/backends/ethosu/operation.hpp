@@ -121,6 +121,7 @@ struct weight_streams {
     int slice_depth = 0;  ///< in output channels
     address copy{};       ///< where a DMA has put the one slice that a kernel reads, if one has
     bool sparse = false;  ///< on the Ethos-U85: each four input channels have two weights of zero
+    bool fast = false;    ///< on the Ethos-U85: they are not compressed, and so are read faster
 
     constexpr bool exists() const { return set >= 0; }
 };
@@ -146,8 +147,9 @@ struct operation {
 
     // These are for the Ethos-U85 alone.
     bool has_48_bit_sums = false;
-    bool transposes = false;  ///< the computed width and depth change places; `ofm` is what is stored
-    int headroom = 0;         ///< the operand scales round as if the operands were first shifted left by this
+    bool feeds_only_next = false;  ///< nothing reads the OFM but the next operation, so the two may form a chain
+    bool transposes = false;       ///< the computed width and depth change places; `ofm` is what is stored
+    int headroom = 0;              ///< the operand scales round as if the operands were first shifted left by this
 
     // Its configuration, which is chosen with the schedule.
     weight_streams weights{};

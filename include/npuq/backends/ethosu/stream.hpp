@@ -82,15 +82,37 @@ class stream_writer {
         auto commands = npu_.emitter(link_.out.buffers, link_.out.commands);
         for (const auto& [what, kernel, copy] : stream.entries) {
             operation& op = kernels_[kernel];
+            if (what != run || copy < 0) continue;
+            if (op.weights.exists()) op.weights.copy = {first_copy + copy};
+            else op.ifm2.at.buffer = first_copy + copy;
+        }
+        int emitted = 0;  // the later members of a chain run ahead of their entries
+        for (int i = 0; i < stream.entries.size(); ++i) {
+            const auto& [what, kernel, copy] = stream.entries[i];
             if (what == stage) commands.stage({needs_[kernel].constant}, {first_copy + copy}, needs_[kernel].bytes);
-            if (what == load_lut) commands.load_lut(op);
-            if (what != run) continue;
-            if (copy >= 0 && op.weights.exists()) op.weights.copy = {first_copy + copy};
-            else if (copy >= 0) op.ifm2.at.buffer = first_copy + copy;
-            commands.emit(op);
-            link_.mark_commands(nodes_[kernel]);
+            if (what == load_lut) commands.load_lut(kernels_[kernel]);
+            if (what != run || kernel < emitted) continue;
+            int length = 1;
+            if constexpr (chaining_generation<Npu>)
+                length = commands.start_chain({&kernels_[kernel], to_size(ready_together(stream.entries, i))});
+            for (; emitted < kernel + length; ++emitted) {
+                commands.emit(kernels_[emitted]);
+                link_.mark_commands(nodes_[emitted]);
+            }
         }
         return commands.finish();
+    }
+
+    /// How many kernels, from that of one entry on, feed each other and need no DMA of their own between them.
+    constexpr int ready_together(const list<schedule::stream_entry>& entries, int first) const {
+        int last = entries[first].kernel;
+        for (int i = first + 1; i < entries.size() && kernels_[last].feeds_only_next; ++i) {
+            const schedule::stream_entry& next = entries[i];
+            if (next.kernel != last + 1) continue;
+            if (next.what != schedule::stream_entry::action::run) break;
+            ++last;
+        }
+        return last - entries[first].kernel + 1;
     }
 
     const Npu& npu_;

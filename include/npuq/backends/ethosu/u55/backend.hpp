@@ -16,6 +16,8 @@ struct npu {
 
     static constexpr auto rules_for(const an_operator auto& op) { return support_rules(op); }
 
+    static constexpr lowering context(lowering shared) { return shared; }
+
     constexpr plan::memory_system memory_system(memory_mode mode, const memory_timings& timings) const {
         const plan::memory_system given{
             .mode = mode, .timings = timings, .bus_bytes = size.bus_bytes(), .dmas_in_flight = size.dmas_in_flight};

@@ -14,11 +14,30 @@ struct npu {
     using lowering = u85::lowering;
 
     hardware size{};
+    bool prefers_fast_weights = false;
+
+    /// The fast format takes more room, and gains only where one decoder is slower than the memory of the weights.
+    static constexpr npu of(const hardware& size, const options& chosen) {
+        const bool has_room = !chosen.saves_memory() && chosen.flash_limit == options{}.flash_limit;
+        return {size, size.decoders == 1 && chosen.memory == memory_mode::sram_only && has_room};
+    }
 
     static constexpr auto rules_for(const an_operator auto& op) { return u85::support_rules(op); }
 
+    constexpr lowering context(ethosu::lowering shared) const {
+        shared.restate = prefers_fast_weights ? restate_with_fast_weights : restate;
+        return {std::move(shared)};
+    }
+
+    static constexpr void mark_chains(list<operation>& operations, const list<plan::buffer>& buffers,
+                                      const list<bool>& shared) {
+        mark_sole_readers(operations, buffers, shared);
+    }
+
     constexpr plan::memory_system memory_system(memory_mode mode, const memory_timings& timings) const {
-        return {.mode = mode, .timings = timings, .bus_bytes = size.bus_bytes(), .dmas_in_flight = dmas_in_flight};
+        const plan::memory_system given{
+            .mode = mode, .timings = timings, .bus_bytes = size.bus_bytes(), .dmas_in_flight = dmas_in_flight};
+        return given.resolved(memory_mode::shared_sram);
     }
 
     constexpr kernel_cost cost(const operation& op, const traffic& from, const plan::memory_system& memory) const {
@@ -46,11 +65,10 @@ struct npu {
         if (op.kind != operation_kind::convolution) return false;
         const filter weights{
             .height = op.rows.kernel_size, .width = op.columns.kernel_size, .depth = op.ifm.shape.depth};
-        const micro_block& micro = size.micro_blocks[0];
         operation other = op;
-        other.block = micro.shape;
         other.part_kernel = false;
-        if (widest_block(other, micro, micro.shape.height, micro.shape.depth, 2, size) == 0) return true;
+        for (const micro_block& micro : size.micro_blocks)
+            if (widest_block(other, micro, micro.shape.height, micro.shape.depth, 2, size) == 0) return true;
         const i64 depth_first = weight_order::of(other, weights, size).padded_channel();
         other.part_kernel = true;
         return weight_order::of(other, weights, size).padded_channel() < depth_first;

@@ -106,11 +106,14 @@ class kernel_model {
         constexpr int accumulator_delay = 2;
         const volume& out = op_.ofm.shape;
         const int in_block = divide_up(block.height, micro.height) * divide_up(block.width, micro.width);
+        // A step has 64 weights for each channel of the micro-block.
+        constexpr int weights_per_channel = 64, fast_rate = 32, decoder_rate = 16;
+        const int weight_cycles =
+            weights_per_channel * micro.depth / max(decoder_rate * npu_.decoders, op_.weights.fast ? fast_rate : 0);
         const bool pools = op_.kind == operation_kind::pool && !op_.sums_depth();
         const int each = !op_.sums_depth() ? 4 * element_ : op_.part_kernel ? 4 : divide_up(slice_, channels_at_once);
-        const int step =
-            max(each * in_block, pools ? 0 : 4 * micro.depth / npu_.decoders) / (op_.weights.sparse ? 2 : 1) +
-            (in_block == 1 && !pools ? accumulator_delay : 0);
+        const int step = max(each * in_block, pools ? 0 : weight_cycles) / (op_.weights.sparse ? 2 : 1) +
+                         (in_block == 1 && !pools ? accumulator_delay : 0);
         const i64 in_plane = i64{divide_up(out.height, micro.height)} * divide_up(out.width, micro.width);
         return in_plane * divide_up(out.depth, micro.depth) * steps_ * step / in_block;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/backends/ethosu/basic_emitter.hpp>
+#include <npuq/backends/ethosu/u85/chains.hpp>
 #include <npuq/backends/ethosu/u85/lowering.hpp>
 
 namespace npuq::ethosu::u85 {
@@ -15,31 +16,51 @@ class emitter : public basic_emitter<code> {
                         buffers, out),
           npu_(npu) {}
 
-    /// The operation must stay where it is until the next kernel has been emitted.
+    /// Call this before `emit`, with the kernels that could run next without a DMA between them. Returns how many form
+    /// a chain, which may be one. Those get the block of the first, and must stay where they are until the next chain
+    /// has started.
+    constexpr int start_chain(std::span<operation> kernels) {
+        const operation& first = kernels[0];
+        const accesses of_first{.ifm = addresses_of(buffers_, first.ifm),
+                                .ifm2 = addresses_of(buffers_, first.ifm2),
+                                .weights = first.weights.exists()
+                                               ? addresses_of_weights(first.weights, 1 + npu_.decoders)
+                                               : address_range{},
+                                .ofm = addresses_of(buffers_, first.ofm),
+                                .uses_luts = first.lut.exists()};
+        chain_ = chain::from(kernels, of_first, buffers_);
+        for (operation& member : kernels.first(to_size(chain_.length))) member.block = first.block;
+        member_ = 0;
+        if (first.kind == operation_kind::gather) return 1;
+        micro_block_ = micro_block_of(first, first.block, npu_).name;
+        block_dependency_ = block_dependency_of(first, chain_.touched);
+        return chain_.length;
+    }
+
+    /// Emits the next member of the chain.
     constexpr void emit(const operation& op) {
         constexpr code commands[] = {code::conv, code::depthwise, code::pool, code::elementwise, code::resize};
-        accesses touched{.ifm = addresses_of(buffers_, op.ifm),
-                         .ifm2 = addresses_of(buffers_, op.ifm2),
-                         .ofm = addresses_of(buffers_, op.ofm),
-                         .uses_luts = op.lut.exists()};
-        if (op.kind == operation_kind::gather) return gather(op, touched);
+        if (op.kind == operation_kind::gather) return gather(op, chain_.touched);
         const int lut_slot = load_lut(op);
+        if (std::exchange(follows_chain_, chain_.length > 1) || chain_.length > 1) forget_lost_registers();
         out_.set(code::ifm_upscale, static_cast<int>(upscale_mode::none));
         out_.set(code::ifm_depth_m1, op.ifm.shape.depth - 1);
         if (op.kind == operation_kind::elementwise) set_operands(op);
         else if (op.kind == operation_kind::resize) set_resize(op);
         else set_window_inputs(op);
-        if (op.weights.exists())
-            touched.weights = set_weights(op.weights, {weight_registers, to_size(1 + npu_.decoders)});
+        if (op.weights.exists()) set_weights(op.weights, {weight_registers, to_size(1 + npu_.decoders)});
         set_ofm(op);
         set_activation(op, lut_slot);
         set_block(op);
-        out_.set(code::blockdep, block_dependency_of(op, touched));
-        wait(code::dma_wait, dmas_, touched);
+        out_.set(code::blockdep, block_dependency_);
+        if (member_ == 0) {
+            wait(code::dma_wait, dmas_, chain_.touched);
+            kernels_.start(chain_.touched);
+        }
         out_.command(commands[static_cast<int>(op.kind)], op.mode);
-        kernels_.start(touched);
+        ++member_;
         previous_ = &op;
-        previous_accesses_ = touched;
+        previous_accesses_ = chain_.touched;
         has_previous_ = true;
     }
 
@@ -61,24 +82,37 @@ class emitter : public basic_emitter<code> {
              .jobs_per_block = op.sums_depth() ? divide_up(op.ifm.shape.depth, ifm_slice_depth(op)) : 1});
     }
 
-    static constexpr int format_of(const feature_map& map, field size) {
-        return precision::is_signed(map.type != element_type::uint8) |
-               size(bits_in(static_cast<u64>(bytes_of(map.type))) - 1) | precision::nhcwb16(map.is_nhcwb16());
+    constexpr void forget_lost_registers() {
+        for (const port p : {port::ifm, port::ifm2})
+            for (const code lost : input_registers_lost_in_chains) out_.forget(at_port(lost, p));
+        out_.forget(code::ofm_precision);
     }
 
     /// A map that does not exist is the scalar.
+    static constexpr int format_of(const feature_map& map, field size, bool is_chained) {
+        using enum storage_mode;
+        return precision::is_signed(map.type != element_type::uint8) |
+               size(bits_in(static_cast<u64>(bytes_of(map.type))) - 1) |
+               precision::nhcwb16(map.is_nhcwb16() && !is_chained) |
+               precision::storage(is_chained     ? chained
+                                  : map.exists() ? tile2x2
+                                                 : none);
+    }
+
     constexpr void set_input(port p, const feature_map& map) {
-        if (map.exists()) set_map(p, map);
+        const bool is_chained = member_ > 0 && map.coincides(previous_->ofm);
+        if (is_chained) out_.set(at_port(code::ifm_region, p), member_ - 1);
+        else if (map.exists()) set_map(p, map);
         out_.set(at_port(code::ifm_zero_point, p), bytes_of(map.type) < 4 ? map.zero_point : 0);
-        out_.set(at_port(code::ifm_precision, p),
-                 format_of(map, precision::ifm_size) |
-                     precision::storage(map.exists() ? storage_mode::tile2x2 : storage_mode::none));
+        out_.set(at_port(code::ifm_precision, p), format_of(map, precision::ifm_size, is_chained));
     }
 
     constexpr void set_window_inputs(const operation& op) {
         set_input(port::ifm, op.ifm);
         set_window(op);
-        if (op.kind != operation_kind::pool) out_.set(code::weight_format, weight_format::sparse(op.weights.sparse));
+        if (op.kind != operation_kind::pool)
+            out_.set(code::weight_format,
+                     weight_format::sparse(op.weights.sparse) | weight_format::fast(op.weights.fast));
         if (has_weights_in_ifm2(op)) set_input(port::ifm2, op.ifm2);
     }
 
@@ -133,11 +167,13 @@ class emitter : public basic_emitter<code> {
 
     constexpr void set_ofm(const operation& op) {
         const feature_map& map = op.ofm;
-        set_map(port::ofm, map);
+        const bool is_chained = member_ + 1 < chain_.length;
+        if (is_chained) out_.set(code::ofm_region, member_);
+        else set_map(port::ofm, map);
         set_ofm_shape(computed_shape(op));
         out_.set(code::ofm_zero_point, bytes_of(map.type) < 4 || op.lut.exists() ? map.zero_point : 0);
         out_.set(code::ofm_precision,
-                 format_of(map, precision::ofm_size) | precision::global_scale(!op.weights.exists()) |
+                 format_of(map, precision::ofm_size, is_chained) | precision::global_scale(!op.weights.exists()) |
                      precision::transpose(op.transposes ? transposition::hcw : transposition::hwc));
         out_.set(code::ofm_scale, scale::shift(op.output_scale.shift) | scale::round_mode(rounding_of(op)),
                  op.output_scale.value);
@@ -170,7 +206,7 @@ class emitter : public basic_emitter<code> {
         set_block_shape(op.block);
         out_.set(code::acc_format,
                  acc_format::format(op.has_48_bit_sums ? accumulator_format::int48 : accumulator_format::int32) |
-                     acc_format::micro_block(micro_block_of(op, op.block, npu_).name));
+                     acc_format::micro_block(micro_block_));
     }
 
     /// The DMA has a row for each int32 index. For int64 it has a plane of one row, and skips the upper half.
@@ -199,6 +235,12 @@ class emitter : public basic_emitter<code> {
     const operation* previous_ = nullptr;
     accesses previous_accesses_;
     bool has_previous_ = false;
+    bool follows_chain_ = false;
+    // These are for the kernel that is being emitted.
+    chain chain_;
+    int member_ = 0;  ///< its position in the chain, which is also the number of the chain buffer that it may write
+    micro_block_code micro_block_{};
+    int block_dependency_ = 0;
 };
 
 }  // namespace npuq::ethosu::u85

@@ -100,10 +100,20 @@ constexpr void restate(operation& op, const ethosu::lowering& to) {
     if (op.function != built_in_function::none && !op.lut.exists()) op.lut = curve_lut(to);
 }
 
+/// A convolution of a few pixels waits for its weights, so they take the fast format, unless much of that were padding.
+constexpr void restate_with_fast_weights(operation& op, const ethosu::lowering& to) {
+    constexpr int most_pixels = 4, padding_share = 8;
+    restate(op, to);
+    if (op.kind != operation_kind::convolution || !op.weights.exists()) return;
+    const weight_set& set = to.weight_sets[op.weights.set];
+    const volume& out = to.operations[set.owner].ofm.shape;
+    const int depth = set.weights.depth, padding = round_up(depth, ifm_slice_depth(op)) - depth;
+    op.weights.fast =
+        i64{out.height} * out.width <= most_pixels && padding * padding_share <= depth && !set.weights.is_unsigned;
+}
+
 /// Argument-dependent lookup prefers the `lower` functions for this to those that are shared.
 struct lowering : ethosu::lowering {
-    constexpr lowering(ethosu::lowering base) : ethosu::lowering(std::move(base)) { restate = u85::restate; }
-
     constexpr const ethosu::lowering& shared() const { return *this; }
 };
 

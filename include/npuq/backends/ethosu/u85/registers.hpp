@@ -196,15 +196,17 @@ inline constexpr int lut_region = 0x103;
 /// The id word of a payload: version 2.0.0 of the architecture, and product 7.
 inline constexpr u32 architecture = 0x20007000;
 
-/// The registers that must be set again for each operation of a chain, and for the operation after one.
+/// These registers of IFM and IFM2, and OFM_PRECISION, must be set again for each operation of a chain, and for the
+/// operation after one.
+inline constexpr code input_registers_lost_in_chains[] = {
+    code::ifm_precision, code::ifm_zero_point, code::ifm_region,    code::ifm_base0,      code::ifm_base1,
+    code::ifm_base2,     code::ifm_base3,      code::ifm_width0_m1, code::ifm_height0_m1, code::ifm_height1_m1,
+    code::ifm_stride_x,  code::ifm_stride_y,   code::ifm_stride_c};
+
 constexpr bool is_lost_in_chains(code c) {
-    using enum code;
-    for (const port p : {port::ifm, port::ifm2})
-        for (const code lost :
-             {ifm_precision, ifm_zero_point, ifm_region, ifm_base0, ifm_base1, ifm_base2, ifm_base3, ifm_width0_m1,
-              ifm_height0_m1, ifm_height1_m1, ifm_stride_x, ifm_stride_y, ifm_stride_c})
-            if (c == at_port(lost, p)) return true;
-    return c == ofm_precision;
+    for (const code lost : input_registers_lost_in_chains)
+        if (c == lost || c == at_port(lost, port::ifm2)) return true;
+    return c == code::ofm_precision;
 }
 
 }  // namespace npuq::ethosu::u85

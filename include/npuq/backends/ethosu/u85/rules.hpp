@@ -43,7 +43,11 @@ constexpr auto support_rules(const Op& /*op*/) {
 /// The index must fit above the 16 bits of the value.
 template <std::same_as<op::arg_max> Op>
 constexpr auto support_rules(const Op& /*op*/) {
-    return rule_list(rules::data_types<1>, rules::reduced_length<Op, 32768>);
+    return rule_list(rule{"npu_types", "the data must be int8, uint8 or int16",
+                          [](const call& c, interval) {
+        return unless(is_quantized(c.input().type), "the input is ", name_of(c.input().type));
+    }},
+                     rules::reduced_length<Op, 32768>);
 }
 
 template <std::same_as<op::resize_bilinear> Op>

@@ -159,6 +159,30 @@ struct encoded_weights {
     }
 };
 
+/// Some slots of a stream in the fast format, which is a header and then a byte for each weight. Source: the weights.
+struct raw_weights {
+    static constexpr std::string_view name = "raw_u85_weights";
+
+    weight_order order;
+    int first_slot = 0, end_slot = 0;
+
+    constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
+        for (int word = 0; first_slot == 0 && word < fast_header::bytes / 8; ++word)
+            out.put(word == 0 ? 1 << fast_header::raw : 0, 64);
+        weight_sequence sequence;
+        order.gather(from.data, first_slot, end_slot, sequence);
+        // A slot is a multiple of 64 weights, so they fill whole words, and the stream needs no padding.
+        for (int first = 0; first < sequence.count; first += 8) {
+            u64 word = 0;
+            for (int i = 0; i < 8; ++i) {
+                const int folded = sequence.values[first + i];
+                word |= u64{static_cast<u8>(folded % 2 == 0 ? folded / 2 : -(folded / 2))} << 8 * i;
+            }
+            out.words[out.count++] = word;
+        }
+    }
+};
+
 /// The most that the multiplier beside a 48-bit bias can be.
 inline constexpr int largest_short_multiplier = 0x7fff;
 
@@ -200,12 +224,16 @@ constexpr void add_weights(const operation& op, const weight_set& set, int first
     const int in_chunk = plan::chunk_weights / order.weights_in_slot();
     for (; order.decoder < npu.decoders; ++order.decoder) {
         to.next_buffer();
-        for (int slot = 0; slot < slots; slot += in_chunk)
-            to.add_chunk(encoded_weights{.order = order,
-                                         .first_slot = slot,
-                                         .end_slot = min(slot + in_chunk, slots),
-                                         .window = compression_window(i64{slots} * order.weights_in_slot()),
-                                         .ends_stream = slot + in_chunk >= slots});
+        for (int slot = 0; slot < slots; slot += in_chunk) {
+            const int end = min(slot + in_chunk, slots);
+            if (op.weights.fast) to.add_chunk(raw_weights{order, slot, end});
+            else
+                to.add_chunk(encoded_weights{.order = order,
+                                             .first_slot = slot,
+                                             .end_slot = end,
+                                             .window = compression_window(i64{slots} * order.weights_in_slot()),
+                                             .ends_stream = end == slots});
+        }
     }
 }
 

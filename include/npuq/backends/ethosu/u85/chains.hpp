@@ -1,0 +1,72 @@
+#pragma once
+
+#include <npuq/backends/ethosu/dependencies.hpp>
+#include <npuq/backends/ethosu/u85/geometry.hpp>
+
+#include <span>
+
+// A chain is one kernel: a convolution or a pool, and elementwise operations after it, which take each block from a
+// buffer inside the NPU. They then work while the multipliers compute the next block.
+//
+// Chains are formed last, from kernels that the schedule has made adjacent. So they work on the stripes of a cascade
+// too, but the buffer that a chain passes by keeps its room.
+namespace npuq::ethosu::u85 {
+
+/// Marks each operation whose OFM nothing reads but the operation after it. `shared` marks the buffers that something
+/// else than the NPU touches.
+constexpr void mark_sole_readers(list<operation>& operations, const list<plan::buffer>& buffers,
+                                 const list<bool>& shared) {
+    list<int> uses(buffers.size());
+    for (const operation& op : operations)
+        for (const feature_map* map : {&op.ifm, &op.ifm2, &op.ofm})
+            if (map->exists()) ++uses[map->at.buffer];
+    for (int i = 0; i + 1 < operations.size(); ++i) {
+        const int out = operations[i].ofm.at.buffer;
+        const operation& next = operations[i + 1];
+        operations[i].feeds_only_next = uses[out] == 2 && !shared[out] && buffers[out].where == plan::region::arena &&
+                                        (next.ifm.at.buffer == out || next.ifm2.at.buffer == out);
+    }
+}
+
+/// Some adjacent kernels that run as one, or a lone one.
+struct chain {
+    int length = 1;
+    accesses touched{};
+
+    /// The longest chain that starts with the first of some kernels.
+    static constexpr chain from(std::span<const operation> kernels, const accesses& of_first,
+                                const list<plan::buffer>& buffers) {
+        // A chain makes the stream set some 200 bytes of registers again, which a smaller kernel does not repay.
+        constexpr int fewest_elements = 2048;
+        const operation& first = kernels[0];
+        chain all{.touched = of_first};
+        if (!uses_accumulators(first) || first.ofm.shape.elements() < fewest_elements) return all;
+        const feature_map* second_input = nullptr;  // of a later member, in memory
+        for (std::size_t i = 1; i < kernels.size() && all.length < longest_chain; ++i) {
+            const operation &last = kernels[i - 1], &next = kernels[i];
+            if (!last.feeds_only_next || next.kind != operation_kind::elementwise || next.transposes) break;
+            const bool takes_ifm = next.ifm.coincides(last.ofm);
+            if (!takes_ifm && !next.ifm2.coincides(last.ofm)) break;
+            if (next.ofm.shape != first.ofm.shape || bytes_of(last.ofm.type) > 4) break;
+
+            accesses touched = all.touched;
+            const feature_map& other = takes_ifm ? next.ifm2 : next.ifm;
+            if (other.exists()) {
+                if (touched.ifm2.region >= 0 || other.shape != first.ofm.shape) break;
+                touched.ifm2 = addresses_of(buffers, other);
+                second_input = &other;
+            }
+            // The schedule takes the inputs of earlier members to be dead by the time that this one writes.
+            touched.ofm = addresses_of(buffers, next.ofm);
+            const bool in_place = second_input != nullptr && second_input->coincides(next.ofm);
+            if (touched.ofm.meets(touched.ifm) || touched.ofm.meets(touched.weights) ||
+                (touched.ofm.meets(touched.ifm2) && !in_place))
+                break;
+            touched.uses_luts = touched.uses_luts || next.lut.exists();
+            all = {all.length + 1, touched};
+        }
+        return all;
+    }
+};
+
+}  // namespace npuq::ethosu::u85
