@@ -68,6 +68,7 @@ unit = executable(
   'unit/scaling.cpp',
   'unit/scheduling.cpp',
   'unit/typed.cpp',
+  'unit/u85.cpp',
   'unit/weights.cpp',
   override_options: ['optimization=1'],
   include_directories: 'firmware',

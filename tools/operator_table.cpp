@@ -34,20 +34,37 @@ text count_of(interval range) {
     return range.low == range.high ? format(range.low) : format(range.low, " to ", range.high);
 }
 
-template <an_operator Op>
+using u55 = ethosu::u55::npu;
+using u85 = ethosu::u85::npu;
+
+template <ethosu::generation Npu, an_operator Op>
 list<rule> npu_rules() {
-    return to_list(ethosu::u55::backend::rules_for(Op{}));
+    return to_list(Npu::rules_for(Op{}));
 }
 
 bool has_rule(const list<rule>& rules, const rule& wanted) {
     return std::ranges::any_of(rules, [&](const rule& r) { return r.name == wanted.name; });
 }
 
-template <an_operator Op>
+template <ethosu::generation Npu, an_operator Op>
 const char* npu_form() {
-    if (has_rule(npu_rules<Op>(), ethosu::rules::runs_on_npu)) return "none";
-    if (has_rule(npu_rules<Op>(), ethosu::rules::exact_on_npu)) return "inexact";
+    if (has_rule(npu_rules<Npu, Op>(), ethosu::rules::runs_on_npu)) return "none";
+    if (has_rule(npu_rules<Npu, Op>(), ethosu::rules::exact_on_npu)) return "inexact";
     return has_inexact_form<Op> ? "exact, or inexact and faster" : "exact";
+}
+
+template <ethosu::generation Npu, an_operator Op>
+void note_support(rule_table& table) {
+    const list<rule> rules = npu_rules<Npu, Op>();
+    if (!has_rule(rules, ethosu::rules::runs_on_npu)) note(table, rules, Op::name);
+}
+
+void print_side_by_side(rule_table on_u55, rule_table on_u85) {
+    for (const auto& [key, users] : on_u85) on_u55.try_emplace(key);
+    std::cout << "| Rule | Requirement | On Ethos-U55 and U65 | On Ethos-U85 |\n| --- | --- | --- | --- |\n";
+    for (const auto& [key, users] : on_u55)
+        std::cout << "| `" << key.first << "` | " << key.second << " | " << users << " | "
+                  << (on_u85[key] == users ? "the same" : on_u85[key]) << " |\n";
 }
 
 }  // namespace
@@ -60,17 +77,19 @@ int main() {
 Every operator has a CPU kernel, or is folded when the model is compiled. The types are those of its first input.
 An inexact form is used only under `allow_inexact`; see [numerics](numerics.md).
 
-| Operator | C++ | Inputs | Outputs | Types | NPU form |
-| --- | --- | --- | --- | --- | --- |
+| Operator | C++ | Inputs | Outputs | Types | On Ethos-U55 and U65 | On Ethos-U85 |
+| --- | --- | --- | --- | --- | --- | --- |
 )";
-    rule_table validity, support;
+    rule_table validity, on_u55, on_u85;
     boost::hana::for_each(builtin_operators{}, [&]<class Op>(Op) {
         if (Op::takes.opaque_inputs) return;  // a stream from Vela
         std::cout << format("| ", Op::name, " | `", cpp_name(Op::name), "` | ", count_of(Op::takes.inputs), " | ",
-                            count_of(Op::takes.outputs), " | ", Op::takes.types, " | ", npu_form<Op>(), " |\n")
+                            count_of(Op::takes.outputs), " | ", Op::takes.types, " | ", npu_form<u55, Op>(), " | ",
+                            npu_form<u85, Op>(), " |\n")
                          .data();
         note(validity, to_list(validity_rules<Op>()), Op::name);
-        if (!has_rule(npu_rules<Op>(), ethosu::rules::runs_on_npu)) note(support, npu_rules<Op>(), Op::name);
+        note_support<u55, Op>(on_u55);
+        note_support<u85, Op>(on_u85);
     });
     std::cout << R"(
 ## Rules on every target
@@ -83,8 +102,9 @@ Besides these, an operator has the inputs, outputs and types above (`arity`, `in
     std::cout << R"(
 ## Rules of the NPU
 
-An operator that breaks one of these is refused, unless `allow_cpu` names it.
+An operator that breaks one of these is refused, unless `allow_cpu` names it. Each column has the operators to
+which a rule applies on that generation.
 
 )";
-    print(support);
+    print_side_by_side(on_u55, on_u85);
 }

@@ -1,6 +1,6 @@
 #include <ethosu_driver.h>
 
-#include <npuq/simulator/machine.hpp>
+#include <npuq/simulator/any_machine.hpp>
 
 #include <atomic>
 
@@ -29,8 +29,10 @@ constinit ethosu_driver board_driver{.dev = {&u55_128}};
 volatile NPU_REG& registers_of(const ethosu_driver* drv) { return *drv->dev.reg; }
 #endif
 
-const ethosu::hardware& hardware_of(const ethosu_driver* drv) {
-    return ethosu::configurations[registers_of(drv).configuration];
+int npu_of(const ethosu_driver* drv) { return registers_of(drv).configuration; }
+
+bool accepts(const ethosu_driver* drv, u32 word) {
+    return ethosu::with_configuration(npu_of(drv), [&](const auto& npu) { return npu.accepts(word); });
 }
 
 void for_regions(const ethosu_driver* drv, void (*hook)(std::uintptr_t, std::size_t)) {
@@ -58,7 +60,7 @@ bool simulate(const ethosu_driver* drv) {
                    .fast_memory = region(2),
                    .state = region(3),
                    .inputs = {region(4), region(5), region(6), region(7)}};
-    return static_cast<bool>(simulation::machine{hardware_of(drv)}.invoke(work));
+    return static_cast<bool>(simulation::any_machine{npu_of(drv)}.invoke(work));
 }
 
 }  // namespace
@@ -81,8 +83,12 @@ void ethosu_release_driver(ethosu_driver* drv) {
 }
 
 void ethosu_get_hw_info(ethosu_driver* drv, ethosu_hw_info* hw) {
-    *hw = {.version = {.product_major = hardware_of(drv).product == 0 ? 4U : 6U},
-           .cfg = {.macs_per_cc = hardware_of(drv).configuration_word() & 15}};
+    ethosu::with_configuration(npu_of(drv), [&](const auto& npu) {
+        constexpr u32 products[] = {4, 6, 7};
+        *hw = {.version = {.product_major = products[npu.product],
+                           .arch_major_rev = ethosu::is_u85(npu_of(drv)) ? 2U : 1U},
+               .cfg = {.macs_per_cc = npu.configuration_word() & 15}};
+    });
 }
 
 ethosu_reset_result ethosu_soft_reset(ethosu_driver* drv) {
@@ -97,7 +103,7 @@ int ethosu_invoke_async(ethosu_driver* drv, const void* custom_data_ptr, int cus
                         void* /*user_arg*/) {
     volatile NPU_REG& npu = registers_of(drv);
     const byte_view payload{static_cast<const u8*>(custom_data_ptr), custom_data_size};
-    if (drv->job.state != ETHOSU_JOB_IDLE || !hardware_of(drv).accepts(payload.load<u32>(8))) return -1;
+    if (drv->job.state != ETHOSU_JOB_IDLE || !accepts(drv, payload.load<u32>(8))) return -1;
     if (drv->fast_memory != 0) const_cast<u64&>(base_addr[ethosu::fast_region]) = drv->fast_memory;
     drv->job.custom_data_ptr = custom_data_ptr;
     drv->job.custom_data_size = custom_data_size;

@@ -12,7 +12,7 @@ enum ethosu_job_state { ETHOSU_JOB_IDLE, ETHOSU_JOB_RUNNING, ETHOSU_JOB_DONE };
 
 struct ethosu_hw_info {
     struct {
-        std::uint32_t product_major;
+        std::uint32_t product_major, arch_major_rev;
     } version;
     struct {
         std::uint32_t macs_per_cc;
@@ -22,7 +22,7 @@ struct ethosu_hw_info {
 /// The registers STATUS and QREAD, and what only the double has.
 struct NPU_REG {
     std::uint32_t id = 0, status = 0, unused[4]{}, position = 0;
-    int configuration = 0;          ///< in npuq::ethosu::configurations
+    int configuration = 0;          ///< an NPU index
     std::uint32_t next_status = 0;  ///< if it is not 0, the next job fails with it, at `position`
     bool hangs = false;
     bool has_no_power = false;    ///< the driver then refuses every job

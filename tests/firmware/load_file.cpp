@@ -1,4 +1,4 @@
-// Loads and runs a compiled file as firmware would:  load_file MODEL ARENA_BYTES u55|u65 < inputs > outputs
+// Loads and runs a compiled file as firmware would:  load_file MODEL ARENA_BYTES u55|u65|u85 < inputs > outputs
 #include <npuq/loaded_model.hpp>
 #include <npuq/simulator.hpp>
 
@@ -30,5 +30,6 @@ int run(char** argv) {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
+    if (std::string_view{argv[3]} == "u85") return run<npuq::ethos_u85<256>>(argv);
     return std::string_view{argv[3]} == "u65" ? run<npuq::ethos_u65<256>>(argv) : run<npuq::ethos_u55<128>>(argv);
 }

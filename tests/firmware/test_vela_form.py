@@ -136,6 +136,16 @@ def test_velas_fast_memory_stays_apart_from_the_arena(shared, tmp_path):
     )
 
 
+def test_firmware_loads_files_for_the_u85(shared, tmp_path):
+    case = shared / "models/resnet8"
+    vela(case, tmp_path / "vela", "ethos-u85-256", memory="Dedicated_Sram")
+    ours = emit(tmp_path, case / "model.tflite", "--target", "ethos-u85-256")
+    for file in (ours, (tmp_path / "vela/model.tflite").read_bytes()):
+        done = load(tmp_path, file, (case / "input.bin").read_bytes(), npu="u85")
+        assert done.stdout == (case / "expected.bin").read_bytes()
+    assert b"another NPU" in load(tmp_path, ours, b"", npu="u65").stderr
+
+
 def test_the_loader_names_what_is_wrong(tmp_path):
     file, needed = emit(tmp_path, DIGITS, *U55), -(-run(DIGITS, *U55).figures["arena_bytes"] // 32) * 32
     assert load(tmp_path, file, bytes(64), needed).returncode == 0

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from flatbuffers import flexbuffers
-from harness import NPUS, run
+from harness import NPUS, U85S, run
 from random_models import Generator
 
 
@@ -14,6 +14,13 @@ def write_seeds(folder, count):
         (folder / fuzzer).mkdir(parents=True, exist_ok=True)
         (folder / fuzzer / str(name)).write_bytes(data)
 
+    def keep_stream(name, npu, result):
+        start = result.image.find(b"COP1")
+        if start >= 0 and result.figures["arena_bytes"] <= 1 << 13 and len(result.image) < 6000:
+            size = 32 + 4 * int.from_bytes(result.image[start + 30 : start + 32], "little")
+            header = bytes([npu]) + size.to_bytes(2, "little")
+            keep("stream", name, header + result.image[start:][:size] + result.image[:start])
+
     for seed in range(count):
         g = Generator(7000 + seed)
         model, npu = g.build(layers=g.between(1, 3)).bytes(), seed % len(NPUS)
@@ -21,14 +28,9 @@ def write_seeds(folder, count):
             continue
         keep("model", seed, bytes([npu + 6 * (seed % 41)]) + model)
         result = run(model, "--target", NPUS[npu], "--allow-cpu", "--disassemble")
-        start = result.image.find(b"COP1")
-        if start >= 0 and result.figures["arena_bytes"] <= 1 << 13 and len(result.image) < 6000:
-            size = 32 + 4 * int.from_bytes(result.image[start + 30 : start + 32], "little")
-            keep(
-                "stream",
-                seed,
-                bytes([npu]) + size.to_bytes(2, "little") + result.image[start:][:size] + result.image[:start],
-            )
+        keep_stream(seed, npu, result)
+        u85 = seed % len(U85S)
+        keep_stream(f"u85-{seed}", len(NPUS) + u85, run(model, "--target", U85S[u85], "--allow-cpu"))
         if found := re.search(
             r"weight_base\W+(\w+).*?weight_length\W+(\w+)", result.listing, re.DOTALL | re.IGNORECASE
         ):

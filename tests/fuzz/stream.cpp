@@ -1,8 +1,7 @@
 // Payloads and command streams, through the disassembler, the cycle estimate and the simulator. The first byte chooses
 // the NPU, and the next two give the size of the payload. The constants follow it.
 #include <npuq/estimate.hpp>
-#include <npuq/simulator/disassembler.hpp>
-#include <npuq/simulator/machine.hpp>
+#include <npuq/simulator/any_machine.hpp>
 
 #include <vector>
 
@@ -14,12 +13,12 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     const auto split = all.begin() + min(std::ssize(all), data[1] | data[2] << 8);
     const std::vector<std::byte> payload(all.begin(), split), constants(split, all.end());
     std::vector<std::byte> arena(1 << 13, std::byte{7}), state(256);
-    const ethosu::hardware& npu = ethosu::configurations[data[0] % 6];
+    const int npu = data[0] % ethosu::npu_count;
     try {
-        simulation::disassemble(payload);
-        estimate_cycles(payload, {npu});
+        simulation::disassemble_any(payload);
+        estimate_cycles(payload, compiler::settings{npu}, [](int, i64) {});
     } catch (const simulation::fault&) {  // NOLINT(bugprone-empty-catch): that is how they refuse
     }
-    static_cast<void>(simulation::machine{npu}.invoke({payload, constants, arena, arena, state}));
+    static_cast<void>(simulation::any_machine{npu}.invoke({payload, constants, arena, arena, state}));
     return 0;
 }

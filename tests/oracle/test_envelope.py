@@ -2,14 +2,15 @@
 
 import re
 
-from harness import NPUS, ROOT, run
+import stream_modes_u85
+from harness import NPUS, ROOT, U85S, run
 from random_models import Generator
 from stream_modes import modes, reads_of_unwritten_bytes
 from vela_view import compile_with_vela
 
 
-def listed_modes():
-    section = (ROOT / "docs/simulator.md").read_text().split("## Modes that Vela does not use")[1].split("\n## ")[0]
+def listed_modes(heading="Modes that Vela does not use"):
+    section = (ROOT / "docs/simulator.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
     return {mode for row in re.findall(r"^\| (`.*?) \|", section, re.MULTILINE) for mode in re.findall("`(.*?)`", row)}
 
 
@@ -26,6 +27,21 @@ def test_each_mode_that_vela_never_uses_has_its_reason(shared, tmp_path):
         for goal in ("speed", "size"):
             ours |= modes(run(model, "--target", target, "--allow-cpu", "--optimise", goal, "--disassemble").listing)
     assert ours - velas == listed_modes(), str(sorted(ours - velas))
+
+
+def test_each_mode_that_vela_never_uses_on_the_u85_has_its_reason(shared, tmp_path):
+    """Vela takes seconds for a large model, so those are left out, and a listed mode need not turn up."""
+    real = [path.read_bytes() for group in ("models", "cases") for path in (shared / group).glob("*/model.tflite")]
+    models = [*sorted((model for model in real if len(model) < 400_000), key=len)]
+    models += [Generator(seed).build().bytes() for seed in range(7000, 7100)]
+    ours, velas = set(), set()
+    for index, model in enumerate(models):
+        target = U85S[index % len(U85S)]
+        if (file := compile_with_vela(model, tmp_path, target)) is not None:
+            velas |= stream_modes_u85.modes(run(file, "--disassemble").listing)
+        ours |= stream_modes_u85.modes(run(model, "--target", target, "--allow-cpu", "--disassemble").listing)
+    unexplained = ours - velas - listed_modes("Modes of the Ethos-U85 that Vela seldom or never uses")
+    assert len(ours) > 50 and sorted(unexplained) == []
 
 
 def test_no_kernel_reads_arena_bytes_that_nothing_has_written():

@@ -28,6 +28,13 @@ def test_inputs_outside_velas_plan(shared, flag):
     check(flag, shared / "boards/alif_kws_u55_128")
 
 
+def test_an_npu_operator_that_gives_variables_their_first_values_is_named(shared, tmp_path):
+    case = shared / "models/mww_okay_nabu_v2_i8"
+    vela(case, tmp_path / "vela", "ethos-u85-256")
+    result = run(tmp_path / "vela/model.tflite")
+    assert result.status == 0 or "NPU operator in the subgraph of CALL_ONCE" in result.error
+
+
 def test_a_race_in_velas_stream_is_reported_beside_the_result(shared):
     case = shared / "faults/older_vela_resize"
     result = run(case / "model.tflite", data=(case / "input.bin").read_bytes())

@@ -115,7 +115,7 @@ def test_a_refusal_leaves_an_earlier_output_as_it_was(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--target", "ethos-u85-256"], ["--optimise", "1"], ["--sram-limit", "-1"], ["--input", "x"], ["--what"]]
+    "flags", [["--target", "ethos-u85-64"], ["--optimise", "1"], ["--sram-limit", "-1"], ["--input", "x"], ["--what"]]
 )
 def test_wrong_usage_exits_with_2(flags):
     assert run(DIGITS, *flags).status == 2

@@ -10,6 +10,7 @@ from ethosu.vela import api
 
 TYPES = {(0, 0): "UINT8", (1, 0): "INT8", (0, 1): "UINT16", (1, 1): "INT16", (1, 2): "INT32"}
 MODES = {"leaky_relu": "LRELU"}
+SYSTEMS = {"u55": "Ethos_U55_High_End_Embedded", "u65": "Ethos_U65_Embedded", "u85": "Ethos_U85_SYS_Flash_High"}
 BLOCKDEP, DMA_WAIT, KERNEL_WAIT, STARTS = 0x12F, 0x11, 0x12, (0x2, 0x3, 0x5, 0x6, 0x10)
 
 
@@ -119,8 +120,9 @@ def as_vela_starts_them(operations, target):
 
 def vela(case, folder, target, optimise="Performance", memory="Shared_Sram"):
     """Make `folder` a case that holds Vela's output. Returns Vela's report."""
-    system = "Ethos_U55_High_End_Embedded" if "u55" in target else "Ethos_U65_Embedded"
-    system = "Ethos_U65_High_End" if memory == "Dedicated_Sram" else system
+    system = SYSTEMS[target.split("-")[1]]
+    if memory == "Dedicated_Sram":
+        system = "Ethos_U85_SYS_DRAM_Mid" if "u85" in target else "Ethos_U65_High_End"
     folder.mkdir()
     command = [
         Path(sys.executable).with_name("vela"),
@@ -142,7 +144,7 @@ def compile_with_vela(model, folder, target):
     """The bytes of Vela's output, or None if it fails."""
     (folder / "model.tflite").write_bytes(model)
     command = [Path(sys.executable).with_name("vela"), folder / "model.tflite", "--output-dir", folder]
-    system = "Ethos_U55_High_End_Embedded" if "u55" in target else "Ethos_U65_Embedded"
+    system = SYSTEMS[target.split("-")[1]]
     command += ["--accelerator-config", target, "--config", "Arm/vela.ini", "--system-config", system]
     done = subprocess.run([*command, "--memory-mode", "Shared_Sram"], capture_output=True)
     return None if done.returncode else (folder / "model_vela.tflite").read_bytes()

@@ -269,12 +269,16 @@ TEST_CASE_FIXTURE(board, "each refusal is named, keeps the state and releases th
     const auto refused = [&](const status& result, std::string_view words) {
         return says(result, words) && !result.started() && !driver.reserved;
     };
-    for (const int other : {ethos_u55<64>::npu, ethos_u65<256>::npu}) {
+    for (const int other : {ethos_u55<64>::npu, ethos_u65<256>::npu, ethos_u85<128>::npu}) {
         registers.configuration = other;
         CHECK(refused(net.run(cached.in), "target must be"));
     }
     CHECK(refused(core_driver<ethos_u55<256>>{}.check(), "target must be"));
     CHECK(refused(core_driver<ethos_u55<256>>{driver}.check(), "target must be"));
+    CHECK(core_driver<ethos_u85<128>>{}.check());
+    CHECK(refused(core_driver<ethos_u85<256>>{}.check(), "target must be"));
+    registers.configuration = ethos_u85<256>::npu;
+    CHECK(refused(core_driver<ethos_u65<256>>{}.check(), "target must be"));
     registers.configuration = Npu::npu;
 
     CHECK(refused(net.run(Net::input_view<0>{cached.in.data() + 1}), "aligned to 16 bytes"));

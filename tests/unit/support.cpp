@@ -1,7 +1,7 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
 #include "support.hpp"
 
-#include <npuq/simulator/machine.hpp>
+#include <npuq/simulator/any_machine.hpp>
 
 namespace test {
 
@@ -44,7 +44,7 @@ bytes net::some_inputs(int runs) const {
 }
 
 outcome run(const net& model, int npu, const options& chosen, const bytes& inputs) {
-    simulation::machine machine{ethosu::configurations[max(npu, 0)]};
+    simulation::any_machine machine{max(npu, 0)};
     return run_with(portable, model.g, npu, chosen, {[&](const job& work) { return machine.invoke(work); }}, inputs);
 }
 
@@ -79,8 +79,8 @@ bytes run_everywhere(const net& model, bytes inputs, const options& chosen) {
     };
     compare("portable", wanted);
     for (const auto& [name, set] : vector_backends()) compare(name, run_with(set, model.g, no_npu, chosen, {}, inputs));
-    for (int npu = 0; npu < std::ssize(ethosu::configurations); ++npu)
-        compare(std::string{ethosu::configurations[npu].name}, run(model, npu, chosen, inputs));
+    for (int npu = 0; npu < ethosu::npu_count; ++npu)
+        compare(std::string{ethosu::npu_name(npu)}, run(model, npu, chosen, inputs));
     return wanted.outputs;
 }
 

@@ -18,7 +18,7 @@ using namespace npuq;
 using enum element_type;
 using names = std::vector<std::string>;
 
-inline constexpr int no_npu = compiler::settings::no_npu, u55_128 = 2;
+inline constexpr int no_npu = compiler::settings::no_npu, u55_128 = 2, ethos_u85_256 = ethosu::first_u85 + 1;
 
 /// An element type with its scaling; scale 0 leaves the scaling out.
 struct kind {

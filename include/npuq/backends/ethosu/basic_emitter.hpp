@@ -4,8 +4,6 @@
 #include <npuq/backends/ethosu/dependencies.hpp>
 #include <npuq/backends/ethosu/lut_slots.hpp>
 
-#include <span>
-
 namespace npuq::ethosu {
 
 /// What the shared part of an emitter must know of its NPU.
@@ -134,15 +132,15 @@ class basic_emitter {
         return range_at(streams.copy.exists() ? streams.copy : address{streams.first_buffer}, bytes);
     }
 
-    /// `registers` has an entry for each buffer of a depth slice. Returns the bytes of them all.
-    constexpr address_range set_weights(const weight_streams& streams, std::span<const stream_registers> registers) {
+    /// `registers` has an entry for each of the `count` buffers of a depth slice. Returns the bytes of them all.
+    constexpr address_range set_weights(const weight_streams& streams, const stream_registers* registers, int count) {
         address_range all = addresses_of_weights(streams, 0);
         out_.set(Code::weight_region, all.region);
         out_.set(Code::scale_region, all.region);
-        for (int buffer = streams.first_buffer; const stream_registers& stream : registers) {
-            const int bytes = buffers_[buffer++].bytes;
-            if (bytes > 0) out_.set_wide(stream.base, all.bytes.high + 1);
-            out_.set_wide(stream.length, bytes);
+        for (int i = 0; i < count; ++i) {
+            const int bytes = buffers_[streams.first_buffer + i].bytes;
+            if (bytes > 0) out_.set_wide(registers[i].base, all.bytes.high + 1);
+            out_.set_wide(registers[i].length, bytes);
             all.bytes.high += bytes;
         }
         return all;

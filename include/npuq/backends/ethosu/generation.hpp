@@ -34,8 +34,8 @@ concept generation =
         npu.emitter(buffers, commands).emit(op);
     };
 
-/// One that can run several adjacent kernels as a chain. Its emitter has `start_chain(kernels)`, which says how many of
-/// them do.
+/// One that can run several adjacent kernels as a chain. Its emitter has `start_chain(kernels, count)`, which says how
+/// many of them do.
 template <class T>
 concept chaining_generation =
     generation<T> && requires(const T npu, list<operation>& operations, const list<plan::buffer>& buffers,

@@ -94,7 +94,7 @@ class stream_writer {
             if (what != run || kernel < emitted) continue;
             int length = 1;
             if constexpr (chaining_generation<Npu>)
-                length = commands.start_chain({&kernels_[kernel], to_size(ready_together(stream.entries, i))});
+                length = commands.start_chain(&kernels_[kernel], ready_together(stream.entries, i));
             for (; emitted < kernel + length; ++emitted) {
                 commands.emit(kernels_[emitted]);
                 link_.mark_commands(nodes_[emitted]);

@@ -32,7 +32,7 @@ class emitter : public basic_emitter<code> {
         set_ofm(op, lut_slot);
         if (op.kind == operation_kind::elementwise) set_elementwise(op);
         else set_window(op);
-        if (op.weights.exists()) touched.weights = set_weights(op.weights, {weight_registers, to_size(2 * npu_.cores)});
+        if (op.weights.exists()) touched.weights = set_weights(op.weights, weight_registers, 2 * npu_.cores);
         set_block(op);
         out_.set(code::blockdep, block_dependency_of(op, touched));
         wait(code::dma_wait, dmas_, touched);

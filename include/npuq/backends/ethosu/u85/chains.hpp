@@ -3,8 +3,6 @@
 #include <npuq/backends/ethosu/dependencies.hpp>
 #include <npuq/backends/ethosu/u85/geometry.hpp>
 
-#include <span>
-
 // A chain is one kernel: a convolution or a pool, and elementwise operations after it, which take each block from a
 // buffer inside the NPU. They then work while the multipliers compute the next block.
 //
@@ -12,19 +10,23 @@
 // too, but the buffer that a chain passes by keeps its room.
 namespace npuq::ethosu::u85 {
 
-/// Marks each operation whose OFM nothing reads but the operation after it. `shared` marks the buffers that something
-/// else than the NPU touches.
+/// Marks each operation whose OFM nothing reads but the operation after it, which may overwrite it. `shared` marks the
+/// buffers that something else than the NPU touches.
 constexpr void mark_sole_readers(list<operation>& operations, const list<plan::buffer>& buffers,
                                  const list<bool>& shared) {
-    list<int> uses(buffers.size());
-    for (const operation& op : operations)
-        for (const feature_map* map : {&op.ifm, &op.ifm2, &op.ofm})
-            if (map->exists()) ++uses[map->at.buffer];
+    list<int> last_user(buffers.size());
+    for (int i = 0; i < operations.size(); ++i)
+        for (const feature_map* map : {&operations[i].ifm, &operations[i].ifm2, &operations[i].ofm})
+            if (map->exists()) last_user[map->at.buffer] = i;
     for (int i = 0; i + 1 < operations.size(); ++i) {
-        const int out = operations[i].ofm.at.buffer;
+        const feature_map& out = operations[i].ofm;
         const operation& next = operations[i + 1];
-        operations[i].feeds_only_next = uses[out] == 2 && !shared[out] && buffers[out].where == plan::region::arena &&
-                                        (next.ifm.at.buffer == out || next.ifm2.at.buffer == out);
+        const int buffer = out.at.buffer;
+        const bool reads_once =
+            next.ifm.at.buffer != next.ifm2.at.buffer && (next.ifm.coincides(out) || next.ifm2.coincides(out));
+        const bool is_last =
+            last_user[buffer] == i + 1 && !shared[buffer] && buffers[buffer].where == plan::region::arena;
+        operations[i].feeds_only_next = reads_once && (is_last || next.ofm.coincides(out));
     }
 }
 
@@ -34,7 +36,7 @@ struct chain {
     accesses touched{};
 
     /// The longest chain that starts with the first of some kernels.
-    static constexpr chain from(std::span<const operation> kernels, const accesses& of_first,
+    static constexpr chain from(const operation* kernels, int count, const accesses& of_first,
                                 const list<plan::buffer>& buffers) {
         // A chain makes the stream set some 200 bytes of registers again, which a smaller kernel does not repay.
         constexpr int fewest_elements = 2048;
@@ -42,7 +44,7 @@ struct chain {
         chain all{.touched = of_first};
         if (!uses_accumulators(first) || first.ofm.shape.elements() < fewest_elements) return all;
         const feature_map* second_input = nullptr;  // of a later member, in memory
-        for (std::size_t i = 1; i < kernels.size() && all.length < longest_chain; ++i) {
+        for (int i = 1; i < min(count, longest_chain); ++i) {
             const operation &last = kernels[i - 1], &next = kernels[i];
             if (!last.feeds_only_next || next.kind != operation_kind::elementwise || next.transposes) break;
             const bool takes_ifm = next.ifm.coincides(last.ofm);

@@ -19,7 +19,7 @@ class emitter : public basic_emitter<code> {
     /// Call this before `emit`, with the kernels that could run next without a DMA between them. Returns how many form
     /// a chain, which may be one. Those get the block of the first, and must stay where they are until the next chain
     /// has started.
-    constexpr int start_chain(std::span<operation> kernels) {
+    constexpr int start_chain(operation* kernels, int count) {
         const operation& first = kernels[0];
         const accesses of_first{.ifm = addresses_of(buffers_, first.ifm),
                                 .ifm2 = addresses_of(buffers_, first.ifm2),
@@ -28,8 +28,8 @@ class emitter : public basic_emitter<code> {
                                                : address_range{},
                                 .ofm = addresses_of(buffers_, first.ofm),
                                 .uses_luts = first.lut.exists()};
-        chain_ = chain::from(kernels, of_first, buffers_);
-        for (operation& member : kernels.first(to_size(chain_.length))) member.block = first.block;
+        chain_ = chain::from(kernels, count, of_first, buffers_);
+        for (int i = 1; i < chain_.length; ++i) kernels[i].block = first.block;
         member_ = 0;
         if (first.kind == operation_kind::gather) return 1;
         micro_block_ = micro_block_of(first, first.block, npu_).name;
@@ -48,7 +48,7 @@ class emitter : public basic_emitter<code> {
         if (op.kind == operation_kind::elementwise) set_operands(op);
         else if (op.kind == operation_kind::resize) set_resize(op);
         else set_window_inputs(op);
-        if (op.weights.exists()) set_weights(op.weights, {weight_registers, to_size(1 + npu_.decoders)});
+        if (op.weights.exists()) set_weights(op.weights, weight_registers, 1 + npu_.decoders);
         set_ofm(op);
         set_activation(op, lut_slot);
         set_block(op);

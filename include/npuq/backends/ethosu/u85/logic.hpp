@@ -80,8 +80,15 @@ constexpr void lower(const op::cast& /*op*/, const call& c, const lowering& to) 
 
 constexpr void lower(const integer::plain_binary& op, const call& c, const lowering& to) {
     if (op.what != arithmetic::div) return ethosu::lower(op, c, to.shared());
-    to.combine(elementwise(elementwise_mode::div), as_stored(to.input(0)), as_stored(to.input(1)),
-               as_stored(to.output()));
+    // A quotient by zero is 0 on the CPU, and undefined on the NPU. So those divisors become -1, and their results 0.
+    const operand divisor = as_stored(to.input(1)), out = as_stored(to.output());
+    const operand is_zero = to.plan.temporary(divisor.type, divisor.shape),
+                  safe = to.plan.temporary(divisor.type, divisor.shape),
+                  quotient = to.plan.temporary(out.type, out.shape);
+    to.map(elementwise(elementwise_mode::cmp_eq), divisor, 0, is_zero);
+    to.combine(elementwise(elementwise_mode::bit_or), divisor, is_zero, safe);
+    to.combine(elementwise(elementwise_mode::div), as_stored(to.input(0)), safe, quotient);
+    to.combine(elementwise(elementwise_mode::and_not), quotient, is_zero, out);
 }
 
 }  // namespace npuq::ethosu::u85

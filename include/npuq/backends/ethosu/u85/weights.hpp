@@ -4,8 +4,6 @@
 #include <npuq/backends/ethosu/weight_size.hpp>
 #include <npuq/plan/builder.hpp>
 
-#include <algorithm>
-
 // A depth slice is one stream with the bias and multiplier of each channel, and then a stream of compressed weights for
 // each decoder. The decoders take the output channels of a micro-block four at a time.
 namespace npuq::ethosu::u85 {
@@ -107,10 +105,12 @@ struct weight_order {
         for (int top = corner.height; top < corner.height + phases.height; ++top)
             for (int left = corner.width; left < corner.width + phases.width; ++left)
                 for (int y = top; y < bottom; y += phases.height) {
-                    const int row_start = offsets.size();
-                    for (int x = left; x < right; x += phases.width)
+                    const int taps = divide_up(right - left, phases.width);
+                    const bool backwards = (y - top) / phases.height % 2 != 0;
+                    for (int i = 0; i < taps; ++i) {
+                        const int x = left + (backwards ? taps - 1 - i : i) * phases.width;
                         offsets.add(y * weights.row_step + x * weights.column_step);
-                    if ((y - top) / phases.height % 2 != 0) std::reverse(offsets.begin() + row_start, offsets.end());
+                    }
                 }
         return offsets;
     }
