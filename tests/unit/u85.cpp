@@ -151,6 +151,20 @@ TEST_CASE("U85: ARG_MAX of long rows, and of int16") {
             }
 }
 
+TEST_CASE("U85: a resize by any factor joins the ARG_MAX or ARG_MIN after it") {
+    const auto check = [](auto pick, int depth) {
+        for (const bool half_pixel_centers : {false, true}) {
+            net n;
+            const int large =
+                n.apply(op::resize_bilinear{{67, 50}, false, half_pixel_centers}, {n.input(data, {1, 9, 7, depth})});
+            n.apply(pick, {large, n.constant(plain, {}, {3})}, plain);
+            run_on_every_u85(n);
+        }
+    };
+    check(op::arg_max{}, 150);
+    check(op::arg_min{}, 21);
+}
+
 TEST_CASE("U85: GATHER with computed indices") {
     const net by_int32 = of_two(op::gather{.axis = 1}, data, plain, data, {2, 4, 13}, {3});
     bytes inputs = by_int32.some_inputs(1);

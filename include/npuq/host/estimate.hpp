@@ -171,6 +171,15 @@ i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer, std::invoc
 
 }  // namespace simulation
 
+/// The memories that the options describe, as the target's NPU sees them.
+constexpr plan::memory_system memory_of(const compiler::settings& target) {
+    const options& chosen = target.options;
+    if (!ethosu::is_u85(target.npu)) return ethosu::system{target.hardware(), chosen.memory, chosen.timings}.memory();
+    return ethosu::u85_system{ethosu::u85::configurations[target.npu - ethosu::first_u85], chosen.memory,
+                              chosen.timings}
+        .memory();
+}
+
 /// Throws a simulation::fault if the payload is malformed. Calls `each_kernel(offset of its command, cycle of its
 /// end)`.
 i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::system& system,

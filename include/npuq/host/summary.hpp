@@ -117,17 +117,17 @@ inline i64 estimated_cycles(const compilation& compiled) {
 /// `g` holds the integer operators. Those that Vela has compiled are not among them, and count only their constants.
 inline void add_floors(const graph& g, const compiler::settings& target, std::map<int, summary::layer>& layers,
                        summary& whole) {
-    const ethosu::system board{target.hardware(), target.options.memory, target.options.timings};
+    const plan::memory_system memory = memory_of(target);
     for (const node& n : g.nodes) {
         if (n.backend == 0) continue;
-        const cycle_floor own = floor_of({g, n}, i64{board.npu.macs} * board.npu.cores);
+        const cycle_floor own = floor_of({g, n}, ethosu::multipliers_of(target.npu));
         layers[n.index].floor.multipliers += own.multipliers;
         layers[n.index].floor.output_stage += own.output_stage;
     }
     i64 computing = 0;
     for (auto& [index, layer] : layers) {
         if (layer.place != "npu") continue;
-        layer.floor.flash = board.memory().cycles_for(layer.constant_bytes, plan::external_port);
+        layer.floor.flash = memory.cycles_for(layer.constant_bytes, plan::external_port);
         whole.floor.multipliers += layer.floor.multipliers;
         whole.floor.output_stage += layer.floor.output_stage;
         whole.floor.flash += layer.floor.flash;

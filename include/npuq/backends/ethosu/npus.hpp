@@ -32,6 +32,12 @@ constexpr std::string_view npu_name(int npu) {
     return is_u85(npu) ? u85::configurations[npu - first_u85].name : configurations[npu].name;
 }
 
+/// In all its cores.
+constexpr int multipliers_of(int npu) {
+    return is_u85(npu) ? u85::configurations[npu - first_u85].macs
+                       : configurations[npu].macs * configurations[npu].cores;
+}
+
 namespace payload {
 
 /// The id word of the architecture follows the magic word, the first action and the configuration word.

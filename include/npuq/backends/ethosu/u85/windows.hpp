@@ -24,27 +24,30 @@ constexpr resize_steps steps_of(const resize_axis& axis) {
             .offset = static_cast<int>(offset >> common)};
 }
 
-constexpr void lower(const op::resize_bilinear& resize, const call& c, const lowering& to) {
+/// Resizes an image of [height, width, depth] into some rows of the result, which start at `first_row`.
+constexpr void resize_rows(const lowering& to, const resize_axis& rows, const resize_axis& columns, operand in,
+                           const operand& out, int first_row) {
     operation op{.kind = operation_kind::resize, .mode = static_cast<int>(resize_mode::bilinear)};
-    operand in = to.input().with_zero_point(0);
-    const auto set_axis = [&](int axis, const resize_axis& along, scale_register& step, window_axis& window) {
-        const resize_steps steps = steps_of(along);
+    const auto set_axis = [&](int axis, resize_steps steps, int first, scale_register& step, window_axis& window) {
         // The offset must be below one pixel, so the IFM starts at the first pixel that is read.
-        const int skipped = clamp(steps.offset >> steps.log2_n, 0, along.input - 1);
-        in = in.slice(axis, skipped, along.input - skipped);
+        const i64 position = i64{first} * steps.d + steps.offset;
+        const int skipped = static_cast<int>(clamp(position >> steps.log2_n, 0, in.shape[axis] - 1));
+        const int offset = static_cast<int>(min(position - i64{skipped} * steps.n(), steps.n() - 1));
+        in = in.slice(axis, skipped, in.shape[axis] - skipped);
         step = {static_cast<u32>(steps.d), steps.log2_n};
-        window = {.input = in.shape[axis],
-                  .output = along.output,
-                  .before = -min(steps.offset - skipped * steps.n(), steps.n() - 1)};
+        window = {.input = in.shape[axis], .output = out.shape[axis], .before = -offset};
     };
-    set_axis(height_axis, resize.rows(c), op.first_scale, op.rows);
-    set_axis(width_axis, resize.columns(c), op.second_scale, op.columns);
+    set_axis(0, steps_of(rows), first_row, op.first_scale, op.rows);
+    set_axis(1, steps_of(columns), 0, op.second_scale, op.columns);
     op.output_scale = {1, result_bit + op.first_scale.shift + op.second_scale.shift};
-    for (int batch = 0; batch < in.shape[0]; ++batch) {
-        op.ifm = feature_map::of(in.pick(0, batch));
-        op.ofm = feature_map::of(to.output().with_zero_point(0).pick(0, batch));
-        to.operations.add(op);
-    }
+    op.ifm = feature_map::of(in.with_zero_point(0));
+    op.ofm = feature_map::of(out.with_zero_point(0));
+    to.operations.add(op);
+}
+
+constexpr void lower(const op::resize_bilinear& op, const call& c, const lowering& to) {
+    for (int batch = 0; batch < to.input().shape[0]; ++batch)
+        resize_rows(to, op.rows(c), op.columns(c), to.input().pick(0, batch), to.output().pick(0, batch), 0);
 }
 
 /// Each pair of matrices is a 1x1 convolution whose weights are IFM2. A pixel of that holds one column.
@@ -78,21 +81,36 @@ constexpr void lower(const integer::matmul& product, const call& /*c*/, const lo
 }
 
 /// The index of the first largest value along the middle axis of [outer, length, inner]. A pool works on 16 channels at
-/// once, so rows without an inner axis are transposed first, in parts that keep the copy small.
+/// once, so rows without an inner axis are transposed first.
 constexpr void index_of_largest(const lowering& to, const operand& in, const operand& out) {
-    constexpr int usual_bytes = 16 * 1024, most_parts = 32;
     operation op = pooling(pooling_mode::argmax_x);
     op.output_scale = {1, result_bit};
     op.rounding = ethosu::rounding_mode::truncate;
     op.has_48_bit_sums = out.type == element_type::int64;
-    const int outer = in.shape[0], length = in.shape[1];
+    const int outer = in.shape[0];
     if (in.shape[2] > 1 || outer == 1) return pool_middle(to, op, in, out);
-    const int part = min(round_up(max(usual_bytes / length, divide_up(outer, most_parts)), brick_depth), outer);
-    const operand columns = to.plan.temporary(in.type, {1, length, part});
-    for (int first = 0; first < outer; first += part) {
-        const int count = min(part, outer - first);
-        copy(to, in.slice(0, first, count).permuted({2, 1, 0}), columns.slice(2, 0, count));
-        pool_middle(to, op, columns.slice(2, 0, count), out.slice(0, first, count).reshaped({1, count}));
+    const operand columns = to.plan.temporary(in.type, {1, in.shape[1], outer});
+    copy(to, in.permuted({2, 1, 0}), columns);
+    pool_middle(to, op, columns, out.reshaped({1, outer}));
+}
+
+/// Indices are found in parts, which keeps their temporaries small. This is how many of some lines go in one.
+constexpr int lines_in_part(int lines, int line_elements) {
+    return clamp(max(usual_keys / line_elements, divide_up(lines, most_key_parts)), 1, lines);
+}
+
+/// The resized image never exists as a whole: each band of its rows becomes indices before the next is computed.
+constexpr void lower(const integer::resized_arg_max& op, const call& /*c*/, const lowering& to) {
+    const int height = op.rows.output, width = op.columns.output, depth = to.input().shape.back();
+    const int in_band = lines_in_part(height, width * depth);
+    for (int first = 0; first < height; first += in_band) {
+        const int rows = min(in_band, height - first);
+        const operand band = to.plan.temporary(to.input().type, {rows, width, depth});
+        resize_rows(to, op.rows, op.columns, to.input().pick(0, 0), band, first);
+        const operand pixels = band.reshaped({rows * width, depth, 1});
+        const operand indices = to.output().reshaped({height * width, 1}).slice(0, first * width, rows * width);
+        if (op.largest) index_of_largest(to, pixels, indices);
+        else find_indices(to, false, pixels, indices, width);
     }
 }
 
@@ -101,8 +119,12 @@ constexpr void lower(const integer::reduce& op, const call& c, const lowering& t
     const operand in =
         made_dense(to, to.input().permuted(op.order)).reshaped({op.outer, op.length, op.inner}).with_zero_point(0);
     const operand out = to.output().reshaped({op.outer, op.inner}).with_zero_point(0);
-    if (op.kind == reduction::min) pool_middle(to, pooling(pooling_mode::min), in, out);
-    else index_of_largest(to, in, out);
+    if (op.kind == reduction::min) return pool_middle(to, pooling(pooling_mode::min), in, out);
+    const int in_part = op.inner > 1 ? op.outer : round_up(lines_in_part(op.outer, op.length), brick_depth);
+    for (int first = 0; first < op.outer; first += in_part) {
+        const int count = min(in_part, op.outer - first);
+        index_of_largest(to, in.slice(0, first, count), out.slice(0, first, count));
+    }
 }
 
 }  // namespace npuq::ethosu::u85
