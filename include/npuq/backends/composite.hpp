@@ -2,13 +2,12 @@
 
 #include <npuq/plan/backend.hpp>
 
-// Integer operators that come down to convolutions, on any back end whose context has
+// Integer operators that come down to convolutions, on any back end whose context says that it `convolves`. It then has
 // `convolve(context, bound_convolution, input image, output image)`.
 namespace npuq::integer {
 
 template <class T>
-concept convolving_context = plan::backend_context<T> && requires(const T& to, const bound_convolution& layer,
-                                                                  const operand& x) { convolve(to, layer, x, x); };
+concept convolving_context = plan::backend_context<T> && T::convolves;
 
 constexpr void lower(const convolution& op, const call& c, const convolving_context auto& to) {
     if (op.takes_views(c)) return convolve(to, bound_convolution::of(op, c), to.input(), to.output());

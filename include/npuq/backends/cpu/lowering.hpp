@@ -42,6 +42,8 @@ struct kernel_call {
 /// What the `lower` function of each operator works with when the operator runs on the CPU. Its operands are dense,
 /// except for copies and matrix products.
 struct lowering : plan::lowering_context {
+    static constexpr bool convolves = true;
+
     list<kernel_call>& calls;
     simd::unit unit;
     bool saves_memory = false;

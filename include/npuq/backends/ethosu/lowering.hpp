@@ -62,6 +62,8 @@ constexpr bool repeats(const operand& x, const shape& whole) {
 
 /// What the `lower` function of each operator works with when the operator runs on the NPU.
 struct lowering : plan::lowering_context {
+    static constexpr bool convolves = true;
+
     list<operation>& operations;
     list<weight_set>& weight_sets;
 
