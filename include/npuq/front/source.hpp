@@ -9,7 +9,7 @@
 #include <boost/hana/basic_tuple.hpp>
 
 #include <cstddef>
-#include <iterator>
+#include <array>
 #include <utility>
 
 // The two things that a static model is made from: the bytes of a file, and a network of typed layers.

@@ -48,9 +48,10 @@ class stager {
           time_(memory),
           command_cycles_(memory.cycles_for(usual_command_bytes, external_port)) {
         find_uses();
-    }
+ take({.live = {0, plan::lifetime::never}, .offset = ceiling_}, plan::lifetime::never);
+ }
 
-    constexpr staged_stream run() {
+ constexpr staged_stream run() {
         out_.entries.reserve(kernels_.size() + uses_.size());
         for (int n = 0; n < kernels_.size(); ++n) {
             const stream_kernel& kernel = kernels_[n];
@@ -122,64 +123,70 @@ class stager {
 
     /// The cycles of a copy that its first reader would wait for, if it started before kernel `n`. The kernels between
     /// are decided already. One that loads a LUT waits for every DMA.
-    constexpr i64 delay_of(const constant_use& use, int n) const {
-        i64 left = use.duration - time_.slack();
-        for (; n < use.first && left > 0 && kernels_[n].lut_bytes == 0; ++n) {
-            const bool staged = use_of_[n] >= 0 && uses_[use_of_[n]].copy >= 0;
-            const kernel_cost& cost = staged ? kernels_[n].staged : kernels_[n].direct;
-            left -= max(cost.cycles() - cost.bus[external_port] - command_cycles_, 0);
+    constexpr i64 delay_of(const constant_use& use, int n) {
+        for (int k = idle_before_.size() - 1; k < use.first; ++k) {
+            const bool staged = use_of_[k] >= 0 && uses_[use_of_[k]].copy >= 0;
+            const kernel_cost& cost = staged ? kernels_[k].staged : kernels_[k].direct;
+            idle_before_.add(idle_before_.back() + max(cost.cycles() - cost.bus[external_port] - command_cycles_, 0));
         }
-        return clamp(left, 0, use.duration);
+        next_lut_ = max(next_lut_, n);
+        while (next_lut_ < use.first && kernels_[next_lut_].lut_bytes == 0) ++next_lut_;
+        return clamp(use.duration - time_.slack() - (idle_before_[next_lut_] - idle_before_[n]), 0, use.duration);
     }
 
-    /// Some bytes that are taken, and the last kernel for which they are. Feature maps tend to be followed by others in
-    /// the same place, so they count as staying.
+    /// Some bytes that a feature map or a copy takes.
     struct taken_range {
         i64 begin = 0, end = 0;
+        plan::lifetime live{};  ///< a copy's counts kernels
+
+        /// The last kernel of a copy. Feature maps tend to be followed by others in the same place, so they count as
+        /// staying.
         int until = plan::lifetime::never;
     };
 
-    constexpr void take(const taken_range& range) {
+    constexpr void take(const allocation& a, int until) {
         int at = taken_.size();
-        while (at > 0 && taken_[at - 1].begin > range.begin) --at;
-        taken_.insert(at, range);
+        while (at > 0 && taken_[at - 1].begin > a.offset) --at;
+        taken_.insert(at, {a.offset, a.offset + a.bytes, a.live, until});
     }
 
     /// An offset that is free from one kernel to another, or -1. It is beside the neighbour that stays longest, so that
     /// what is freed next joins the rest of the gap.
     constexpr i64 find_room(int bytes, int first, int last, bool among_copies = true) {
+        constexpr int never = plan::lifetime::never;
         const int begin = kernels_[first].time, end = kernels_[last].time;
-        for (; unborn_ != end_ && unborn_->live.first <= end; ++unborn_) born_.add(*unborn_);
-        taken_.clear();
-        for (const allocation& map : born_)
-            if (map.live.first <= end && map.live.last >= begin) take({map.offset, map.offset + map.bytes});
-        if (among_copies)
-            for (const allocation& copy : held_)
-                if (copy.live.last >= first) take({copy.offset, copy.offset + copy.bytes, copy.live.last});
-        take({ceiling_, ceiling_});
+        for (; unborn_ != end_ && unborn_->live.first <= end; ++unborn_) take(*unborn_, never);
 
-        i64 offset = -1, best_gap = 0;
-        int best_until = -1;
-        taken_range below;
+        i64 offset = -1, best_gap = 0, below_end = 0;
+        int best_until = -1, below_until = never;
         for (const taken_range& above : taken_) {
             if (above.begin > ceiling_) break;
-            const i64 gap = above.begin - below.end;
-            const int until = max(below.until, above.until);
-            if (gap >= bytes && (until > best_until || (until == best_until && gap < best_gap))) {
-                offset = below.until >= above.until ? below.end : above.begin - bytes;
-                best_until = until;
-                best_gap = gap;
+            if (above.until == never ? above.live.first > end || above.live.last < begin
+                                     : !among_copies || above.until < first)
+                continue;
+            if (const i64 gap = above.begin - below_end; gap >= bytes) {
+                const int until = max(below_until, above.until);
+                if (until > best_until || (until == best_until && gap < best_gap)) {
+                    offset = below_until >= above.until ? below_end : above.begin - bytes;
+                    best_until = until;
+                    best_gap = gap;
+                }
             }
-            if (above.end >= below.end) below = above;
+            if (above.end < below_end) continue;
+            below_end = above.end;
+            below_until = above.until;
         }
         return offset;
     }
 
-    /// This keeps the lists that `find_room` reads short.
+    /// This keeps the list that `find_room` reads short.
     constexpr void forget_before(int kernel) {
-        for (int i = born_.size() - 1; i >= 0; --i)
-            if (born_[i].live.last < kernels_[kernel].time) born_.erase(i);
-        while (!held_.empty() && held_[0].live.last < kernel) held_.erase(0);
+        if (std::exchange(forgotten_before_, kernel) == kernel) return;
+        const int time = kernels_[kernel].time;
+        taken_range* kept = taken_.begin();
+        for (const taken_range& range : taken_)
+            if (range.live.last >= (range.until == plan::lifetime::never ? time : kernel)) *kept++ = range;
+        taken_.resize(static_cast<int>(kept - taken_.begin()));
     }
 
     /// Copies the next constant before kernel `n`, or gives it up. False if it has to wait for room.
@@ -221,8 +228,8 @@ class stager {
         const i64 offset = find_room(use.bytes, first, last);
         if (offset < 0) return false;
         if (waits) time_.wait_for_kernels(0);
-        held_.add({-1, use.bytes, {first, last}, offset});
-        use.copy = out_.copies.add(held_.back());
+        use.copy = out_.copies.add({-1, use.bytes, {first, last}, offset});
+ take(out_.copies.back(), last);
         for (int later = use.later; later >= 0 && last > use.last; later = uses_[later].later)
             uses_[later].copy = use.copy;
         out_.entries.add({stream_entry::action::stage, use.first, use.copy});
@@ -245,9 +252,11 @@ class stager {
     i64 ceiling_;
     timeline time_;
     i64 command_cycles_;
-    list<allocation> born_, held_;  ///< the feature maps and the copies that may still be live
-    list<taken_range> taken_;       ///< by their beginnings
-    list<int> use_of_;              ///< for each kernel
+    list<taken_range> taken_;  ///< what may still be live, by its beginnings
+ int forgotten_before_ = 0;
+ list<i64> idle_before_{0};  ///< cycles of the external port, before each kernel that is decided
+ int next_lut_ = 0; ///< no kernel from the present one to this loads a LUT
+list<int> use_of_;              ///< for each kernel
 
     list<constant_use> uses_;
     int next_ = 0;      ///< the first use that is not decided

@@ -4,7 +4,7 @@
 #include <npuq/backends/cpu/across_tiles.hpp>
 #include <npuq/backends/cpu/lane_tiles.hpp>
 
-#include <iterator>
+#include <array>
 
 // The CPU's kernel for convolutions, depthwise convolutions and fully connected layers. convolution_form.hpp defines
 // the terms. Lowering chooses a variant for each layer, and the variant selects one of three implementations:

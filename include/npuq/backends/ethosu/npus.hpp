@@ -3,7 +3,7 @@
 #include <npuq/backends/ethosu/hardware.hpp>
 #include <npuq/backends/ethosu/u85/hardware.hpp>
 
-#include <iterator>
+#include <array>
 
 // An NPU index names one configuration of any generation. It counts through `ethosu::configurations`, which are those
 // of the Ethos-U55 and U65, and then through `u85::configurations`.

@@ -5,7 +5,7 @@
 #include <npuq/readers/tflite/sections.hpp>
 #include <npuq/readers/tflite/tensors.hpp>
 
-#include <iterator>
+#include <array>
 
 namespace npuq::tflite {
 

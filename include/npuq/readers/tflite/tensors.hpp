@@ -5,7 +5,7 @@
 #include <npuq/readers/tflite/flatbuffer.hpp>
 #include <npuq/readers/tflite/schema.hpp>
 
-#include <iterator>
+#include <array>
 
 // Reads a `Tensor` table of a file into a `tensor_info`, which then points into the file's bytes.
 //
