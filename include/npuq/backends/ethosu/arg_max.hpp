@@ -29,9 +29,13 @@ constexpr address index_lut(const lowering& to) {
 /// Copies indices into another integer type.
 constexpr void convert_indices(const lowering& to, const operand& indices, const operand& out) {
     if (bytes_of(out.type) == 1) return amplify(to, amplifier({}, no_clamp), indices, out);
-    if (out.type != element_type::int64) return to.map(elementwise(elementwise_mode::add), indices, 0, out);
+    // Vela widens 8 bits to 32 in a product, and 16 bits in a sum.
+    const bool from_bytes = bytes_of(indices.type) == 1;
+    const operation widen = elementwise(from_bytes ? elementwise_mode::mul : elementwise_mode::add);
+    const int neutral = from_bytes ? 1 : 0;
+    if (out.type != element_type::int64) return to.map(widen, indices, neutral, out);
     const operand words = out.in_parts(element_type::int32);
-    to.map(elementwise(elementwise_mode::add), indices, 0, words.pick(out.shape.rank(), 0));
+    to.map(widen, indices, neutral, words.pick(out.shape.rank(), 0));
     to.map(elementwise(elementwise_mode::mul), indices, 0, words.pick(out.shape.rank(), 1));
 }
 
@@ -41,14 +45,15 @@ constexpr void index_in_middle(const lowering& to, bool largest, const operand& 
     const int part = clamp(max(usual_keys / (length * in.shape[2]), outer / most_key_parts), 1, outer);
     const operand keys = to.plan.temporary(element_type::int16, in.shape.with(0, part)),
                   indices = to.plan.temporary(element_type::int16, out.shape.with(0, part));
-    const operand ranks{to.plan.constant(ranks_of(length), 1), in.type, {length, 1}, {1, 1}};
+    const address ranks = to.plan.constant(ranks_of(length), 1);
     operation make_keys = elementwise(largest ? elementwise_mode::add : elementwise_mode::sub),
               choose = pooling(pooling_mode::max);
     make_keys.second_scale = {rank_count};
     choose.lut = index_lut(to);
     for (int first = 0; first < outer; first += part) {
         const int count = min(part, outer - first);
-        to.combine(make_keys, ranks, in.slice(0, first, count), keys.slice(0, 0, count));
+        to.combine(make_keys, {ranks, in.type, {length, 1}, {1, 1}}, in.slice(0, first, count),
+                   keys.slice(0, 0, count));
         pool_middle(to, choose, keys.slice(0, 0, count), indices.slice(0, 0, count));
         convert_indices(to, indices.slice(0, 0, count), out.slice(0, first, count));
     }

@@ -2,6 +2,7 @@
 
 #include <npuq/base/erased.hpp>
 #include <npuq/quant/real.hpp>
+#include <npuq/quant/scaling.hpp>
 
 #include <string_view>
 
