@@ -60,7 +60,7 @@ constexpr void lower(const integer::plain_binary& op, const call& /*c*/, const l
 }
 
 /// Whether the result is always the larger of what the two sides' lines give, as it is if no slope is above 1. The
-/// lines round differently, so this tries each input with the steepest slope.
+/// lines round differently, so this tries the inputs near zero with the steepest slope.
 constexpr bool is_larger_line(const integer::prelu& op, const call& c) {
     const tensor_info &in = c.input(), &slopes = c.input(1);
     if (!slopes.is_constant || bytes_of(in.type) > 1 || in.shape != c.output().shape) return false;
@@ -68,8 +68,13 @@ constexpr bool is_larger_line(const integer::prelu& op, const call& c) {
     for (int i = 0; i < slopes.elements(); ++i) steepest = max(steepest, c.g.integer(slopes, i));
     steepest -= slopes.zero_point();
     if (steepest <= 0) return true;
+    // Each line is within one step of its real value, so their order is certain once they are a few steps apart.
+    constexpr i64 far = 256, safe_gap = 4;
+    const i64 gap_when_far = rescale(far, op.positive) - rescale(far * steepest, op.negative);
+    const i64 doubtful = gap_when_far > safe_gap ? divide_up(far * safe_gap, gap_when_far) : far;
     const interval stored = range_of(in.type);
-    for (i64 x = stored.low - in.zero_point(); x <= stored.high - in.zero_point(); ++x) {
+    const i64 last = min(stored.high - in.zero_point(), doubtful);
+    for (i64 x = max(stored.low - in.zero_point(), -doubtful); x <= last; ++x) {
         const i64 lead = rescale(x, op.positive) - rescale(x * steepest, op.negative);
         if (x < 0 ? lead > 0 : lead < 0) return false;
     }
