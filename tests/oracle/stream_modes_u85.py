@@ -1,6 +1,6 @@
 """The register modes in a disassembled stream for the Ethos-U85. The fields are those of u85/registers.hpp."""
 
-from stream_modes import BRICKS, element_bytes
+from stream_modes import BRICKS, element_bytes, stride
 
 KERNELS = ("conv", "depthwise", "pool", "elementwise", "resize")
 UNARY = ("clz", "abs", "leaky_relu", "not")
@@ -28,8 +28,8 @@ def storage(r, port):
 
 def feature_map_modes(port, r):
     yield f"{port} in {'NHCWB16' if r[f'{port}_precision'] & BRICKS else 'NHWC'}"
-    strides = [(r.get(f"{port}_stride_{axis}", 1) + 2**31) % 2**32 - 2**31 for axis in "yx"]
-    if min(strides) <= 0:
+    strides = [stride(r, port, axis) for axis in "yx" if f"{port}_stride_{axis}" in r]
+    if min(strides, default=1) <= 0:
         yield f"{port} with a {'zero' if 0 in strides else 'negative'} stride"
 
 
@@ -44,6 +44,8 @@ def kernel_modes(name, mode, r):
     yield f"rounding mode {r['ofm_scale round_mode']} in {name}"
     if order := r["ofm_precision"] >> 11 & 7:
         yield f"transposition {order} in {name}"
+    if axis := r["ofm_precision"] >> 9 & 3:
+        yield f"reversal {axis} in {name}"
     if storage(r, "ofm") == CHAINED:
         yield f"{name} into a chain buffer"
     binary = mode == "weights_ifm2" or (name == "elementwise" and mode not in UNARY)

@@ -32,7 +32,7 @@ constexpr plan::footprint footprint_of(const operation& op, const list<plan::buf
                          .inputs = {access_of(op.ifm, buffers), access_of(op.ifm2, buffers)},
                          .rows = op.rows,
                          .takes_stripes = takes_stripes(op)};
-    if (op.kind != operation_kind::elementwise || op.transposes) return task;
+    if (op.kind != operation_kind::elementwise) return task;
     task.written = op.ofm.bytes();
     task.inputs[0].in_place = op.ifm.has_layout_of(op.ofm);
     task.inputs[1].in_place = op.ifm2.exists() && op.ifm2.has_layout_of(op.ofm);

@@ -17,7 +17,7 @@ constexpr volume resize_block(const operation& op, const hardware& npu) {
 /// A row of an elementwise block must fit in the OFM buffer. Where an operand is repeated along the depth or the
 /// height, it must fit in a slot of the chain buffer. The cost hardly depends on the block, so there is no search.
 constexpr volume elementwise_block(const operation& op, const hardware& npu) {
-    const volume out = computed_shape(op), &second = op.ifm2.shape;
+    const volume &out = op.ofm.shape, &second = op.ifm2.shape;
     const volume unit = micro_block_of(op, {}, npu).shape;  // the one that is one row high
     const int elements = npu.ofm_buffer_bytes / bytes_of(op.ifm.type);
     const bool has_tensor = op.ifm2.exists() && second.elements() > 1;
@@ -25,16 +25,22 @@ constexpr volume elementwise_block(const operation& op, const hardware& npu) {
     const bool repeats_height = has_tensor && second.height < out.height && !repeats_depth;
 
     int row = repeats_height ? bricks_in_slot(op, npu) * brick_depth : elements;
-    // A transposed block's depth becomes a width, and its width must fill whole bricks.
-    const int width_unit = op.transposes ? brick_depth : unit.width;
-    const int deepest = op.transposes ? min(largest_block.width, row / brick_depth) : largest_block.depth;
-    const int depth = even_part(out.depth, clamp(row / unit.width, brick_depth, deepest), brick_depth);
+    const int depth = even_part(out.depth, clamp(row / unit.width, brick_depth, largest_block.depth), brick_depth);
     if (repeats_depth) row = min(row, bricks_in_slot(op, npu) * depth);
-    const int widest = clamp(row / depth / width_unit * width_unit, width_unit, largest_block.width);
-    const int width = even_part(out.width, widest, width_unit);
+    const int widest = clamp(row / depth / unit.width * unit.width, unit.width, largest_block.width);
+    const int width = even_part(out.width, widest, unit.width);
     // An odd height selects the micro-block of one row.
     const int height = clamp(elements / (width * depth), 1, min(out.height, largest_block.height));
     return {height - (height + 1) % 2, width, depth};
+}
+
+/// The width of a transposing block becomes a depth, so it fills whole bricks. This size fits the smallest NPU.
+constexpr volume transposing_block(const operation& op, const hardware& npu) {
+    constexpr int widest = 32, deepest = 64;
+    const volume out = computed_shape(op);
+    volume block{1, even_part(out.width, widest, brick_depth), even_part(out.depth, deepest, brick_depth)};
+    block.height = micro_block_of(op, block, npu).shape.height;
+    return block;
 }
 
 /// Looks for the fastest block of a convolution or a pool, among some that cut the output evenly.
@@ -115,6 +121,7 @@ constexpr volume choose_block(const operation& op, const traffic& from, const ha
     if (op.kind == operation_kind::gather) return {};
     if (op.kind == operation_kind::resize) return resize_block(op, npu);
     if (op.kind == operation_kind::elementwise) return elementwise_block(op, npu);
+    if (op.transposes) return transposing_block(op, npu);
     return block_search{op, from, npu, memory}.run(fixed_depth);
 }
 

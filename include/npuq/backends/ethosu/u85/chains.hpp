@@ -42,11 +42,12 @@ struct chain {
         constexpr int fewest_elements = 2048;
         const operation& first = kernels[0];
         chain all{.touched = of_first};
-        if (!uses_accumulators(first) || first.ofm.shape.elements() < fewest_elements) return all;
+        const bool is_plain = !first.transposes && reversal_of(first.ofm) == reversal::none;
+        if (!uses_accumulators(first) || !is_plain || first.ofm.shape.elements() < fewest_elements) return all;
         const feature_map* second_input = nullptr;  // of a later member, in memory
         for (int i = 1; i < min(count, longest_chain); ++i) {
             const operation &last = kernels[i - 1], &next = kernels[i];
-            if (!last.feeds_only_next || next.kind != operation_kind::elementwise || next.transposes) break;
+            if (!last.feeds_only_next || next.kind != operation_kind::elementwise) break;
             const bool takes_ifm = next.ifm.coincides(last.ofm);
             if (!takes_ifm && !next.ifm2.coincides(last.ofm)) break;
             if (next.ofm.shape != first.ofm.shape || bytes_of(last.ofm.type) > 4) break;

@@ -118,7 +118,7 @@ class emitter : public basic_emitter<code> {
 
     /// Either operand can be broadcast or be the scalar, so they need no reversal.
     constexpr void set_operands(const operation& op) {
-        const volume full = computed_shape(op);
+        const volume& full = op.ofm.shape;
         const auto set_operand = [&](port p, code broadcast_register, code scale_register_code, const feature_map& map,
                                      scale_register factor) {
             set_input(p, map);
@@ -166,7 +166,11 @@ class emitter : public basic_emitter<code> {
     }
 
     constexpr void set_ofm(const operation& op) {
-        const feature_map& map = op.ofm;
+        const reversal reverse = op.kind == operation_kind::pool ? reversal_of(op.ofm) : reversal::none;
+        const auto [height, width, depth] = op.ofm.shape;
+        const feature_map map = reverse == reversal::height  ? op.ofm.rows(height - 1, height, -1)
+                                : reverse == reversal::width ? op.ofm.columns(width - 1, width, -1)
+                                                             : op.ofm;
         const bool is_chained = member_ + 1 < chain_.length;
         if (is_chained) out_.set(code::ofm_region, member_);
         else set_map(port::ofm, map);
@@ -174,6 +178,7 @@ class emitter : public basic_emitter<code> {
         out_.set(code::ofm_zero_point, bytes_of(map.type) < 4 || op.lut.exists() ? map.zero_point : 0);
         out_.set(code::ofm_precision,
                  format_of(map, precision::ofm_size, is_chained) | precision::global_scale(!op.weights.exists()) |
+                     precision::reverse(reverse) |
                      precision::transpose(op.transposes ? transposition::hcw : transposition::hwc));
         out_.set(code::ofm_scale, scale::shift(op.output_scale.shift) | scale::round_mode(rounding_of(op)),
                  op.output_scale.value);

@@ -27,6 +27,12 @@ constexpr volume computed_shape(const operation& op) {
     return op.transposes ? volume{stored.height, stored.depth, stored.width} : stored;
 }
 
+/// An axis along which a feature map runs backwards through memory.
+constexpr reversal reversal_of(const feature_map& map) {
+    if (map.stride_y < 0 && map.shape.height > 1) return reversal::height;
+    return map.stride_x < 0 && map.shape.width > 1 ? reversal::width : reversal::none;
+}
+
 /// For an operation that sums over the IFM's depth, with a micro-block that is not the one for pools.
 constexpr int ifm_slice_depth(const operation& op) {
     if (op.part_kernel) return 16;

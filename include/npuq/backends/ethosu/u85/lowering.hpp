@@ -90,7 +90,18 @@ constexpr void restate_weights(operation& op, const ethosu::lowering& to) {
     op.columns.stride = owner.columns.stride;
 }
 
+/// Vela writes no negative strides for this NPU. It reverses in the output stage, which only a pool can. So a copy into
+/// such strides becomes a 1x1 pool, and the emitter turns them round.
+constexpr void restate_reversal(operation& op) {
+    const bool copies = has_mode(op, elementwise_mode::max) && op.has_scalar && op.scalar == range_of(op.ifm.type).low;
+    if (!copies || reversal_of(op.ofm) == reversal::none) return;
+    op.kind = operation_kind::pool;
+    op.mode = static_cast<int>(pooling_mode::sum);
+    op.has_scalar = false;
+}
+
 constexpr void restate(operation& op, const ethosu::lowering& to) {
+    restate_reversal(op);
     if (op.kind == operation_kind::elementwise) {
         restate_operand_scales(op);
         restate_constant(op, to.plan);

@@ -33,10 +33,8 @@ constexpr bool copy_transposing(const lowering& to, const operand& from, const o
         if (loops.extents[axis] > loops.extents[last - 2]) loops.swap(axis, last - 2);
 
     const element_type type = bytes_of(from.type) == 1 ? element_type::int8 : element_type::int16;
-    operation op = elementwise(elementwise_mode::max);
-    op.transposes = op.has_scalar = true;
-    op.scalar = static_cast<int>(range_of(type).low);
-    op.ifm2.type = type;
+    operation op = pooling(pooling_mode::sum);
+    op.transposes = true;
     loops.for_each_outer(max(last - 2, 0), [&](nest::offsets at) {
         const operand source{from.at + at.first * bytes_of(type), type, loops.extents, loops.strides[nest::of_first]};
         const operand target{into.at + at.output * bytes_of(type), type, loops.extents, loops.strides[nest::of_output]};
@@ -45,8 +43,28 @@ constexpr bool copy_transposing(const lowering& to, const operand& from, const o
     return true;
 }
 
+/// The output stage reverses one axis. If a copy reverses more, this does the first into a temporary, and returns that.
+constexpr operand with_one_reversal(const lowering& to, operand from, const operand& into) {
+    from = from.broadcast(into.shape);
+    const auto reverses = [&](int axis) {
+        return into.shape[axis] > 1 && (from.strides[axis] < 0) != (into.strides[axis] < 0);
+    };
+    for (int axis = 0; axis < into.shape.rank(); ++axis)
+        for (int later = axis + 1; reverses(axis) && later < into.shape.rank(); ++later) {
+            if (!reverses(later)) continue;
+            // The temporary runs the way of the source along the other axes, and of the target along this one.
+            operand between = to.plan.temporary(from.type, into.shape);
+            for (int other = 0; other < into.shape.rank(); ++other)
+                if (const int count = into.shape[other]; (other == axis ? into : from).strides[other] < 0)
+                    between = between.slice(other, count - 1, count, -1);
+            ethosu::copy(to.shared(), from, between);
+            from = between;
+        }
+    return from;
+}
+
 constexpr void copy(const lowering& to, const operand& from, const operand& into) {
-    if (!copy_transposing(to, from, into)) ethosu::copy(to.shared(), from, into);
+    if (!copy_transposing(to, from, into)) ethosu::copy(to.shared(), with_one_reversal(to, from, into), into);
 }
 
 /// With computed indices, a DMA copies the rows that they name. Its IFM is the rows, and its IFM2 the indices.
