@@ -32,7 +32,7 @@ def test_each_mode_that_vela_never_uses_has_its_reason(shared, tmp_path):
 def test_each_mode_that_vela_never_uses_on_the_u85_has_its_reason(shared, tmp_path):
     """Vela takes seconds for a large model, so those are left out, and a listed mode need not turn up."""
     real = [path.read_bytes() for group in ("models", "cases") for path in (shared / group).glob("*/model.tflite")]
-    models = [*sorted((model for model in real if len(model) < 400_000), key=len)]
+    models = sorted((model for model in real if len(model) < 400_000), key=len)
     models += [Generator(seed).build().bytes() for seed in range(7000, 7100)]
     ours, velas = set(), set()
     for index, model in enumerate(models):
@@ -41,7 +41,7 @@ def test_each_mode_that_vela_never_uses_on_the_u85_has_its_reason(shared, tmp_pa
             velas |= stream_modes_u85.modes(run(file, "--disassemble").listing)
         ours |= stream_modes_u85.modes(run(model, "--target", target, "--allow-cpu", "--disassemble").listing)
     unexplained = ours - velas - listed_modes("Modes of the Ethos-U85 that Vela seldom or never uses")
-    assert len(ours) > 50 and sorted(unexplained) == []
+    assert len(ours) > 50 and not unexplained, str(sorted(unexplained))
 
 
 def test_no_kernel_reads_arena_bytes_that_nothing_has_written():
