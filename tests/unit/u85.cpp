@@ -137,6 +137,7 @@ TEST_CASE("U85: bilinear resize of int8 takes any factor") {
         run_on_every_u85(of_one(op::resize_bilinear{{80, 2}, false, true}, type, {1, 5, 8, 3}));
         CHECK(unary(op::resize_bilinear{{15, 8}}, type, {1, 5, 8, 3}, {}, ethos_u85_256) == names{"resize_factor"});
     }
+    CHECK(unary(op::resize_bilinear{{3, 8}}, legacy, {1, 1, 4, 1}, {}, ethos_u85_256) == names{"resize_factor"});
     CHECK(unary(op::resize_bilinear{{2, 2}}, data, {1, 31, 4, 1}, {}, ethos_u85_256) == none);
     CHECK(unary(op::resize_bilinear{{2, 2}}, data, {1, 32, 4, 1}, {}, ethos_u85_256) == names{"resize_size"});
 }
@@ -194,7 +195,7 @@ TEST_CASE("U85: the output stage transposes") {
 TEST_CASE("U85: a convolution chains with the sum that alone reads it, in a cascade too") {
     const auto residual = [](bool read_again) {
         net n;
-        const int image = n.input(data, {1, 48, 64, 16});
+        const int image = n.input(data, {1, 12, 160, 16});
         const int wider = n.apply(op::conv_2d{}, {image, n.weights({64, 1, 1, 16})}, other);
         const int narrower = n.apply(op::conv_2d{}, {wider, n.weights({16, 1, 1, 64})}, {int8, 2});
         const int sum = n.apply(op::add{}, {image, narrower}, {int8, 2});

@@ -73,9 +73,10 @@ constexpr auto support_rules(const Op& /*op*/) {
              [](const call& c, interval) {
         constexpr int finest_bits = 8;
         const auto is_coarse = [&](const resize_axis& axis) {
-            const resize_steps steps = steps_of(axis);
-            const bool is_exact = axis.input == 1 || i64{axis.inputs()} * 1024 % axis.outputs() == 0;
-            return steps.log2_n <= finest_bits && (is_exact || c.input().type == element_type::int16);
+            if (c.input().type == element_type::int16) return steps_of(axis).log2_n <= finest_bits;
+            // Float weights are rounded even along an axis of one pixel.
+            return (i64{axis.inputs()} << (axis.half_pixel_centers ? finest_bits - 1 : finest_bits)) % axis.outputs() ==
+                   0;
         };
         const Op op = c.as<Op>();
         return unless(c.input().type == element_type::int8 || op.only_moves(c) ||
