@@ -1,6 +1,6 @@
 #include "support.hpp"
 
-#include <npuq/backends/ethosu/u55/dependencies.hpp>
+#include <npuq/backends/ethosu/dependencies.hpp>
 #include <npuq/schedule/allocation.hpp>
 
 using namespace test;
