@@ -137,6 +137,6 @@ def test_the_model_can_be_printed_after_each_stage():
     assert "0 CONV_2D on the NPU" in printed("partition").listing
     assert "0 convolution on the NPU\n    kernel 3x3" in printed("legalize").listing
     assert "task 1 of operator 0: npu convolution" in printed("lower").listing
-    assert "run as a cascade" in printed("schedule").listing
+    assert "the feature maps end at" in printed("schedule").listing
     unknown = printed("optimise")
     assert unknown.status == 2 and "fuse-activations" in unknown.error

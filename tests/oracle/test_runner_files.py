@@ -28,7 +28,10 @@ const_mem_area=Axi1
 arena_mem_area=Axi0
 arena_cache_size=2500
 """
-BOARD = "npuq::ethos_u55<64>, {.sram_limit = 2500, .timings = {{4, 32, 7}, {2, 64, 90}}}"
+BOARD = (
+    "npuq::ethos_u55<64>, {.sram_limit = 2500, .memory = npuq::memory_mode::shared_sram, "
+    ".timings = {{4, 32, 7}, {2, 64, 90}}}"
+)
 
 
 def configured(folder, text, *flags):
@@ -105,7 +108,7 @@ def test_velas_own_configuration():
     )
     assert usual == (
         "npuq::ethos_u55<128>, {.optimise = npuq::goal::size, .sram_limit = 9000, "
-        ".timings = {{8, 32, 32}, {1, 128, 64}}}"
+        ".memory = npuq::memory_mode::shared_sram, .timings = {{8, 32, 32}, {1, 128, 64}}}"
     )
     assert ".sram_limit = 393216, .memory = npuq::memory_mode::dedicated_sram" in cpp(
         "ethos-u65-256", "Ethos_U65_High_End", "Dedicated_Sram_384KB"

@@ -44,8 +44,9 @@ NPUQ_PER_ISA [[gnu::always_inline]] inline status run_step(const Step& step, aut
     if constexpr (Step::may_call_npu)
         if (step.calls_npu()) {
             // A job that never started leaves the state as it was, unless an earlier step has changed a part of it.
-            const status result = npu.invoke(step.job_in(memory));
-            return step.follows_state_write() && !result.started() ? status::failure(result.message()) : result;
+            status result = npu.invoke(step.job_in(memory));
+            if (step.follows_state_write() && !result.started()) return status::failure(result.message());
+ return result;
         }
     if constexpr (Step::may_call_kernel) return step.run_kernel_in(memory);
     else return {};

@@ -81,7 +81,7 @@ constexpr auto with_substitute(const Op& /*op*/) {
     else return boost::hana::basic_tuple<Op>{};
 }
 
-/// hana::filter over all operators would instantiate a call for each, which costs every model about 0.1 s.
+/// A fold over these instantiates less than hana::filter over all operators, and every static model pays for it.
 template <an_operator... Ops>
 struct operator_list {
     using tuple = boost::hana::basic_tuple<Ops...>;

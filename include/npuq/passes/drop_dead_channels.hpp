@@ -18,6 +18,7 @@ class channel_pruner {
         for (int i = g_.nodes.size() - 1; i >= 0; --i)
             if (mixes(g_.nodes[i])) choose_input_channels(g_.nodes[i]);
         if (copied_bytes_ == 0) return;
+ g_.pool.reserve(g_.pool.size() + static_cast<int>(copied_bytes_));
         for (node& n : g_.nodes) {
             if (n.inputs.empty() || n.outputs.empty() || n.inputs[0] == node::absent) continue;
             const list<int>&in = kept_[n.inputs[0]], &out = kept_[n.outputs[0]];
@@ -73,14 +74,16 @@ class channel_pruner {
         const int rows = outputs.empty() ? weights.shape[0] : outputs.size();
         const u8* const data = g_.bytes(weights.data).data;
         const auto zero = static_cast<u8>(weights.zero_point());
+        list<const u8*> lines(rows * (row_bytes / depth));  // each has one weight for each input channel
+        for (int i = 0, next = 0; i < rows; ++i)
+            for (int at = 0; at < row_bytes; at += depth)
+                lines[next++] = data + (outputs.empty() ? i : outputs[i]) * row_bytes + at;
         list<bool> live(depth);
+        const u8* const* const end = lines.end();
         for (int channel = 0; channel < depth; ++channel) {
-            bool used = false;
-            for (int i = 0; i < rows && !used; ++i)
-                for (int at = (outputs.empty() ? i : outputs[i]) * row_bytes + channel, end = at + row_bytes;
-                     at < end && !used; at += depth)
-                    used = data[at] != zero;
-            live[channel] = used;
+            const u8* const* line = lines.begin();
+            while (line != end && (*line)[channel] == zero) ++line;
+            live[channel] = line != end;
         }
         return live;
     }
@@ -114,17 +117,20 @@ class channel_pruner {
     constexpr blob select(const blob& from, const list<int>& rows, int all_rows, const list<int>& columns,
                           int all_columns, int width) {
         const int row_bytes = from.size() / all_rows, line_bytes = all_columns * width;
-        const int chosen = columns.size(), runs = max(chosen, 1), run_bytes = chosen > 0 ? width : line_bytes;
+        const int run_bytes = columns.empty() ? line_bytes : width;
+        list<int> runs = columns;
+ if (runs.empty()) runs.add(0);
         const int row_count = rows.empty() ? all_rows : rows.size(), start = g_.pool.size();
-        g_.pool.resize(start + row_count * (row_bytes / line_bytes) * runs * run_bytes);
+        g_.pool.resize(start + row_count * (row_bytes / line_bytes) * runs.size() * run_bytes);
         u8* out = g_.pool.begin() + start;
-        const int* const column = columns.begin();
         for (int i = 0; i < row_count; ++i) {
             const u8* const row = g_.bytes(from).data + (rows.empty() ? i : rows[i]) * row_bytes;
             for (const u8* line = row; line != row + row_bytes; line += line_bytes)
-                for (int j = 0; j < runs; ++j)
-                    for (const u8* in = chosen > 0 ? line + column[j] * width : line, *end = in + run_bytes; in != end;)
-                        *out++ = *in++;
+                if (run_bytes == 1)
+                    for (const int run : runs) *out++ = line[run];
+                else
+                    for (const int run : runs)
+                        for (const u8 *in = line + run * width, *end = in + run_bytes; in != end;) *out++ = *in++;
         }
         return pool_range{start, g_.pool.size() - start}.as_blob();
     }

@@ -63,9 +63,9 @@ constexpr i64 lowest_offset_outside(const list<interval>& taken) {
     return offset;
 }
 
-/// The lowest offset at which `next` collides with none of the first `count` allocations.
-constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, int count) {
-    list<interval> taken;
+/// The lowest offset at which `next` collides with none of the first `count` allocations. `taken` is scratch space.
+constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, int count, list<interval>& taken) {
+    taken.clear();
     const int first = next.live.first, last = next.live.last;
     for (const allocation *other = all.begin(), *end = other + count; other != end; ++other)
         if (other->live.first <= last && other->live.last >= first) add_forbidden_offsets(taken, next, *other);
@@ -76,8 +76,8 @@ constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, in
 /// highest.
 constexpr int first_fit(list<allocation>& all, int first) {
     int highest = 0;
-    for (int i = 0; i < all.size(); ++i) {
-        if (i >= first) all[i].offset = lowest_gap(all, all[i], i);
+ list<interval> taken;
+ for (int i = 0; i < all.size(); ++i) { if (i >= first) all[i].offset = lowest_gap(all, all[i], i, taken);
         if (all[i].offset + all[i].bytes > all[highest].offset + all[highest].bytes) highest = i;
     }
     return highest;

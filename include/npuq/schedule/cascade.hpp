@@ -70,6 +70,10 @@ class cascade {
     }
 
     constexpr const list<row_use>& uses() const { return uses_; }
+    constexpr const row_use& use_of(int buffer) const { return uses_[find(buffer)]; }
+
+    /// Drops the use of a buffer that no earlier task touches, which makes a long cascade quicker to extend.
+    constexpr void forget(int buffer) { uses_.erase(find(buffer)); }
 
     /// Of the task that many places before the last.
     constexpr int stripe_height(int back) const { return members_[back].pace.height; }

@@ -196,15 +196,17 @@ class grouper {
         cascade chain{height, false};
         demand totals[policy_count]{};
         list<int> positions;  // of the prices of its tasks, the last first
-        i64 touched = live_[last], whole_bytes = 0;
+        i64 touched = live_[last], whole_bytes = 0, rolling_saves = 0;
         for (group g{last, last, height}; last - g.first < longest; touched += dying_[--g.first]) {
             if (!chain.prepend(s_.at(g.first)) || chain.stripe_height(last - g.first) >= s_.at(g.first).rows.output)
                 return;
             whole_bytes = max(whole_bytes, best_whole_[g.first]);
-            g.overlap_bytes = saved_by_overlap(chain.uses(), g);
-            g.bytes = touched - saved_by_rolling(chain.uses(), g) - g.overlap_bytes;
+            rolling_saves += roll_first_result(chain, g);
+ if (g.first > crowded) continue;
+g.overlap_bytes = saved_by_overlap(chain.uses(), g);
+ g.bytes = touched - rolling_saves - g.overlap_bytes;
             // Without a cache, a cascade that saves no memory is only slower.
-            if (g.first > crowded || (!s_.has_cache && g.bytes >= whole_bytes)) continue;
+            if (!s_.has_cache && g.bytes >= whole_bytes) continue;
 
             // A spilled buffer that now rolls changes the prices of the tasks that read it.
             for (int back = s_.has_cache ? 0 : positions.size(); back <= last - g.first; ++back) {
@@ -231,14 +233,15 @@ class grouper {
         }
     }
 
-    /// A spilled buffer that rolls saves less than nothing.
-    constexpr i64 saved_by_rolling(const list<row_use>& uses, const group& g) const {
-        i64 saved = 0;
-        for (const row_use& use : uses)
-            if (can_roll(s_, use, g))
-                saved += (s_.spilled[use.buffer] ? 0 : round_up(i64{s_.bytes_in(use.buffer)}, granule)) -
-                         round_up(i64{use.rolling_rows()} * use.row_bytes, granule);
-        return saved;
+    /// The bytes that the result of the first task saves if it can roll, which no earlier task changes. A spilled buffer
+    /// saves less than nothing.
+    constexpr i64 roll_first_result(cascade& chain, const group& g) const {
+        const int buffer = s_.at(g.first).output.buffer;
+        const row_use use = chain.use_of(buffer);
+        if (!can_roll(s_, use, g)) return 0;
+        chain.forget(buffer);
+        return (s_.spilled[buffer] ? 0 : round_up(i64{s_.bytes_in(buffer)}, granule)) -
+               round_up(i64{use.rolling_rows()} * use.row_bytes, granule);
     }
 
     constexpr i64 saved_by_overlap(const list<row_use>& uses, const group& g) const {

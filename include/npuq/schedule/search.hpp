@@ -158,21 +158,32 @@ class searcher {
         }
     }
 
-    static constexpr double size_objective(const layout& placed) {
-        double product = static_cast<double>(placed.cycles + 1);
-        for (int i = 0; i < size_weight; ++i) product *= static_cast<double>(placed.ceiling);
+    static constexpr double size_objective(i64 bytes, i64 cycles) {
+        auto product = static_cast<double>(cycles + 1);
+        for (int i = 0; i < size_weight; ++i) product *= static_cast<double>(bytes);
         return product;
+    }
+
+    static constexpr double size_objective(const layout& placed) { return size_objective(placed.ceiling, placed.cycles); }
+
+    /// Whether some groups need so many more bytes than the best so far that a rehearsal cannot make up for it.
+    constexpr bool is_too_large(const list<group>& groups) const {
+        constexpr int error_share = 10;
+        if (!best_ || aim_.optimise != goal::size || best_->ceiling > aim_.limit) return false;
+        return size_objective(peak_bytes_of(groups), cycles_of(groups) - cycles_of(groups) / error_share) >
+               size_objective(best_->ceiling, cycles_of(best_->groups));
     }
 
     /// Tries the smallest points of the front. Which those are does not depend on the limit.
     constexpr void choose_smallest() {
         crowded_ = true;
-        const grouper groups{s_, prices_, 0, true};
+        const i64 inputs = live_bytes(s_)[0];  // no schedule needs less
+const grouper groups{s_, prices_, inputs, true};
         const i64 fewest = groups.fewest_bytes();
 
         for (i64 previous = -1; const i64 spare : {i64{0}, fewest / 32, fewest / 16, fewest / 8, fewest / 4}) {
             list<group> next = groups.fastest(fewest + spare);
-            if (std::exchange(previous, cycles_of(next)) == cycles_of(next)) continue;
+            if (std::exchange(previous, cycles_of(next)) == cycles_of(next) || is_too_large(next)) continue;
             layout placed = lay_out(s_, std::move(next), aim_.alignment, 0);
             if (placed.ceiling > aim_.limit) placed.ceiling = max(placed.sram.bytes, aim_.limit);
             if (placed.ceiling <= aim_.limit) rehearse(placed, placed.ceiling);

@@ -12,14 +12,22 @@ constexpr auto support_rules(const Op& op) {
     return u55::support_rules(op);
 }
 
+/// Converters give a layer whose input is a constant of zeros, such as a first recurrent state, arbitrary scales.
+constexpr bool gives_only_zeros(const call& c) {
+    constexpr int bias_input = 2;
+    bool zeros = c.input().is_constant && !c.has_input(bias_input);
+    for (int i = 0; zeros && i < c.input().elements(); ++i) zeros = c.g.integer(c.input(), i) == 0;
+    return zeros;
+}
+
 /// A 48-bit bias leaves 15 bits for the multiplier, and a shift cannot be negative.
 template <an_operator Op>
 inline constexpr rule short_multiplier{
     "int16_factor",
     "for int16, the scales of the input and a weight over that of the output must be at most {high}",
     [](const call& c, interval limit) {
-    if (c.input().type != element_type::int16) return text{};
-    const quantization& weights = c.input(1).quant;
+    if (c.input().type != element_type::int16 || gives_only_zeros(c)) return text{};
+ const quantization& weights = c.input(1).quant;
     const byte_view scales = weights.per_axis() ? c.g.bytes(weights.scales) : byte_view{};
     float largest = weights.first.scale;
     for (int i = 0; i < scales.size / 4; ++i) largest = max(largest, scales.element<float>(i));
