@@ -23,7 +23,7 @@ struct flag {
     NPUQ_PER_ISA constexpr operator bool() const { return value != 0; }
 };
 
-/// Any word_struct of up to `Words` words, without its type. The holder knows which type to ask for.
+/// Any word_struct of fewer than `Words` words, without its type. The holder knows which type to ask for.
 template <unsigned Words>
 struct erased {
     u32 words[Words]{};

@@ -6,16 +6,21 @@
 // With dedicated SRAM, the model's inputs and outputs and whatever the CPU touches must be in the external memory. An
 // accelerator reads and writes shallow or strided images there in short bursts, which waste most of each transfer. So
 // where that pays, its tasks get a twin of such a buffer that can be in the cache, and one plain copy connects the two.
+//
+// The cache is the dedicated SRAM, and an edge is a buffer that must stay outside it. A time is the number of a task,
+// counted from 1. The accelerator's tasks are called its own, and all the rest are the others.
 namespace npuq::compiler {
 
 template <plan::backend Backend>
 class edge_cacher {
   public:
-    /// `s.spilled` marks the buffers that must be in the external memory.
+    /// `position` is that of the accelerator among the target's back ends. `s.spilled` marks the buffers that must be
+    /// in the external memory.
     constexpr edge_cacher(plan::builder& plan, Backend& backend, int position, const schedule::sequence& s,
                           i64 cache_bytes)
         : plan_(plan), backend_(backend), position_(position), s_(s), cache_bytes_(cache_bytes), added_(s.times()) {}
 
+    /// Adds the twins that pay, and inserts their copies among the tasks. The sequence is out of date afterwards.
     constexpr void run() {
         list<uses> all(s_.live.size());
         for (int time = 1; time + 1 < s_.times(); ++time)
@@ -46,7 +51,8 @@ class edge_cacher {
         }
     };
 
-    /// The accelerator must be the only one that writes the buffer, or must not write it at all.
+    /// One copy must be enough. So either the accelerator writes the buffer first and no other task touches it before
+    /// the last of those writes, or the accelerator only reads it, after every other task has finished with it.
     constexpr bool can_have_twin(int buffer, const uses& u) const {
         const plan::region where = plan_.result.buffers[buffer].where;
         if (u.own.empty() || where == plan::region::constants || where == plan::region::state) return false;
@@ -60,7 +66,8 @@ class edge_cacher {
         return task.output.buffer == buffer ? task.output : task.inputs[task.inputs[0].buffer == buffer ? 0 : 1];
     }
 
-    /// The twin must have room in the cache, whole or as a rolling buffer.
+    /// Whether the accelerator's tasks are estimated to save more cycles than the copy takes. The twin must also have
+    /// room: it takes at most a third of the cache, or it can be a rolling buffer of which 16 rows fit.
     constexpr bool pays(int buffer, const uses& u) const {
         constexpr int whole_share = 3, rolling_rows = 16;
         const plan::access image = access_to(buffer, u.own[0]);
@@ -77,7 +84,8 @@ class edge_cacher {
                             memory.timings.external.latency * 3 / 2;
     }
 
-    /// Of a task that finds everything in the cache but one buffer.
+    /// The estimated cycles of a task that finds every feature map in the cache but the buffer `external`, or all of
+    /// them if that is -1.
     constexpr i64 cycles_of(int time, int external) const {
         const plan::footprint& task = s_.at(time);
         const auto is_fast = [&](const plan::access& image) {

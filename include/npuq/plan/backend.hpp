@@ -9,7 +9,7 @@
 //  2. `context(base)`: its own lowering context, for which `lower(op, call, context)`, `copy` and `fill` are found by
 //     argument-dependent lookup. Those append to `works`, and each element of that becomes one task.
 //  3. `footprint_of(work, buffers)`: what a task reads and writes. `for_each_address(work, visit)` lets the compiler
-//  move it.
+//     move it.
 //  4. `choose_layouts(buffers, shared, may_pad)`, if it has that: the layouts of the buffers that only it touches.
 //  5. `configurations(work, situation, builder)`: the good ways to run a task, each priced by its one cost function.
 //  6. `encode(work, configuration, builder)`: once the schedule stands, fixes one, and adds the constants that need it.

@@ -9,8 +9,12 @@
 
 namespace npuq::simulation {
 
-/// A simulated Ethos-U whose configuration is chosen at run time. It knows only the bytes of the job.
-/// `Execution` is the state of one generation during a stream.
+/// A simulated Ethos-U whose configuration is chosen at run time. It knows only the bytes of the job, which is a
+/// command stream and the memory regions that it runs on.
+///
+/// `Execution` is the state of one generation of NPU during a stream, such as `execution` in machine.hpp. It can
+/// `parse` a payload, `run` a command, put one `in_words`, and say whether one `acts`, that is, does more than to store
+/// a value in a register. The message of a fault names the latest command that acts.
 template <class Execution>
 class basic_machine {
   public:
@@ -18,7 +22,7 @@ class basic_machine {
 
     explicit basic_machine(const hardware& npu) : npu_(npu) {}
 
-    /// The message of a failure is valid until the next call.
+    /// Runs the commands in order, up to the first fault. The message of a failure is valid until the next call.
     status invoke(const job& work) {
         text position;
         try {
@@ -43,8 +47,9 @@ class basic_machine {
         }
     }
 
-    /// The first hazard of the kinds H3 and H4 in any stream from Vela that has run. Empty if there was none. Such a
-    /// stream runs in program order and succeeds, but on a board its result may depend on timing.
+    /// The first race in any stream from Vela that has run, or empty if there was none. Races, such as too large a
+    /// BLOCKDEP or a missing wait, are the hazards H3 and H4 of docs/simulator.md. Such a stream runs in program order
+    /// and succeeds, but on a board its result may depend on timing.
     std::string_view tolerated_hazard() const { return race_.view(); }
 
   private:

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+// Writes command streams as text. A driver payload is what the driver is given: a header, and then a command stream.
+// A command has a 16-bit code and a 16-bit `parameter`, and some have a second word, `data`.
 namespace npuq::simulation {
 
 /// One command in words, such as "ifm_zero_point -128" or "elementwise add".
@@ -33,12 +35,14 @@ inline text describe(const command& c) {
     case code::activation_min:
     case code::activation_max: return format(name, ' ', static_cast<i16>(c.parameter));
     default:
+        // An address or a length has its low 32 bits in the second word, and any higher ones in the parameter.
         return has_second_word(c.what) ? format(name, ' ', i64{c.parameter} << 32 | c.data)
                                        : format(name, ' ', c.parameter);
     }
 }
 
 /// A line for each command of a driver payload, led by its byte offset; or the reason why it cannot be read.
+/// `parse(payload)` and `in_words(command)` are those of one generation of NPU.
 std::string list_commands(std::span<const std::byte> payload, auto parse, auto in_words) {
     std::string listing;
     try {

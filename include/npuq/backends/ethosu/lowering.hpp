@@ -4,6 +4,10 @@
 #include <npuq/plan/backend.hpp>
 
 // Lowering turns each integer operator into operations. This is what the lowerings of all operators share.
+//
+// An operand has any rank and any strides, but an operation takes only volumes: height x width x depth elements, whose
+// depth is adjacent in memory. So elementwise work is first stated as nested loops (ir/nest.hpp). The innermost three
+// become a volume, and each step of the loops outside them becomes an operation of its own.
 namespace npuq::ethosu {
 
 constexpr scale_register to_register(multiplier m) { return {static_cast<u32>(m.value), m.shift}; }
@@ -15,8 +19,8 @@ constexpr operation pooling(pooling_mode mode, scale_register scale = {}) {
     return {.kind = operation_kind::pool, .mode = static_cast<int>(mode), .output_scale = scale};
 }
 
-/// At most three loops whose innermost has rows, and as few as possible outside them. Images keep their axes, so that
-/// they can be NHCWB16.
+/// Rearranges loops so that the innermost runs over adjacent elements, and those outside the innermost three take as
+/// few steps as possible. Images keep their axes, so that they can be NHCWB16.
 constexpr nest as_volumes(nest loops) {
     constexpr int shortest_row = 8;  // a shorter one would leave most of a micro-block idle
     const auto outer = [&] { return loops.extents.product(0, loops.extents.rank() - 3); };
@@ -53,7 +57,7 @@ constexpr void for_each_volume(const operand& out, const operand& a, const opera
     });
 }
 
-/// Whether `x` has fewer distinct elements than `whole`.
+/// Whether `x` must be broadcast to fill the shape `whole`, because it has fewer distinct elements.
 constexpr bool repeats(const operand& x, const shape& whole) {
     for (int back = 1; back <= whole.rank(); ++back)
         if (whole.from_end(back) > 1 && (x.shape.from_end(back) == 1 || x.strides.from_end(back) == 0)) return true;
@@ -62,6 +66,7 @@ constexpr bool repeats(const operand& x, const shape& whole) {
 
 /// What the `lower` function of each operator works with when the operator runs on the NPU.
 struct lowering : plan::lowering_context {
+    /// It has a `convolve` function, so the lowerings in backends/composite.hpp apply.
     static constexpr bool convolves = true;
 
     list<operation>& operations;
@@ -70,6 +75,8 @@ struct lowering : plan::lowering_context {
     /// Operations are written in the terms of the Ethos-U55. A generation that differs restates each one with this.
     void (*restate)(operation&, const lowering&) = nullptr;
 
+    /// Appends a copy of `like` with this IFM and OFM. If it has no window, each output pixel reads the same pixel of
+    /// the input.
     constexpr void add(const operation& like, const feature_map& in, const feature_map& out) const {
         operation& op = operations[operations.add(like)];
         op.ifm = in;
@@ -115,8 +122,8 @@ struct lowering : plan::lowering_context {
         });
     }
 
-    /// Passes 8- or 16-bit elements to the output stage, which clamps them and perhaps looks them up. It does so as the
-    /// maximum with the lowest value.
+    /// Passes 8- or 16-bit elements to the output stage, which clamps them to `range`, and looks them up in the LUT at
+    /// `through` if there is one. The operation is their maximum with the type's lowest value, which changes none.
     constexpr void pass(const operand& in, const operand& out, clamp_range range = no_clamp,
                         address through = {}) const {
         operation op = elementwise(elementwise_mode::max);
@@ -156,7 +163,7 @@ struct lowering : plan::lowering_context {
         pass(as_narrow(from), as_narrow(into));
     }
 
-    /// Elements of any type as 8- or 16-bit ones with no zero point.
+    /// Elements of any type as 8- or 16-bit ones with no zero point. A wider element becomes several 16-bit parts.
     static constexpr operand as_narrow(const operand& x) {
         return x.in_parts(bytes_of(x.type) == 1 ? element_type::int8 : element_type::int16);
     }
@@ -167,6 +174,8 @@ constexpr void copy(const lowering& to, const operand& from, const operand& into
     else to.copy_distinct(from, into);
 }
 
+/// Gives every element of `into` the value whose bit pattern is `bits`.
+///
 /// Every operation of the NPU reads an input of its output's shape, so a fill clamps some input to the value. Reading
 /// SRAM that nothing has written can be an ECC fault, so that input is `written`: any operand of the same type that
 /// holds data. Where `into` is larger, the filled corner is spread over the rest.

@@ -6,6 +6,9 @@
 #include <npuq/simulator/rounding.hpp>
 #include <npuq/simulator/u85/commands.hpp>
 
+// One operation of the Ethos-U85 as plain values, which read_kernel.hpp takes from the registers. Names in capitals are
+// registers or commands, and `isa` has the values of their fields. In a chain, adjacent operations pass their blocks
+// on through chain buffers inside the NPU, and not through memory; see chain.hpp.
 namespace npuq::simulation::u85 {
 
 using isa::accumulator_input;
@@ -14,17 +17,18 @@ using isa::elementwise_mode;
 using isa::pooling_mode;
 using isa::storage_mode;
 
-/// Where the values of a port are. For `chained`, the feature map's region is the number of a chain buffer.
+/// Where the values of the IFM, IFM2 or OFM are. For `chained`, the feature map's region is the number of a chain
+/// buffer.
 struct placement {
     storage_mode storage = storage_mode::none;
     bool is_scalar = false;
-    int scalar = 0;  ///< less the zero point
+    int scalar = 0;  ///< its value, less the zero point
 
     bool in_memory() const { return storage == storage_mode::tile2x2; }
     bool chained() const { return storage == storage_mode::chained; }
 };
 
-/// IFM_SCALE, IFM2_SCALE or OFM_SCALE.
+/// The factor and the rounding that IFM_SCALE, IFM2_SCALE or OFM_SCALE holds.
 struct scaling {
     channel_scale factor{};
     rounding round{};
@@ -109,7 +113,7 @@ inline lut_type type_of(activation_function function) {
 /// `stored_ofm` has the shape after transposition, and the tiles. An IFM that is broadcast has an extent of 1 there.
 struct kernel : kernel_geometry {
     code what = code::conv;
-    int mode = 0;
+    int mode = 0;  ///< the parameter of the command that starts it
 
     feature_map ifm2;  ///< the second operand, the weights, or the accumulators' first values
     feature_map stored_ofm;
@@ -117,7 +121,7 @@ struct kernel : kernel_geometry {
     ofm_layout layout;
 
     isa::micro_block micro_block;
-    bool short_slices = false;  ///< it is the one for pools, on one of the two smallest configurations
+    bool short_slices = false;  ///< the micro-block is the one for pools, and the NPU has at most 256 MACs
     int accumulator_bits = 32;
     accumulator_input accumulators_from = accumulator_input::reset;
 
@@ -150,7 +154,8 @@ struct kernel : kernel_geometry {
     bool uses_accumulators() const { return what != code::elementwise && what != code::resize; }
     bool has_output() const { return ofm_at.storage != storage_mode::none; }
 
-    /// The channels of the IFM that one job reads, if the operation sums over them. No register holds this.
+    /// How many channels of the IFM the NPU reads at a time for one block, if the operation sums over them. No register
+    /// holds this.
     int slice_depth() const {
         if (part_kernel) return 16;
         if (sparse_weights) return ifm.element_bytes == 1 ? 128 : 64;

@@ -6,17 +6,21 @@
 
 // Each core of the NPU reads two streams for a depth slice: the bias and multiplier of each of its channels, and then
 // their compressed weights. The cores take the output channels in turn.
+//
+// A block is the part of the OFM that the NPU accumulates at once, and a micro-block is the part of that which its
+// multipliers work on together. A large kernel runs in sub-kernels that span at most 8 x 8 input pixels. The input
+// channels are read in slices, which are not the depth slices of the output channels above.
 namespace npuq::ethosu::u55 {
 
 /// The order in which one core consumes its weights. They come in batches, each for one micro-block of output channels
 /// and one sub-kernel. Batches are numbered as if every block and slice were full, so that any can be found directly.
 struct weight_order {
     filter weights;
-    int block_depth = 0, micro_depth = 0;
-    int slice_depth = 1;  ///< input channels in a job
-    int batch_depth = 1;  ///< and in a batch
-    int position_multiple = 1;
-    pair_2d sub_kernel;
+    int block_depth = 0, micro_depth = 0;  ///< this core's output channels in a block, and in a micro-block
+    int slice_depth = 1;                   ///< input channels in a slice
+    int batch_depth = 1;                   ///< and in a batch
+    int position_multiple = 1;             ///< zeros pad the positions of a sub-kernel to a multiple of this
+    pair_2d sub_kernel;                    ///< its largest height and width, in weights
 
     static constexpr weight_order of(const operation& op, const filter& all, const hardware& npu, int core) {
         const bool depthwise = op.kind == operation_kind::depthwise;
@@ -39,19 +43,22 @@ struct weight_order {
                round_up(weights.depth, batch_depth);
     }
 
-    /// How many there are of each thing that batches are numbered by, the fastest first.
+    /// A batch's number has six digits, and these are their radices, the fastest first: micro-blocks in a block,
+    /// batches in an input slice, columns of sub-kernels, rows of sub-kernels, input slices, and blocks.
     constexpr shape counts() const {
         return {divide_up(block_depth, micro_depth),        slice_depth / batch_depth,
                 divide_up(weights.width, sub_kernel.width), divide_up(weights.height, sub_kernel.height),
                 divide_up(weights.depth, slice_depth),      divide_up(weights.channels, block_depth)};
     }
 
+    /// The most weights that a batch holds, with its padding.
     constexpr int largest_batch() const {
         return round_up(min(weights.height, sub_kernel.height) * min(weights.width, sub_kernel.width),
                         position_multiple) *
                batch_depth * micro_depth;
     }
 
+    /// Appends the weights of the batches from `first_batch` up to `end_batch`, as magnitude and sign.
     constexpr void gather(byte_view bytes, int first_batch, int end_batch, weight_sequence& out) const {
         const shape radices = counts();
         for (int batch = first_batch; batch < end_batch; ++batch) {
@@ -74,7 +81,9 @@ struct weight_order {
     }
 
   private:
-    /// For each 8 input channels, for each output channel, those 8 weights. Only `channels` and `inputs` are real.
+    /// Appends the weights of one kernel position: for each 8 input channels, for each output channel, those 8 weights.
+    /// A depthwise layer has one in place of 8. Past `channels` output channels and `inputs` input channels, the
+    /// weights are zeros that pad.
     constexpr void gather_position(const u8* bytes, int start, int channels, int inputs, weight_sequence& out) const {
         const int run = batch_depth < 8 ? 1 : 8, step = weights.depth_step,
                   table = weights.is_unsigned ? 512 - weights.zero_point : 0;
@@ -98,18 +107,19 @@ struct encoded_weights {
 
     weight_order order;
     int first_batch = 0, end_batch = 0;
-    int window = 0;
+    int window = 0;  ///< the compressor may change its format once in so many weights
     flag ends_stream{};
 
     constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
         weight_sequence sequence;
         order.gather(from.data, first_batch, end_batch, sequence);
         weight_compressor{sequence, window, out}.run();
-        if (ends_stream) out.put(7, 3);
+        if (ends_stream) out.put(7, 3);  // the 3-bit code for the end of a stream
     }
 };
 
-/// The bias, multiplier and shift of some channels. Sources: biases, scales.
+/// The bias, multiplier and shift of some channels, in 40, 32 and 8 bits, padded to 16 bytes at the end. They are
+/// `count` channels from `first` on, `step` apart. Sources: biases, scales.
 struct scale_records {
     static constexpr std::string_view name = "scale_records";
 
