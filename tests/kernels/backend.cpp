@@ -33,7 +33,7 @@ void run_at_the_edge(const host::kernel_set& set, const graph& g, const options&
 
     const std::span<std::byte> room = test::memory_before_a_fault();
     for (const kernels::kernel_call& call : boost::hana::at_c<0>(session.backends.all).works)
- for (const plan::step& s = call.step; const address moved : s.operands) {
+        for (const plan::step& s = call.step; const address moved : s.operands) {
             test::bytes& own = content(moved);
             if (own.size() > room.size()) continue;
             const std::span<std::byte> last = room.last(own.size());

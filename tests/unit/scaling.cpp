@@ -138,7 +138,8 @@ TEST_CASE("an operator waits for an operand that a later one computes") {
 TEST_CASE("a scaling that is given later reaches back through operators that keep it") {
     net n;
     const int sum = n.apply(op::add{}, {n.input(data, {4}), n.input(other, {4})});
-    CHECK(refusal(n).starts_with("operator 0 (ADD): 8- and 16-bit data must have a scale and a zero point, but output 0 has none\n"));
+    CHECK(refusal(n).starts_with(
+        "operator 0 (ADD): 8- and 16-bit data must have a scale and a zero point, but output 0 has none\n"));
     n.apply(op::reshape{{2, 2}}, {sum}, other);
     REQUIRE(validate<builtin_operators>(n.g).empty());
     CHECK(n.g.tensors[sum].quant.first == scaling{other.scale, other.zero_point});

@@ -18,7 +18,7 @@ template <u32 Id>
 struct has_id {
     template <named Kernel>
     constexpr auto operator()(boost::hana::basic_type<Kernel> /*kernel*/) const {
-        return boost::hana::bool_c<id_of<Kernel> == Id>;
+        return boost::hana::bool_c < id_of<Kernel> == Id > ;
     }
 };
 
@@ -65,16 +65,20 @@ template <class Request, int Index, class Regions>
 /// A step whose fields are constants, as run_step takes it.
 template <class Request, int Index>
 struct static_step {
-    static constexpr bool may_call_npu = step_of<stand_in_for<Request>, Index>.calls_npu(), may_call_kernel = !may_call_npu;
+    static constexpr bool may_call_npu = step_of<stand_in_for<Request>, Index>.calls_npu(),
+                          may_call_kernel = !may_call_npu;
 
     [[gnu::always_inline]] static bool calls_npu() { return may_call_npu; }
-    [[gnu::always_inline]] static bool follows_state_write() { return std::bool_constant<step_of<stand_in_for<Request>, Index>.follows_state_write>::value; }
+    [[gnu::always_inline]] static bool follows_state_write() {
+        return std::bool_constant<step_of<stand_in_for<Request>, Index>.follows_state_write>::value;
+    }
     [[gnu::always_inline]] static job job_in(const auto& memory) { return job_at<Request, Index>(memory); }
 
     [[gnu::always_inline]] static status run_kernel_in(const auto& memory) {
         using key = stand_in_for<Request>;
-const kernels::operands pointers = operands_of<Request, Index>(memory);
-        using kernel = typename decltype(kernel_with<step_of<key, Index>.kernel>(typename Request::target::kernels{}))::type;
+        const kernels::operands pointers = operands_of<Request, Index>(memory);
+        using kernel =
+            typename decltype(kernel_with<step_of<key, Index>.kernel>(typename Request::target::kernels{}))::type;
         using isa = typename Request::target::isa;
         constexpr int variant = step_of<key, Index>.variant;
         constexpr auto k = step_of<key, Index>.parameters.template as<kernel>();
@@ -90,7 +94,8 @@ status run_steps(const Regions& memory, const Device& npu) {
     status result;
     [&]<int... Index>(std::integer_sequence<int, Index...>) {
         // A list, since Clang limits the length of a fold.
-        static_cast<void>(std::initializer_list<bool>{result && (result = run_step(static_step<Request, Index>{}, memory, npu))...});
+        static_cast<void>(
+            std::initializer_list<bool>{result && (result = run_step(static_step<Request, Index>{}, memory, npu))...});
     }(std::make_integer_sequence<int, program<stand_in_for<Request>>.steps.size()>{});
     return result;
 }

@@ -46,7 +46,7 @@ NPUQ_PER_ISA [[gnu::always_inline]] inline status run_step(const Step& step, aut
             // A job that never started leaves the state as it was, unless an earlier step has changed a part of it.
             status result = npu.invoke(step.job_in(memory));
             if (step.follows_state_write() && !result.started()) return status::failure(result.message());
- return result;
+            return result;
         }
     if constexpr (Step::may_call_kernel) return step.run_kernel_in(memory);
     else return {};

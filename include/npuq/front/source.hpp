@@ -8,8 +8,8 @@
 
 #include <boost/hana/basic_tuple.hpp>
 
-#include <cstddef>
 #include <array>
+#include <cstddef>
 #include <utility>
 
 // The two things that a static model is made from: the bytes of a file, and a network of typed layers.

@@ -18,7 +18,7 @@ class channel_pruner {
         for (int i = g_.nodes.size() - 1; i >= 0; --i)
             if (mixes(g_.nodes[i])) choose_input_channels(g_.nodes[i]);
         if (copied_bytes_ == 0) return;
- g_.pool.reserve(g_.pool.size() + static_cast<int>(copied_bytes_));
+        g_.pool.reserve(g_.pool.size() + static_cast<int>(copied_bytes_));
         for (node& n : g_.nodes) {
             if (n.inputs.empty() || n.outputs.empty() || n.inputs[0] == node::absent) continue;
             const list<int>&in = kept_[n.inputs[0]], &out = kept_[n.outputs[0]];
@@ -119,7 +119,7 @@ class channel_pruner {
         const int row_bytes = from.size() / all_rows, line_bytes = all_columns * width;
         const int run_bytes = columns.empty() ? line_bytes : width;
         list<int> runs = columns;
- if (runs.empty()) runs.add(0);
+        if (runs.empty()) runs.add(0);
         const int row_count = rows.empty() ? all_rows : rows.size(), start = g_.pool.size();
         g_.pool.resize(start + row_count * (row_bytes / line_bytes) * runs.size() * run_bytes);
         u8* out = g_.pool.begin() + start;
@@ -130,7 +130,7 @@ class channel_pruner {
                     for (const int run : runs) *out++ = line[run];
                 else
                     for (const int run : runs)
-                        for (const u8 *in = line + run * width, *end = in + run_bytes; in != end;) *out++ = *in++;
+                        for (const u8* in = line + run * width, *end = in + run_bytes; in != end;) *out++ = *in++;
         }
         return pool_range{start, g_.pool.size() - start}.as_blob();
     }

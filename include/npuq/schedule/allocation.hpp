@@ -76,8 +76,9 @@ constexpr i64 lowest_gap(const list<allocation>& all, const allocation& next, in
 /// highest.
 constexpr int first_fit(list<allocation>& all, int first) {
     int highest = 0;
- list<interval> taken;
- for (int i = 0; i < all.size(); ++i) { if (i >= first) all[i].offset = lowest_gap(all, all[i], i, taken);
+    list<interval> taken;
+    for (int i = 0; i < all.size(); ++i) {
+        if (i >= first) all[i].offset = lowest_gap(all, all[i], i, taken);
         if (all[i].offset + all[i].bytes > all[highest].offset + all[highest].bytes) highest = i;
     }
     return highest;

@@ -202,9 +202,9 @@ class grouper {
                 return;
             whole_bytes = max(whole_bytes, best_whole_[g.first]);
             rolling_saves += roll_first_result(chain, g);
- if (g.first > crowded) continue;
-g.overlap_bytes = saved_by_overlap(chain.uses(), g);
- g.bytes = touched - rolling_saves - g.overlap_bytes;
+            if (g.first > crowded) continue;
+            g.overlap_bytes = saved_by_overlap(chain.uses(), g);
+            g.bytes = touched - rolling_saves - g.overlap_bytes;
             // Without a cache, a cascade that saves no memory is only slower.
             if (!s_.has_cache && g.bytes >= whole_bytes) continue;
 
@@ -233,8 +233,8 @@ g.overlap_bytes = saved_by_overlap(chain.uses(), g);
         }
     }
 
-    /// The bytes that the result of the first task saves if it can roll, which no earlier task changes. A spilled buffer
-    /// saves less than nothing.
+    /// The bytes that the result of the first task saves if it can roll, which no earlier task changes. A spilled
+    /// buffer saves less than nothing.
     constexpr i64 roll_first_result(cascade& chain, const group& g) const {
         const int buffer = s_.at(g.first).output.buffer;
         const row_use use = chain.use_of(buffer);

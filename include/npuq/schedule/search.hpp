@@ -164,7 +164,9 @@ class searcher {
         return product;
     }
 
-    static constexpr double size_objective(const layout& placed) { return size_objective(placed.ceiling, placed.cycles); }
+    static constexpr double size_objective(const layout& placed) {
+        return size_objective(placed.ceiling, placed.cycles);
+    }
 
     /// Whether some groups need so many more bytes than the best so far that a rehearsal cannot make up for it.
     constexpr bool is_too_large(const list<group>& groups) const {
@@ -178,7 +180,7 @@ class searcher {
     constexpr void choose_smallest() {
         crowded_ = true;
         const i64 inputs = live_bytes(s_)[0];  // no schedule needs less
-const grouper groups{s_, prices_, inputs, true};
+        const grouper groups{s_, prices_, inputs, true};
         const i64 fewest = groups.fewest_bytes();
 
         for (i64 previous = -1; const i64 spare : {i64{0}, fewest / 32, fewest / 16, fewest / 8, fewest / 4}) {

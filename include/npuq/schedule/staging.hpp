@@ -48,10 +48,10 @@ class stager {
           time_(memory),
           command_cycles_(memory.cycles_for(usual_command_bytes, external_port)) {
         find_uses();
- take({.live = {0, plan::lifetime::never}, .offset = ceiling_}, plan::lifetime::never);
- }
+        take({.live = {0, plan::lifetime::never}, .offset = ceiling_}, plan::lifetime::never);
+    }
 
- constexpr staged_stream run() {
+    constexpr staged_stream run() {
         out_.entries.reserve(kernels_.size() + uses_.size());
         for (int n = 0; n < kernels_.size(); ++n) {
             const stream_kernel& kernel = kernels_[n];
@@ -229,7 +229,7 @@ class stager {
         if (offset < 0) return false;
         if (waits) time_.wait_for_kernels(0);
         use.copy = out_.copies.add({-1, use.bytes, {first, last}, offset});
- take(out_.copies.back(), last);
+        take(out_.copies.back(), last);
         for (int later = use.later; later >= 0 && last > use.last; later = uses_[later].later)
             uses_[later].copy = use.copy;
         out_.entries.add({stream_entry::action::stage, use.first, use.copy});
@@ -253,10 +253,10 @@ class stager {
     timeline time_;
     i64 command_cycles_;
     list<taken_range> taken_;  ///< what may still be live, by its beginnings
- int forgotten_before_ = 0;
- list<i64> idle_before_{0};  ///< cycles of the external port, before each kernel that is decided
- int next_lut_ = 0; ///< no kernel from the present one to this loads a LUT
-list<int> use_of_;              ///< for each kernel
+    int forgotten_before_ = 0;
+    list<i64> idle_before_{0};  ///< cycles of the external port, before each kernel that is decided
+    int next_lut_ = 0;          ///< no kernel from the present one to this loads a LUT
+    list<int> use_of_;          ///< for each kernel
 
     list<constant_use> uses_;
     int next_ = 0;      ///< the first use that is not decided

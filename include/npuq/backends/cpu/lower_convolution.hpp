@@ -121,7 +121,7 @@ constexpr integer::bound_convolution lying_down(integer::bound_convolution layer
     if (x.input > 1 || x.output > 1 || x.kernel_size > 1 || x.padded()) return layer;
     std::swap(layer.geometry.rows, layer.geometry.columns);
     std::swap(layer.weights.height, layer.weights.width);
- std::swap(layer.weights.row_step, layer.weights.column_step);
+    std::swap(layer.weights.row_step, layer.weights.column_step);
     return layer;
 }
 

@@ -59,7 +59,7 @@ class configurator {
     static constexpr int smallest_slice_bytes = 640;
     static constexpr int most_slices = 32;
     /// An IFM2 that saves fewer cycles in SRAM is not worth a plan. The staging may still copy it.
- static constexpr int least_planned_saving = 512;
+    static constexpr int least_planned_saving = 512;
 
     struct priced_block {
         volume block;
@@ -95,7 +95,8 @@ class configurator {
                                 .staged = share(whole.staged),
                                 .readers = max(weights_.readers, 1),
                                 .lut_bytes = op_.lut.exists() ? op_.lut_bytes() : 0};
-        if (from_.constant_bytes > 0 && (has_weights_ || whole.direct.cycles() - whole.staged.cycles() >= least_planned_saving)) {
+        if (from_.constant_bytes > 0 &&
+            (has_weights_ || whole.direct.cycles() - whole.staged.cycles() >= least_planned_saving)) {
             const i64 bytes = i64{from_.constant_bytes} * slice_depth / channels;
             one.slice_bytes = static_cast<int>(has_weights_ ? with_margin(bytes) : round_up(bytes, 16));
             one.constant = has_weights_ ? 2 * op_.weights.set : 2 * op_.ifm2.at.buffer + 1;
