@@ -29,7 +29,25 @@ struct gather_form {
         }
         return at;
     }
+
+    /// Returns the `position` of each entry of each batch. The indices must be constant.
+    constexpr list<int> positions(const graph& g, const tensor_info& indices) const {
+        list<int> all(batches * count);
+        for (int entry = 0; entry < all.size(); ++entry)
+            all[entry] = position(entry, [&](int i) { return g.integer(indices, i); });
+        return all;
+    }
 };
+
+/// Returns one batch of `data`, without the batch axes. `batch` counts through those in row-major order.
+constexpr operand pick_batch(operand data, int batch_axes, int batch) {
+    for (int i = batch_axes - 1; i >= 0; --i) {
+        const int extent = data.shape[i];
+        data = data.pick(i, batch % extent);
+        batch /= extent;
+    }
+    return data;
+}
 
 namespace op {
 
@@ -65,7 +83,8 @@ struct gathering {
             else if (indices[i] != in[i]) return format("the batches of ", indices, " and ", in, " differ");
         }
         for (int i = indexed_end; i < in.rank(); ++i) result.add(in[i]);
-        if (only_moves(c) && positions(c).contains(-1)) return format("an index lies outside ", in);
+        if (only_moves(c) && form(c).positions(c.g, c.input(indices_input)).contains(-1))
+            return format("an index lies outside ", in);
         return result;
     }
 
@@ -85,7 +104,7 @@ struct gathering {
     constexpr void move(const call& c, moves& m) const {
         const gather_form merged = form(c);
         const auto [batch_end, indexed_begin, indexed_end, entries_end] = axes(c);
-        const list<int> all_positions = positions(c);
+        const list<int> all_positions = merged.positions(c.g, c.input(indices_input));
         const int along = indexed_begin - batch_end;  // the first indexed axis of one batch
         for (int batch = 0; batch < merged.batches; ++batch) {
             operand from = pick_batch(m.in[data_input], batch_end, batch);
@@ -135,25 +154,6 @@ struct gathering {
                 .indexed_begin = indexed,
                 .indexed_end = indexed + 1,
                 .entries_end = indices.rank()};
-    }
-
-    /// Returns `gather_form::position` for each entry of each batch. The indices must be constant.
-    constexpr list<int> positions(const call& c) const {
-        const gather_form merged = form(c);
-        list<int> all(merged.batches * merged.count);
-        for (int entry = 0; entry < all.size(); ++entry)
-            all[entry] = merged.position(entry, [&](int i) { return c.g.integer(c.input(indices_input), i); });
-        return all;
-    }
-
-    /// Returns one batch of `data`, without the batch axes. `batch` counts through those in row-major order.
-    static constexpr operand pick_batch(operand data, int batch_axes, int batch) {
-        for (int i = batch_axes - 1; i >= 0; --i) {
-            const int extent = data.shape[i];
-            data = data.pick(i, batch % extent);
-            batch /= extent;
-        }
-        return data;
     }
 };
 

@@ -9,19 +9,25 @@ namespace npuq {
 
 namespace op {
 
-template <reduction Kind>
+/// A Boolean is a byte that is 0 or 1, so REDUCE_ALL is a minimum and REDUCE_ANY is a maximum.
+template <reduction Kind, bool OnBooleans = false>
 struct reduce {
     static constexpr bool finds_index = Kind == reduction::arg_max || Kind == reduction::arg_min;
     static constexpr bool keeps_values = Kind == reduction::max || Kind == reduction::min;
-    static constexpr std::string_view name = std::array{
-        "MEAN", "SUM", "REDUCE_PROD", "REDUCE_MAX", "REDUCE_MIN", "ARG_MAX", "ARG_MIN"}[static_cast<std::size_t>(Kind)];
+    static constexpr std::string_view name = OnBooleans ? (Kind == reduction::min ? "REDUCE_ALL" : "REDUCE_ANY")
+                                                        : std::array{"MEAN",       "SUM",        "REDUCE_PROD",
+                                                                     "REDUCE_MAX", "REDUCE_MIN", "ARG_MAX",
+                                                                     "ARG_MIN"}[static_cast<std::size_t>(Kind)];
     static constexpr signature takes{
-        .types = Kind == reduction::product ? type_set{element_type::int32, element_type::int64, element_type::float32}
-                                            : numeric_types,
+        .types = OnBooleans ? type_set{element_type::boolean}
+                 : Kind == reduction::product
+                     ? type_set{element_type::int32, element_type::int64, element_type::float32}
+                     : numeric_types,
         .keeps_scaling = keeps_values};
 
     static constexpr auto rules() {
         if constexpr (finds_index) return rule_list(rules::per_tensor<1>, rules::index_result);
+        else if constexpr (OnBooleans) return rule_list(rules::one_type<1>);
         else if constexpr (keeps_values)
             return rule_list(rules::one_type<1>, rules::per_tensor<1>, rules::keeps_scaling);
         else return rules::arithmetic<1>();
@@ -96,6 +102,8 @@ using sum = reduce<reduction::sum>;
 using reduce_prod = reduce<reduction::product>;
 using reduce_max = reduce<reduction::max>;
 using reduce_min = reduce<reduction::min>;
+using reduce_all = reduce<reduction::min, true>;
+using reduce_any = reduce<reduction::max, true>;
 using arg_max = reduce<reduction::arg_max>;
 using arg_min = reduce<reduction::arg_min>;
 

@@ -86,7 +86,7 @@ NPUQ_INLINE_END
 /// On the stored numbers as they are.
 constexpr void lower(const integer::plain_binary& op, const call& /*c*/, const lowering& to) {
     const operand &a = to.input(0), &b = to.input(1), &out = to.output();
-    if (is_quantized(out.type)) return add_pairwise(to, extremum{op.what == arithmetic::maximum}, a, b, out);
+    if (bytes_of(out.type) <= 2) return add_pairwise(to, extremum{op.what == arithmetic::maximum}, a, b, out);
     to.add_step(plain_arithmetic{broadcast_nest(out, a, b).merged(), op.what, op.activation}, {out.at, a.at, b.at},
                 variant_for(out.type) - quantized_variants, overwriting::of_pair(out, a, b));
 }

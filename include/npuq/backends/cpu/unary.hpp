@@ -4,6 +4,7 @@
 #include <npuq/backends/cpu/rearranging.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
 #include <npuq/ops/conversion.hpp>
+#include <npuq/ops/logic.hpp>
 
 #include <limits>
 
@@ -201,6 +202,11 @@ constexpr void lower(const integer::lookup& op, const call& /*c*/, const lowerin
     if (in.type == element_type::int8) to.plan.add_chunk(signed_lut{});
     else to.plan.add_chunk(plan::verbatim{.count = op.entries.bytes});
     add_rowwise(to, byte_lookup{row_loops::of(out, in, in).length() > 4}, in, out, 0, to.plan.end_constant());
+}
+
+constexpr void lower(const op::logical_not& /*op*/, const call& c, const lowering& to) {
+    const list<int> entries = byte_table(element_type::uint8, [](int x) { return x == 0 ? 1 : 0; });
+    lower(integer::lookup{to.plan.g.keep_table(entries, 1)}, c, to);
 }
 
 constexpr void lower(const integer::rescale& op, const call& c, const lowering& to) {

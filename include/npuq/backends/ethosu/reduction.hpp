@@ -2,6 +2,7 @@
 
 #include <npuq/backends/ethosu/arg_max.hpp>
 #include <npuq/backends/ethosu/integer_arithmetic.hpp>
+#include <npuq/ops/logic.hpp>
 
 namespace npuq::ethosu {
 
@@ -51,15 +52,23 @@ constexpr void sum_middle(const lowering& to, multiplier factor, const operand& 
     else pool_middle(to, average, in, out, height);
 }
 
-/// The minimum is the maximum with every bit flipped, before and after.
-constexpr void minimum_of_middle(const lowering& to, const operand& in, const operand& out, int height) {
+/// Flips every bit that a value of the type has, by subtracting it from the value in which all of them are set.
+constexpr void flip_bits(const lowering& to, const operand& in, const operand& out) {
     operation flip = elementwise(elementwise_mode::sub);
     flip.reversed = true;
-    const int ones = in.type == element_type::uint8 ? 255 : -1;
+    to.map(flip, in, static_cast<int>(range_of(in.type).low + range_of(in.type).high), out);
+}
+
+constexpr void lower(const op::logical_not& /*op*/, const call& /*c*/, const lowering& to) {
+    flip_bits(to, to.input().with_zero_point(0), to.output().with_zero_point(0));
+}
+
+/// The minimum is the maximum with every bit flipped, before and after.
+constexpr void minimum_of_middle(const lowering& to, const operand& in, const operand& out, int height) {
     const operand flipped = to.plan.temporary(in.type, in.shape), largest = to.plan.temporary(out.type, out.shape);
-    to.map(flip, in, ones, flipped);
+    flip_bits(to, in, flipped);
     pool_middle(to, pooling(pooling_mode::max), flipped, largest, height);
-    to.map(flip, largest, ones, out);
+    flip_bits(to, largest, out);
 }
 
 constexpr void lower(const integer::reduce& op, const call& /*c*/, const lowering& to) {

@@ -92,6 +92,12 @@ constexpr void read(op::gather& op, stored_operator& in) {
     op.batch_dims = in.integer(field::batch_dims);
 }
 
+constexpr void read(op::scatter_nd& /*op*/, stored_operator& in) {
+    namespace stored = schema::scatter_nd_inputs;
+    in.expect(/*newest_version=*/1);
+    in.reorder_inputs({stored::updates, stored::indices, stored::shape});
+}
+
 constexpr void read(op::padv2& /*op*/, stored_operator& in) {
     namespace stored = schema::padv2_inputs;
     in.expect(/*newest_version=*/5);

@@ -240,6 +240,7 @@ namespace mirror_pad_mode { enum : int { reflect, symmetric }; }
 namespace assign_variable_inputs { enum : int { resource, value }; }
 namespace fill_inputs { enum : int { dims, value }; }
 namespace padv2_inputs { enum : int { input, paddings, constant_values }; }
+namespace scatter_nd_inputs { enum : int { indices, updates, shape }; }
 namespace select_inputs { enum : int { condition, where_true, where_false }; }
 namespace split_inputs { enum : int { axis, input }; }
 namespace svdf_inputs { enum : int { input, weights_feature, weights_time, bias, state }; }

@@ -23,6 +23,7 @@ template <> inline constexpr int newest_version<op::broadcast_to> = 3;
 template <> inline constexpr int newest_version<op::dequantize> = 6;
 template <> inline constexpr int newest_version<op::expand_dims> = 1;
 template <> inline constexpr int newest_version<op::gather_nd> = 5;
+template <> inline constexpr int newest_version<op::logical_not> = 1;
 template <> inline constexpr int newest_version<op::pad> = 5;
 template <> inline constexpr int newest_version<op::prelu> = 1;
 template <> inline constexpr int newest_version<op::quantize> = 3;
@@ -32,6 +33,7 @@ template <> inline constexpr int newest_version<op::slice> = 6;
 template <> inline constexpr int newest_version<op::space_to_batch_nd> = 4;
 template <> inline constexpr int newest_version<op::tile> = 3;
 template <> inline constexpr int newest_version<op::transpose> = 6;
+template <bool Or> inline constexpr int newest_version<op::logical<Or>> = 1;
 template <bool Less, bool Equal, bool Greater> inline constexpr int newest_version<op::comparison<Less, Equal, Greater>> = 5;
 // clang-format on
 
@@ -131,13 +133,13 @@ constexpr void read(op::unary<Kind>& op, stored_operator& in) {
     }
 }
 
-template <reduction Kind>
-constexpr void read(op::reduce<Kind>& op, stored_operator& in) {
-    if constexpr (op::reduce<Kind>::finds_index) {
+template <reduction Kind, bool OnBooleans>
+constexpr void read(op::reduce<Kind, OnBooleans>& op, stored_operator& in) {
+    if constexpr (op::reduce<Kind, OnBooleans>::finds_index) {
         using field = std::conditional_t<Kind == reduction::arg_max, schema::arg_max_options, schema::arg_min_options>;
         in.expect(/*newest_version=*/3, field::kind);
     } else {
-        in.expect(/*newest_version=*/3, schema::reducer_options::kind);
+        in.expect(/*newest_version=*/OnBooleans ? 1 : 3, schema::reducer_options::kind);
         op.keep_dims = in.boolean(schema::reducer_options::keep_dims);
     }
 }

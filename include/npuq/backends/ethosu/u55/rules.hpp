@@ -51,11 +51,19 @@ constexpr auto support_rules(const op::binary<What>& /*op*/) {
 
 constexpr auto support_rules(const op::prelu& /*op*/) { return rule_list(rules::data_types<2>); }
 
-template <reduction Kind>
+template <bool Or>
+constexpr auto support_rules(const op::logical<Or>& /*op*/) {
+    return rule_list();
+}
+
+constexpr auto support_rules(const op::logical_not& /*op*/) { return rule_list(); }
+
+template <reduction Kind, bool OnBooleans>
     requires(Kind != reduction::product)
-constexpr auto support_rules(const op::reduce<Kind>& /*op*/) {
-    using Op = op::reduce<Kind>;
+constexpr auto support_rules(const op::reduce<Kind, OnBooleans>& /*op*/) {
+    using Op = op::reduce<Kind, OnBooleans>;
     if constexpr (Op::finds_index) return rule_list(rules::byte_input, rules::reduced_length<Op, 128>);
+    else if constexpr (OnBooleans) return rule_list(rules::reduced_length<Op, largest_extent>);
     else
         return rule_list(rules::data_types<1>,
                          rules::reduced_length<Op, (Op::keeps_values ? largest_extent : 1 << 23)>);
