@@ -11,7 +11,7 @@ namespace npuq {
 /// How quantized operands are added or subtracted: each is shifted up by the headroom and brought to a common scale,
 /// twice the larger of theirs. The last multiplier leads from there to the output.
 struct sum_scaling {
-    int headroom = 0;
+    int headroom = 0;  ///< in bits: the `left_shift` of TFLite's kernel for the type
     multiplier first, second, result;
 
     static constexpr sum_scaling of(element_type type, double a, double b, double out) {
@@ -60,6 +60,7 @@ NPUQ_PER_ISA constexpr T calculate(arithmetic what, T a, T b) {
     return what == arithmetic::floor_div && rounded_up ? a / b - 1 : a / b;
 }
 
+/// The same on floats.
 NPUQ_PER_ISA constexpr float calculate(arithmetic what, float a, float b) {
     switch (what) {
     case arithmetic::add: return a + b;
@@ -76,6 +77,7 @@ NPUQ_PER_ISA constexpr float calculate(arithmetic what, float a, float b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+/// A fused activation on a number without quantization.
 template <number T>
 NPUQ_PER_ISA constexpr T activate(activation fused, T x) {
     if (fused == activation::none) return x;
@@ -139,7 +141,7 @@ struct plain_binary {
     static constexpr bool takes_views(const call& /*c*/) { return true; }
 };
 
-/// Rescales positive data, and multiplies negative data by the second input.
+/// Rescales positive data by `positive`. Negative data is multiplied by the second input, and rescaled by `negative`.
 struct prelu {
     static constexpr std::string_view name = "prelu";
 
