@@ -67,6 +67,7 @@ unit = executable(
   'unit/rules.cpp',
   'unit/scaling.cpp',
   'unit/scheduling.cpp',
+  'unit/search.cpp',
   'unit/typed.cpp',
   'unit/u85.cpp',
   'unit/weights.cpp',
