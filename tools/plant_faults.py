@@ -27,50 +27,53 @@ FAULTS = {
         ("i64{a} * b + (1 << 30)", "i64{a} * b"),
         ("shift_half_up(x * m.value, m.shift)", "shift_half_away(x * m.value, m.shift)"),
     ],
-    "cpu/requantize.hpp": [
+    "backends/cpu/requantize.hpp": [
         ("(known_ == factors::any ? high & -down_ : high) >> 31", "vector{}"),
         ("(addend | 1 << 30)", "addend"),
         ("range.low >= zero_point", "range.low >= zero_point - 1"),
     ],
-    "ops/weighted_sum.hpp": [("precision == product::in_float", "false")],
-    "ethosu/common_rules.hpp": [
+    "ops/integer/convolution.hpp": [("precision == product::in_float", "false")],
+    "backends/ethosu/rules.hpp": [
         ("part.axis.before > limit.high", "part.axis.before > limit.high + 1"),
         ("part.axis.after() > limit.high + 1", "part.axis.after() > limit.high + 2"),
         ("limit.contains(height)", "limit.contains(height - 1) || height == 1"),
-        ("limit.contains(area)", "true"),
+        ('unless(limit.contains(area), "it covers ", area)', 'unless(true, "it covers ", area)'),
         ("limit.contains(deepest)", "limit.contains(deepest + 1)"),
         ("limit.contains(parts)", "true"),
+        ("c.input().type != element_type::int16 || limit.contains(area)", "true"),
+        ("total > limit.high", "total > 2 * limit.high"),
     ],
-    "ethosu/pooling.hpp": [("limit.contains(taps)", "true")],
-    "ethosu/convolution.hpp": [("total > limit.high", "total > 2 * limit.high")],
-    "ethosu/u55/dependencies.hpp": [
+    "backends/ethosu/dependencies.hpp": [
         ("bytes.low <= other.bytes.high", "bytes.low + 16 <= other.bytes.high"),
-        ("reads(other.output)", "false"),
-        ("other.reads(output)", "false"),
-        ("output.meets(other.output)", "false"),
-        ("uses_tables && other.writes_tables", "false"),
-        ("other.uses_tables || other.writes_tables", "false"),
+        ("reads(other.ofm)", "false"),
+        ("other.reads(ofm)", "false"),
+        ("ofm.meets(other.ofm)", "false"),
+        ("uses_luts && other.writes_luts", "false"),
+        ("other.uses_luts || other.writes_luts", "false"),
         ("range.meets(weights)", "false"),
         ("at.height * next.rows.stride + tall", "at.height * next.rows.stride + tall - 2"),
-        ("npu.tables_share_banks()", "false"),
     ],
+    "backends/ethosu/u55/emitter.hpp": [("npu_.tables_share_banks() && previous_->lut.exists()", "false")],
     "schedule/allocation.hpp": [
-        ("other->live.first > last", "other->live.first >= last"),
-        ("live[i].live.last < next.live.first", "live[i].live.last <= next.live.first"),
-        ("high - low < next.bytes", "high - low + 16 < next.bytes"),
-        ("precedes && other->overlaps.or_exactly", "precedes"),
+        ("other->live.first <= last", "other->live.first < last"),
+        ("all[other].live.last >= all[i].live.first", "all[other].live.last > all[i].live.first"),
+        ("size - next.bytes", "size - next.bytes + 16"),
     ],
-    "ethosu/cascade.hpp": [
-        ("out.needed.done(turn + 1, out.rows)", "out.needed.done(turn, out.rows)"),
-        ("needed.lead + needed.step - oldest", "needed.lead + needed.step - oldest - 1"),
+    "schedule/cascade.hpp": [
+        ("out.needed.done_before(round + 1, out.rows)", "out.needed.done_before(round, out.rows)"),
+        ("needed.lead + needed.height - oldest", "needed.lead + needed.height - oldest - 1"),
     ],
-    "compiler/slots.hpp": [("live[in.buffer].last == time", "true"), ("uses == 1", "true")],
-    "ethosu/weight_coder.hpp": [
+    "schedule/liveness.hpp": [
+        ("live[input.buffer].last == time", "true"),
+        ("task.overlaps_only_exactly ? bytes_in(out) : task.lead", "task.lead"),
+    ],
+    "schedule/in_place.hpp": [("read == in && !input.in_place", "false")],
+    "backends/ethosu/weight_coder.hpp": [
         ("bits_ < 3", "bits_ < 4"),
         ("format.plain && bits > 5", "format.plain && bits > 6"),
         ("lead < 8", "lead < 9"),
     ],
-    "ethosu/weight_compressor.hpp": [
+    "backends/ethosu/weight_compressor.hpp": [
         ("top >> bits > 31", "top >> bits > 32"),
         ("top < 3 << bits", "top <= 3 << bits"),
     ],
@@ -82,7 +85,7 @@ def build() -> None:
     shutil.copytree(ROOT, COPY, ignore=shutil.ignore_patterns(".*", "build", "build-*"), dirs_exist_ok=True)
     for number, (header, right, wrong) in enumerate(NUMBERED):
         path = COPY / "include/npuq" / header
-        assert right in path.read_text(), f"{header} no longer has {right}"
+        assert path.read_text().count(right) == 1, f"{header} must have {right} exactly once"
         path.write_text(path.read_text().replace(right, f"(planted({number}) ? ({wrong}) : ({right}))", 1))
     (COPY / "switch.hpp").write_text(SWITCH)
     if not (COPY / "build").exists():
