@@ -225,6 +225,8 @@ def compare_and_select(g, x):
     if x.dtype in (np.int16, np.bool_) or len(x.shape) > 4 or (x.scale or 0) > 0.2:
         return None
     a, b, shape = g.pair(x)
+    if max(a.scale or 0, b.scale or 0) >= 1:  # TFLite compares those wrongly
+        return None
     name = g.pick("LESS", "LESS_EQUAL", "EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL")
     condition = g.model.apply(name, [a, b], g.model.tensor(shape, np.bool_))
     if g.chance(0.3):

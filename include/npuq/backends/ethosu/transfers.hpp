@@ -13,6 +13,15 @@ constexpr i64 scale_record_cycles(i64 records, const traffic& from, const plan::
     return records * scale_record_bytes * memory.timing(from.weights).latency / bytes_on_order;
 }
 
+/// What the choice of a block minimizes. Half of the filling and draining is taken to overlap other kernels. Traffic
+/// that the multipliers hide still slows DMAs down, so a small share of it breaks ties.
+constexpr i64 block_objective(const kernel_cost& c, i64 blocks_in_plane, int weight_bytes) {
+    constexpr int tie_share = 128, bytes_for_each_block = 256;
+    const i64 traffic =
+        c.bus[sram_port] + c.bus[external_port] + blocks_in_plane * (weight_bytes + bytes_for_each_block);
+    return c.cycles() + (c.fill + c.drain) / 2 + traffic / tie_share;
+}
+
 /// How a kernel walks through its feature maps.
 struct block_walk {
     volume ifm{};

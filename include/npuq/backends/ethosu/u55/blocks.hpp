@@ -24,15 +24,6 @@ constexpr volume whole_block(volume output, const hardware& npu) {
             round_up(output.depth, npu.micro_block.depth)};
 }
 
-/// What the choice of a block minimizes. Half of the filling and draining is taken to overlap other kernels. Traffic
-/// that the multipliers hide still slows DMAs down, so a small share of it breaks ties.
-constexpr i64 block_objective(const kernel_cost& c, i64 blocks_in_plane, int weight_bytes) {
-    constexpr int tie_share = 128, bytes_for_each_block = 256;
-    const i64 traffic =
-        c.bus[sram_port] + c.bus[external_port] + blocks_in_plane * (weight_bytes + bytes_for_each_block);
-    return c.cycles() + (c.fill + c.drain) / 2 + traffic / tie_share;
-}
-
 /// The fastest block that fits SHRAM, of those that cut the output evenly. A micro-block always fits. The order of
 /// weights depends on the block's depth, so that can be fixed; 0 leaves it free.
 constexpr volume choose_block(const operation& op, const traffic& from, const hardware& npu,

@@ -99,7 +99,7 @@ class block_search {
         if (widest == 0) return false;
         const volume block{height, even_part(out.width, widest, micro.shape.width), depth};
         const i64 in_plane = i64{divide_up(out.height, height)} * divide_up(out.width, block.width);
-        const i64 objective = u55::block_objective(model_.load(block, micro.shape).cost(), in_plane, weight_bytes_);
+        const i64 objective = block_objective(model_.load(block, micro.shape).cost(), in_plane, weight_bytes_);
         if (best_objective_ < 0 || objective < best_objective_) {
             best_ = block;
             best_objective_ = objective;

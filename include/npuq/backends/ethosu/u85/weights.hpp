@@ -197,7 +197,9 @@ struct scale_records {
     constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
         const u64 bias_mask = (u64{1} << bias_bits) - 1;
         for (int i = 0; i < count; ++i) {
-            const multiplier m = scaling.multiplier_of(first + i, from.scales);
+            multiplier m = scaling.multiplier_of(first + i, from.scales);
+            // The rules allow a longer one only where every sum is zero.
+            if (bias_bits > 32) m.value = min(m.value, largest_short_multiplier);
             out.put((static_cast<u64>(scaling.bias_of(first + i, from.biases)) & bias_mask) | static_cast<u64>(m.value)
                                                                                                   << bias_bits,
                     64);
