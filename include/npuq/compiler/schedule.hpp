@@ -43,22 +43,13 @@ class scheduler {
 
     /// It takes the builder's program and the graph's pool.
     constexpr scheduled_program run(auto& observer) {
-        if (has_cache()) cache_edges();
-        work_in_place();
-        choose_layouts();
-        schedule::sequence s = sequence();
-        observer.after_tasks("lower", program_, s, backends_);
-
         scheduled_program result;
         result.size.state_bytes = place_state();
         result.size.dedicated_sram = has_dedicated_sram();
-
         const schedule::objective aim = objective(result.size.state_bytes);
-        const auto configurations = [&](int time, const plan::situation& asked) {
-            const plan::task& task = program_.tasks[time - 1];
-            return backends_.visit(task.backend, [&](auto& b) { return b.configurations(task.work, asked, plan_); });
-        };
-        auto [placed, order] = schedule::searcher{s, configurations, traits_.memory, aim}.run();
+        auto [s, placed, order] = search_with_twins(aim);
+        observer.after_tasks("lower", program_, s, backends_);
+
         const schedule::placed_buffers& arena = s.has_cache ? placed.spilled : placed.sram;
         if (const i64 bytes = arena.bytes + result.size.state_bytes; bytes > limits::arena_bytes)
             return {{{"size",
@@ -119,10 +110,45 @@ class scheduler {
         return s;
     }
 
-    constexpr void cache_edges() {
-        const schedule::sequence s = sequence();
-        backends_.visit(backends_.preferred,
-                        [&](auto& b) { edge_cacher{plan_, b, backends_.preferred, s, objective(0).limit}.run(); });
+    struct search_result {
+        schedule::sequence tasks;
+        schedule::layout placed;
+        schedule::running_order order;
+    };
+
+    /// `twins` follow their buffers where those are merged.
+    constexpr search_result search(const schedule::objective& aim, list<twin_buffer>& twins) {
+        const list<int> merged_into = work_in_place();
+        for (twin_buffer& each : twins) each.twin = merged_into[each.twin];
+        choose_layouts();
+        schedule::sequence s = sequence();
+        const auto configurations = [&](int time, const plan::situation& asked) {
+            const plan::task& task = program_.tasks[time - 1];
+            return backends_.visit(task.backend, [&](auto& b) { return b.configurations(task.work, asked, plan_); });
+        };
+        auto [placed, order] = schedule::searcher{s, configurations, traits_.memory, aim}.run();
+        return {std::move(s), std::move(placed), std::move(order)};
+    }
+
+    /// With a cache, the model's edges get twins in it. A twin that the search spills only costs its copy, so then the
+    /// search starts again without it.
+    constexpr search_result search_with_twins(const schedule::objective& aim) {
+        list<twin_buffer> twins;
+        if (!has_cache()) return search(aim, twins);
+        const plan::lowered_program lowered = program_;
+        const Backends works = backends_;
+        for (list<int> excluded;; program_ = lowered) {
+            const schedule::sequence s = sequence();
+            twins = backends_.visit(backends_.preferred, [&](auto& b) {
+                return edge_cacher{plan_, b, backends_.preferred, s, aim.limit}.run(excluded);
+            });
+            search_result found = search(aim, twins);
+            const int before = excluded.size();
+            for (const auto& [edge, twin] : twins)
+                if (found.tasks.spilled[twin] && found.placed.rolling_rows[twin] == 0) excluded.add(edge);
+            if (excluded.size() == before) return found;
+            backends_ = works;
+        }
     }
 
     constexpr void give_offsets(const schedule::placed_buffers& placed, plan::region where,
@@ -142,12 +168,14 @@ class scheduler {
         });
     }
 
-    constexpr void work_in_place() {
+    /// Returns, for each buffer, the one that it is merged into.
+    constexpr list<int> work_in_place() {
         schedule::sequence s = sequence();
-        const list<int> merged_into = schedule::work_in_place(s);
+        list<int> merged_into = schedule::work_in_place(s);
         const auto move = [&](address& at) { at.buffer = merged_into[at.buffer]; };
         for (int position = 0; position < backends_.size(); ++position) for_each_address(position, move);
         for (plan::io_tensor& output : program_.outputs) move(output.at);
+        return merged_into;
     }
 
     /// Marks the buffers that something else than the preferred back end touches.

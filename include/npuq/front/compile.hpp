@@ -12,7 +12,7 @@ inline constexpr bool knows_vela_streams = false;
 
 template <operator_attributes... Ops>
 inline constexpr bool knows_vela_streams<boost::hana::basic_tuple<Ops...>> =
-    ((id_of<Ops> == id_of<op::precompiled>) || ...);
+    (std::is_same_v<Ops, op::precompiled> || ...);
 
 /// Leaves in the graph the source operators that will run, each with its back end.
 template <class Driver>

@@ -66,10 +66,10 @@ template <class Source>
 struct used_operators {
     static constexpr auto compute() {
         const list<u32> ids = operators_in(referent<Source>::get());
-        small_list<u32, 256> distinct;
+        constexpr int most_operators = 256;
+        small_list<u32, most_operators> distinct;
         for (const u32 id : ids)
-            if (!distinct.contains(id) && distinct.size() < distinct.capacity()) distinct.add(id);
-
+            if (!distinct.contains(id) && distinct.size() < most_operators) distinct.add(id);
         return distinct;
     }
 };

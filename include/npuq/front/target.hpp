@@ -37,7 +37,7 @@ constexpr int npu_index(int product, int macs) {
         ++index;
     }
     for (int index = ethosu::first_u85; const ethosu::u85::hardware& npu : ethosu::u85::configurations) {
-        if (npu.product == product && npu.macs == macs) return index;
+        if (ethosu::u85::hardware::product == product && npu.macs == macs) return index;
         ++index;
     }
     return ethosu::npu_count;

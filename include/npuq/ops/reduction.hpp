@@ -5,9 +5,7 @@
 
 #include <array>
 
-namespace npuq {
-
-namespace op {
+namespace npuq::op {
 
 /// A Boolean is a byte that is 0 or 1, so REDUCE_ALL is a minimum and REDUCE_ANY is a maximum.
 template <reduction Kind, bool OnBooleans = false>
@@ -129,5 +127,4 @@ struct l2_normalization {
     static constexpr inferred infer(const call& c) { return c.input().shape; }
 };
 
-}  // namespace op
-}  // namespace npuq
+}  // namespace npuq::op

@@ -4,9 +4,7 @@
 #include <npuq/ops/moves.hpp>
 #include <npuq/ops/window.hpp>
 
-namespace npuq {
-
-namespace op {
+namespace npuq::op {
 
 template <bool Bilinear>
 struct resize {
@@ -61,5 +59,4 @@ struct resize {
 using resize_bilinear = resize<true>;
 using resize_nearest_neighbor = resize<false>;
 
-}  // namespace op
-}  // namespace npuq
+}  // namespace npuq::op

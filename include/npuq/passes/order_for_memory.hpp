@@ -118,7 +118,7 @@ constexpr void order_for_memory(graph& g) {
     const auto consider = [&](const list<int>& order) {
         live_bytes live = start;
         for (const int i : order) live.run(g.nodes[i]);
-        if (live.peak() > lowest || (live.peak() == lowest && !(tiny && live.total() < lowest_total))) return;
+        if (live.peak() > lowest || (live.peak() == lowest && (!tiny || live.total() >= lowest_total))) return;
         lowest = live.peak();
         lowest_total = live.total();
         best = order;

@@ -51,8 +51,8 @@ struct lifetime {
     constexpr bool used() const { return first <= last; }
     constexpr bool meets(lifetime other) const { return first <= other.last && other.first <= last; }
     constexpr void touch(int time) {
-        if (time < first) first = time;
-        if (time > last) last = time;
+        first = min(first, time);
+        last = max(last, time);
     }
 };
 

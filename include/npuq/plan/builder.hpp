@@ -69,11 +69,11 @@ class builder {
     constexpr address end_constant() {
         open_.chunks = result.chunks.size() - open_.first_chunk;
         open_.fingerprint = fingerprint(open_.from);
-        for (const stored_constant *known = constants_.begin(), *end = constants_.end(); known != end; ++known) {
-            if (known->fingerprint != open_.fingerprint || !same_constant(*known, open_)) continue;
+        for (const stored_constant& known : constants_) {
+            if (known.fingerprint != open_.fingerprint || !same_constant(known, open_)) continue;
             result.chunks.resize(open_.first_chunk);
             result.buffers.resize(open_.buffer);
-            return {known->buffer};
+            return {known.buffer};
         }
         return {constants_[constants_.add(open_)].buffer};
     }

@@ -186,7 +186,7 @@ class grouper {
             total->external += sign * c.needs.external;
             total->exposed += sign * c.needs.exposed;
             total->kept_bytes += sign * c.needs.kept_bytes;
-            if (c.needs.passing_bytes > total->passing_bytes) total->passing_bytes = c.needs.passing_bytes;
+            total->passing_bytes = max(total->passing_bytes, c.needs.passing_bytes);
             ++total;
         }
     }

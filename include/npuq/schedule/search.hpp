@@ -4,8 +4,6 @@
 #include <npuq/schedule/rehearsal.hpp>
 #include <npuq/schedule/spilling.hpp>
 
-#include <optional>
-
 // The candidate groups give, for any number of bytes, the fastest way to run the model within them. Those ways form the
 // front of trade-offs between SRAM and cycles. The search lays out and rehearses a few points of the front, near the
 // one that the user asks for, and takes the best.
@@ -33,16 +31,18 @@ class searcher {
     constexpr chosen_schedule run() {
         if (s_.has_cache) choose_for_cache();
         else if (aim_.optimise == goal::speed) choose_fastest(aim_.limit);
-        if (!best_) choose_smallest();
-        best_->spilled.bytes = place_all(best_->spilled.allocations);
-        running_order order{s_, *best_, prices_, crowded_};
+        if (!found()) choose_smallest();
+        best_.spilled.bytes = place_all(best_.spilled.allocations);
+        running_order order{s_, best_, prices_, crowded_};
 
-        return {std::move(*best_), std::move(order)};
+        return {std::move(best_), std::move(order)};
     }
 
   private:
     /// At the small end of the front, 1% of SRAM is worth so many percent of time.
     static constexpr int size_weight = 8;
+
+    constexpr bool found() const { return !best_.groups.empty(); }
 
     /// The front ends here. Further SRAM would only let weights be staged ever earlier.
     constexpr i64 most_useful_bytes() const {
@@ -94,7 +94,7 @@ class searcher {
         if (placed.sram.bytes > limit) return excess;
         placed.ceiling = min(placed.ceiling, limit);
         rehearse(placed, max(top, placed.sram.bytes));
-        if (!best_ || placed.cycles < best_->cycles) best_ = std::move(placed);
+        if (!found() || placed.cycles < best_.cycles) best_ = std::move(placed);
         return excess;
     }
 
@@ -102,7 +102,7 @@ class searcher {
     constexpr bool is_hopeless(const list<group>& groups) const {
         constexpr int error_share = 25;
         return groups.empty() ||
-               (best_ && cycles_of(groups) > cycles_of(best_->groups) + cycles_of(best_->groups) / error_share);
+               (found() && cycles_of(groups) > cycles_of(best_.groups) + cycles_of(best_.groups) / error_share);
     }
 
     /// Walks down the front from the limit. A lower point can be faster, because its gaps suit the staging better, or
@@ -127,22 +127,22 @@ class searcher {
             next = groups.fastest(bytes - max(excess / 2, bytes / least_step + 1));
             if (next.empty() && bytes > groups.fewest_bytes()) next = groups.fastest(groups.fewest_bytes());
         }
-        if (!best_ || aim_.stager < 0) return;
-        best_->spare_ceiling = max(top, best_->sram.bytes);
-        const i64 ceiling = lowest_good_ceiling(best_->spare_ceiling);
-        best_->sram = spread_out(*best_, ceiling);
-        best_->ceiling = ceiling;
+        if (!found() || aim_.stager < 0) return;
+        best_.spare_ceiling = max(top, best_.sram.bytes);
+        const i64 ceiling = lowest_good_ceiling(best_.spare_ceiling);
+        best_.sram = spread_out(best_, ceiling);
+        best_.ceiling = ceiling;
     }
 
     /// Gives back the SRAM below `top` that gains next to nothing.
     constexpr i64 lowest_good_ceiling(i64 top) {
         constexpr int bisections = 3;
-        const rehearsal staging = rehearsal_of(*best_);
-        const i64 most_cycles = best_->cycles + best_->cycles / least_gain;
-        i64 too_low = min(best_->ceiling, top);
+        const rehearsal staging = rehearsal_of(best_);
+        const i64 most_cycles = best_.cycles + best_.cycles / least_gain;
+        i64 too_low = min(best_.ceiling, top);
         for (int i = 0; i <= bisections && too_low < top; ++i) {
             const i64 middle = i == 0 ? too_low : round_up((too_low + top) / 2, aim_.alignment);
-            if (staging.cycles_within(spread_out(*best_, middle), middle) <= most_cycles) top = min(middle, top);
+            if (staging.cycles_within(spread_out(best_, middle), middle) <= most_cycles) top = min(middle, top);
             else too_low = middle;
         }
         return top;
@@ -151,7 +151,7 @@ class searcher {
     /// Where the placement fails, fewer buffers stay in the cache. With none, it cannot fail.
     constexpr void choose_for_cache() {
         const list<bool> pinned = s_.spilled;
-        for (i64 bytes = aim_.limit; !best_; bytes = bytes * 7 / 8) {
+        for (i64 bytes = aim_.limit; !found(); bytes = bytes * 7 / 8) {
             s_.spilled = pinned;
             spiller{s_, prices_, bytes}.run();
             choose_fastest(aim_.limit);
@@ -171,9 +171,9 @@ class searcher {
     /// Whether some groups need so many more bytes than the best so far that a rehearsal cannot make up for it.
     constexpr bool is_too_large(const list<group>& groups) const {
         constexpr int error_share = 10;
-        if (!best_ || aim_.optimise != goal::size || best_->ceiling > aim_.limit) return false;
+        if (!found() || aim_.optimise != goal::size || best_.ceiling > aim_.limit) return false;
         return size_objective(peak_bytes_of(groups), cycles_of(groups) - cycles_of(groups) / error_share) >
-               size_objective(best_->ceiling, cycles_of(best_->groups));
+               size_objective(best_.ceiling, cycles_of(best_.groups));
     }
 
     /// Tries the smallest points of the front. Which those are does not depend on the limit.
@@ -189,7 +189,7 @@ class searcher {
             layout placed = lay_out(s_, std::move(next), aim_.alignment, 0);
             if (placed.ceiling > aim_.limit) placed.ceiling = max(placed.sram.bytes, aim_.limit);
             if (placed.ceiling <= aim_.limit) rehearse(placed, placed.ceiling);
-            if (!best_ || is_better_at_small_end(placed, *best_)) best_ = std::move(placed);
+            if (!found() || is_better_at_small_end(placed, best_)) best_ = std::move(placed);
         }
     }
 
@@ -203,7 +203,7 @@ class searcher {
     pricer<Source> prices_;
     bool crowded_ = false;  ///< the groups were listed for a memory that may be too small
 
-    std::optional<layout> best_;
+    layout best_;  ///< it has no groups until one is found
 };
 
 }  // namespace npuq::schedule

@@ -92,7 +92,7 @@ class importer {
             // replace.
             if (ethosu::payload::uses_fast_memory(g_.bytes(c.input(input::payload).data)))
                 stream.fast_bytes = clamp(c.input(input::fast_scratch).elements(), 0, limits::tensor_bytes);
-            n.attributes = n.attributes.from(stream);
+            n.attributes = decltype(n.attributes)::from(stream);
             n.inputs.erase(n.inputs.size() - 1);
             n.inputs.erase(input::scratch, input::first_tensor - input::scratch);
 

@@ -40,7 +40,7 @@ constexpr i64 estimate_weight_bytes(const filter& f, byte_view bytes, i64 padded
                                                  at % f.depth * f.depth_step]];
         sample.sum += index;
         if (index == 0) ++sample.zeros;
-        if (index > sample.top) sample.top = index;
+        sample.top = max(sample.top, index);
     }
     const auto padding = static_cast<int>((padded_count - count) * sample.count / count);
     sample.count += padding;

@@ -173,7 +173,7 @@ class reader {
                 stored.fail("it has options, and the operator has no `read` for them");
             n.id = id_of<Op>;
             n.name = Op::name;
-            n.attributes = n.attributes.from(op);
+            n.attributes = decltype(n.attributes)::from(op);
         });
         if (!known && !unknown_.contains(code.id)) {
             unknown_.add(code.id);
@@ -248,7 +248,7 @@ class reader {
             return fail("the first value of a variable must be ", state, ", but it is ", value);
         state.data = value.data;
         const std::optional<scaling_change> change = change_between(value, state);
-        if (!change || !is_valid_scale(state.scale()) || !(value.scale() == 0 || is_valid_scale(value.scale()))) return;
+        if (!change || !is_valid_scale(state.scale()) || (value.scale() != 0 && !is_valid_scale(value.scale()))) return;
         list<i64> changed(value.elements());
         for (int i = 0; i < changed.size(); ++i) changed[i] = (*change)(g_.integer(value, i));
         state.data = g_.keep(changed, bytes_of(state.type));
@@ -278,7 +278,7 @@ class reader {
                 g_.tensors[plan].data.bytes = memory_plan(file_, model);
             }
             n.inputs.add(plan);
-            n.attributes = n.attributes.from(op::precompiled{.from_npuq = written_by_npuq(model)});
+            n.attributes = decltype(n.attributes)::from(op::precompiled{.from_npuq = written_by_npuq(model)});
         }
     }
 
