@@ -163,18 +163,18 @@ class core_driver {
         return result;
     }
 
-    static status compare_hardware(ethosu_driver& npu) {
+    [[gnu::always_inline]] static status compare_hardware(ethosu_driver& npu) {
         constexpr auto target = ethosu::configuration_of<Target::npu>();
         constexpr u32 log2_macs = target.configuration_word() & 15;
         constexpr u32 product_of_u55 = 4, architecture_of_u85 = 2;
         ethosu_hw_info found;
         ethosu_get_hw_info(&npu, &found);
-        const int product = found.version.arch_major_rev == architecture_of_u85 ? ethosu::u85::hardware::product
-                            : found.version.product_major == product_of_u55     ? 0
-                                                                                : 1;
-        constexpr int wanted = target.product;
-        if (found.cfg.macs_per_cc == log2_macs && product == wanted) return {};
-        return status::not_started("the model's target must be this chip's NPU");
+        constexpr int product = target.product;
+        constexpr bool is_u85 = ethosu::is_u85(Target::npu), is_u55 = product == 0;
+        if (found.cfg.macs_per_cc == log2_macs && (found.version.arch_major_rev == architecture_of_u85) == is_u85 &&
+            (is_u85 || (found.version.product_major == product_of_u55) == is_u55))
+            return {};
+        return status::not_started("the target must be this chip's NPU");
     }
 
     void note_end(const ethosu_driver& npu) {

@@ -6,6 +6,7 @@
 
 using namespace test;
 
+namespace {
 namespace line_filter {
 
 /// An accelerator that can only take the maximum of some adjacent rows.
@@ -95,6 +96,7 @@ void execute(const instruction& step, std::vector<i8>& arena) {
 }
 
 }  // namespace line_filter
+}  // namespace
 
 TEST_CASE("a back end from outside the library gets cascades and an arena plan") {
     constexpr int image_bytes = 96 * 4 * 16;

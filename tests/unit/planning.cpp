@@ -89,8 +89,8 @@ TEST_CASE("a device's failure ends the run with its message") {
 }
 
 TEST_CASE("a command waits for one that writes what it writes, or the tables that it uses") {
-    const auto waits = [](const ethosu::u55::accesses& first, const ethosu::u55::accesses& second) {
-        ethosu::u55::running started{2};
+    const auto waits = [](const ethosu::accesses& first, const ethosu::accesses& second) {
+        ethosu::running started{2};
         started.start(first);
         return started.wait_for(second) == 0;
     };
