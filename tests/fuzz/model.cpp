@@ -12,8 +12,13 @@ using namespace npuq;
 
 namespace {
 
+constexpr int most_elements = 1 << 14;
+
 /// A few bytes can describe minutes of valid work, and those would only slow the search.
 bool is_small(graph g) {
+    // A file from Vela can run although it is no valid graph of source operators.
+    const auto is_large = [&](int tensor) { return g.tensors[tensor].elements() >= most_elements; };
+    if (vela::is_compiled(g) && std::ranges::any_of(g.inputs, is_large)) return false;
     if (!validate<builtin_operators>(g).empty()) return true;
     i64 work = 0;
     for (const node& n : g.nodes)
@@ -25,7 +30,7 @@ bool is_small(graph g) {
             work += each * g.tensors[out].elements();
         }
     return work < 1 << 19 &&
-           std::ranges::all_of(g.tensors, [](const tensor_info& t) { return t.elements() < 1 << 14; });
+           std::ranges::all_of(g.tensors, [](const tensor_info& t) { return t.elements() < most_elements; });
 }
 
 void require(bool holds, const char* what) {
@@ -45,7 +50,7 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     const options chosen{.optimise = (data[0] & 0x80) != 0 ? goal::size : goal::speed, .allow_cpu = every_operator};
     test::bytes inputs;
     for (const int t : g.inputs)
-        for (int i = 0; i < min(g.tensors[t].elements(), 1 << 14) * bytes_of(g.tensors[t].type); ++i)
+        for (int i = 0; i < min(g.tensors[t].elements(), most_elements) * bytes_of(g.tensors[t].type); ++i)
             inputs.push_back(file[static_cast<std::size_t>(i) * 7 % file.size()]);
     simulation::machine machine{ethosu::configurations[npu]};
     const test::outcome on_npu =
