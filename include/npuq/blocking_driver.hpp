@@ -33,7 +33,7 @@ class blocking_driver {
     static bool keep_hooks_from_neighbours(ethosu::region_table& table) {
         constexpr bool cleaned = !std::same_as<Cache, no_cache>;
         if (cleaned) table.sizes[ethosu::constant_region] = 0;
-        for (int i = ethosu::first_input_region; i < table.count; ++i) {
+        for (int i = job::first_input_region; i < table.count; ++i) {
             if (cleaned) table.sizes[i] = 0;
             if ((table.bases[i] | table.sizes[i]) % cache_line_bytes != 0) return false;
         }

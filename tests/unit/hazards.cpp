@@ -1,4 +1,6 @@
 // Each test takes a stream written by hand that is sound, and then breaks one thing.
+#include "hazards.hpp"
+
 #include "support.hpp"
 
 #include <npuq/simulator/machine.hpp>
@@ -119,16 +121,6 @@ class stream {
 };
 
 void sound(stream s) { CHECK(s.run() == "success"); }
-
-/// The message names the command, the cause and the hazard.
-void faulty(stream s, const std::string& command, const std::string& cause, int hazard) {
-    const std::string message = s.run();
-    INFO(message);
-    CHECK(message.starts_with(command));
-    CHECK(message.find(" at byte ") != std::string::npos);
-    CHECK(message.find(cause) != std::string::npos);
-    CHECK(message.ends_with("(H" + std::to_string(hazard) + ")"));
-}
 
 }  // namespace
 

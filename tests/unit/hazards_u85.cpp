@@ -1,4 +1,6 @@
 // Each test takes a sound stream for the Ethos-U85, written by hand, and then breaks one thing.
+#include "hazards.hpp"
+
 #include <npuq/simulator/u85/machine.hpp>
 
 #include <doctest/doctest.h>
@@ -182,16 +184,6 @@ class stream {
 stream sound(stream s) {
     CHECK(s.run() == "success");
     return s;
-}
-
-/// The message names the command, the cause and the hazard.
-void faulty(stream s, const std::string& command, const std::string& cause, int hazard) {
-    const std::string message = s.run();
-    INFO(message);
-    CHECK(message.starts_with(command));
-    CHECK(message.find(" at byte ") != std::string::npos);
-    CHECK(message.find(cause) != std::string::npos);
-    CHECK(message.ends_with("(H" + std::to_string(hazard) + ")"));
 }
 
 }  // namespace

@@ -6,8 +6,6 @@
 
 namespace npuq::ethosu {
 
-inline constexpr int first_input_region = 4;
-
 /// A job's regions as Arm's driver takes them. The driver keeps pointers to both arrays until the job ends. It gives
 /// every entry to the board's cache hooks: to one that cleans before the job, and to one that invalidates after it.
 /// Invalidating drops all of a line, with whatever the CPU has written to a neighbour while the NPU ran.
