@@ -17,17 +17,19 @@
 // along an axis. The last two give their scalings to the compiler as the constant `parameters`.
 namespace npuq {
 
-/// The `element_type` that a C++ type stores, or `unknown`. int32 and int64 go by size, since targets differ in which
+/// The `element_type` that a C++ type stores, or `unknown`. The wide integers go by size, since targets differ in which
 /// of `int`, `long` and `long long` they are.
 template <class T>
-inline constexpr element_type element_type_of = std::same_as<T, i8>                         ? element_type::int8
-                                                : std::same_as<T, u8>                       ? element_type::uint8
-                                                : std::same_as<T, i16>                      ? element_type::int16
-                                                : std::same_as<T, bool>                     ? element_type::boolean
-                                                : std::same_as<T, float>                    ? element_type::float32
-                                                : std::signed_integral<T> && sizeof(T) == 4 ? element_type::int32
-                                                : std::signed_integral<T> && sizeof(T) == 8 ? element_type::int64
-                                                                                            : element_type::unknown;
+inline constexpr element_type element_type_of = std::same_as<T, i8>                           ? element_type::int8
+                                                : std::same_as<T, u8>                         ? element_type::uint8
+                                                : std::same_as<T, i16>                        ? element_type::int16
+                                                : std::same_as<T, bool>                       ? element_type::boolean
+                                                : std::same_as<T, float>                      ? element_type::float32
+                                                : std::signed_integral<T> && sizeof(T) == 4   ? element_type::int32
+                                                : std::signed_integral<T> && sizeof(T) == 8   ? element_type::int64
+                                                : std::unsigned_integral<T> && sizeof(T) == 4 ? element_type::uint32
+                                                : std::unsigned_integral<T> && sizeof(T) == 8 ? element_type::uint64
+                                                                                              : element_type::unknown;
 
 /// A number that a tensor can hold without quantization.
 template <class T>

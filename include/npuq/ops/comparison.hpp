@@ -12,7 +12,7 @@ struct comparison {
                                                                   : "LESS")
                                              : Greater ? (Equal ? "GREATER_EQUAL" : "GREATER")
                                                        : "EQUAL";
-    static constexpr signature takes{.inputs = {2, 2}, .types = all_types};
+    static constexpr signature takes{.inputs = {2, 2}, .types = comparable_types};
 
     static constexpr auto rules() {
         return rule_list(

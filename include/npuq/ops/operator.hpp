@@ -38,9 +38,12 @@ inline constexpr type_set real_types{element_type::int8, element_type::uint8, el
                                      element_type::float32};
 inline constexpr type_set numeric_types{element_type::int8,  element_type::uint8, element_type::int16,
                                         element_type::int32, element_type::int64, element_type::float32};
-inline constexpr type_set all_types{element_type::int8,   element_type::uint8, element_type::int16,
-                                    element_type::int32,  element_type::int64, element_type::float32,
-                                    element_type::boolean};
+inline constexpr type_set comparable_types{element_type::int8,   element_type::uint8, element_type::int16,
+                                           element_type::int32,  element_type::int64, element_type::float32,
+                                           element_type::boolean};
+inline constexpr type_set all_types{element_type::int8,    element_type::uint8,  element_type::int16,
+                                    element_type::int32,   element_type::int64,  element_type::float32,
+                                    element_type::boolean, element_type::uint32, element_type::uint64};
 
 inline constexpr int many = limits::tensors;
 

@@ -45,6 +45,7 @@ struct detector {
     float read(const operands& memory, int input, int index) const {
         return with_storage(inputs[input].type, [&]<class T>(T) {
             if constexpr (std::same_as<T, float>) return memory.get<float>(input)[index];
+            else if constexpr (sizeof(T) > 2) return 0.0F;  // validation refuses these types
             else return inputs[input].quantized.dequantize(memory.get<T>(input)[index]);
         });
     }
@@ -60,6 +61,7 @@ struct detector {
             T best = row[0];
             for (int i = 1; i < op.num_classes; ++i) best = max(best, row[i]);
             if constexpr (std::same_as<T, float>) return best;
+            else if constexpr (sizeof(T) > 2) return 0.0F;
             else return inputs[1].quantized.dequantize(best);
         });
     }

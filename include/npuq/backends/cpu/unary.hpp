@@ -161,6 +161,7 @@ struct caster {
     static constexpr std::string_view name = "cast";
 
     flag to_bool{};
+    flag from_unsigned{}, to_unsigned{};  ///< that side is uint32 or uint64, and the variant has its carrier
 
     template <simd::instruction_set Isa>
     auto prepare(const std::byte* /*table*/) const {
@@ -171,14 +172,23 @@ struct caster {
 
   private:
     template <number Out, number In>
-    static Out cast(In value) {
+    Out cast(In value) const {
+        if constexpr (std::integral<In>) {
+            return from_unsigned ? static_cast<Out>(static_cast<std::make_unsigned_t<In>>(value))
+                                 : static_cast<Out>(value);
+        } else if constexpr (std::integral<Out>) {
+            return to_unsigned ? static_cast<Out>(saturated<std::make_unsigned_t<Out>>(value)) : saturated<Out>(value);
+        } else {
+            return value;
+        }
+    }
+
+    template <std::integral Out>
+    static Out saturated(float value) {
         using limits = std::numeric_limits<Out>;
-        if constexpr (!std::same_as<In, float> || std::same_as<Out, float>) return static_cast<Out>(value);
-        else
-            return static_cast<Out>(static_cast<i64>(
-                is_nan(value) ? 0
-                              : clamp(double{value}, limits::min(),
-                                      min(double{0x1p63 - 1024}, static_cast<double>(limits::max())))));
+        // The greatest double that Out can hold lacks the bits beyond a double's 53.
+        constexpr auto highest = static_cast<double>(limits::max() - (u64{limits::max()} >> 53));
+        return is_nan(value) ? 0 : static_cast<Out>(clamp(double{value}, limits::min(), highest));
     }
 };
 
@@ -232,8 +242,9 @@ constexpr void lower(const op::unary<Kind>& op, const call& /*c*/, const lowerin
 }
 
 constexpr void lower(const op::cast& /*op*/, const call& c, const lowering& to) {
-    add_rowwise(to, caster{c.output().type == element_type::boolean}, to.input(), to.output(),
-                caster::types::variant(c.input().type, c.output().type));
+    const element_type from = c.input().type, into = c.output().type;
+    add_rowwise(to, caster{into == element_type::boolean, is_wide_unsigned(from), is_wide_unsigned(into)}, to.input(),
+                to.output(), caster::types::variant(carrier_of(from), carrier_of(into)));
 }
 
 }  // namespace npuq::kernels

@@ -57,7 +57,7 @@ namespace metadata { enum : int { name, buffer }; }
 
 /// The codes in `TensorType` of the types that npuq has.
 namespace tensor_type {
-enum : int { float32 = 0, int32 = 2, uint8 = 3, int64 = 4, boolean = 6, int16 = 7, int8 = 9, resource = 13 };
+enum : int { float32 = 0, int32 = 2, uint8 = 3, int64 = 4, boolean = 6, int16 = 7, int8 = 9, uint64 = 12, resource = 13, uint32 = 15 };
 }
 
 /// The name of each `TensorType`, by its code.
@@ -142,6 +142,8 @@ constexpr element_type type_of(int code) {
     case tensor_type::boolean: return element_type::boolean;
     case tensor_type::int16: return element_type::int16;
     case tensor_type::int8: return element_type::int8;
+    case tensor_type::uint32: return element_type::uint32;
+    case tensor_type::uint64: return element_type::uint64;
     case tensor_type::resource: return element_type::resource;
     default: return element_type::unknown;
     }

@@ -47,7 +47,7 @@ constexpr void lower(const op::selection<Broadcasts>& selection, const call& c, 
     const operand out = as_stored(to.output());
     const operand condition = as_stored(to.input(2)).reshaped(selection.condition_shape(c));
     // The bits of uint8 are taken as int8, so that a mask has their type.
-    const element_type type = bytes_of(out.type) == 1 ? element_type::int8 : out.type;
+    const element_type type = bytes_of(out.type) == 1 ? element_type::int8 : carrier_of(out.type);
     const auto bits = [&](const operand& x) { return operand{x.at, type, x.shape, x.strides}; };
     const operand mask = to.plan.temporary(type, condition.shape);
     const operand chosen = to.plan.temporary(type, out.shape), others = to.plan.temporary(type, out.shape);

@@ -159,11 +159,11 @@ constexpr auto support_rules(const op::selection<Broadcasts>& /*op*/) {
 
 template <std::same_as<op::cast> Op>
 constexpr auto support_rules(const Op& /*op*/) {
-    return rule_list(
-        rule{"npu_types", "neither side may be float32, and int64 cannot become bool", [](const call& c, interval) {
+    return rule_list(rule{"npu_types", "neither side may be float32, uint32 or uint64, and int64 cannot become bool",
+                          [](const call& c, interval) {
         const element_type from = c.input().type, to = c.output().type;
-        return unless(from != element_type::float32 && to != element_type::float32 &&
-                          (from != element_type::int64 || to != element_type::boolean),
+        return unless(from != element_type::float32 && to != element_type::float32 && !is_wide_unsigned(from) &&
+                          !is_wide_unsigned(to) && (from != element_type::int64 || to != element_type::boolean),
                       "it goes from ", name_of(from), " to ", name_of(to));
     }});
 }
