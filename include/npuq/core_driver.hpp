@@ -10,10 +10,22 @@
 
 namespace npuq {
 
+/// Sees the NPU while a job holds it: just before the job is handed over, and after it has ended or been refused.
+template <class T>
+concept job_monitor = requires(T monitor, ethosu_driver& npu) {
+    monitor.before_job(npu);
+    monitor.after_job(npu, /*succeeded=*/true);
+};
+
+struct no_monitor {
+    [[gnu::always_inline]] static void before_job(ethosu_driver& /*npu*/) {}
+    [[gnu::always_inline]] static void after_job(ethosu_driver& /*npu*/, bool /*succeeded*/) {}
+};
+
 /// A device that runs jobs through Arm's core driver, 22.05 or later, which the application has started with
 /// `ethosu_init`. Each job reserves the NPU, and releases it when it has been waited for. Tasks may share one device.
-template <npu_target Target, data_cache Cache = native_cache>
-class core_driver {
+template <npu_target Target, data_cache Cache = native_cache, job_monitor Monitor = no_monitor>
+class core_driver : public Monitor {
   public:
     /// Each job waits its turn for whichever NPU is free.
     constexpr core_driver() = default;
@@ -126,7 +138,7 @@ class core_driver {
         return {};
     }
 
-    static status hand_over(const job& work, ethosu::region_table& table, ethosu_driver& npu) {
+    status hand_over(const job& work, ethosu::region_table& table, ethosu_driver& npu) {
         if (npu.job.state != ETHOSU_JOB_IDLE) return status::not_started("the NPU is busy: all users must reserve it");
         if (npu.fast_memory != 0) {
             if (work.fast_memory.size() > npu.fast_memory_size)
@@ -134,10 +146,12 @@ class core_driver {
             table.bases[ethosu::fast_region] = npu.fast_memory;
             Cache::clean(table.region(ethosu::fast_region));
         }
+        Monitor::before_job(npu);
         // Unlike ethosu_invoke_v3, this tells a refusal from a fault, and lets the table change between the hooks.
         if (ethosu_invoke_async(&npu, work.payload.data(), static_cast<int>(work.payload.size()), table.bases,
                                 table.sizes, table.count, nullptr) == 0)
             return {};
+        Monitor::after_job(npu, /*succeeded=*/false);
         const status hardware = compare_hardware(npu);
         return hardware ? status::not_started("the driver refused the job: see its log") : hardware;
     }
@@ -146,6 +160,7 @@ class core_driver {
         table.keep_only_results();
         const status result = ethosu_wait(&npu, true) == 0 ? status{} : status::failure(cause_);
         watched_ = nullptr;
+        Monitor::after_job(npu, static_cast<bool>(result));
         ethosu_release_driver(&npu);
         table.invalidate_results<Cache>();
         return result;

@@ -1,3 +1,4 @@
 #pragma once
 
 #include <npuq/host/estimate.hpp>
+#include <npuq/host/static_estimate.hpp>

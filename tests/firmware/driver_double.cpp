@@ -1,4 +1,5 @@
 #include <ethosu_driver.h>
+#include <pmu_ethosu.h>
 
 #include <npuq/simulator/any_machine.hpp>
 
@@ -63,6 +64,39 @@ bool simulate(const ethosu_driver* drv) {
     return static_cast<bool>(simulation::any_machine{npu_of(drv)}.invoke(work));
 }
 
+void clear_pmu(ethosu_driver* drv) {
+    volatile NPU_REG& npu = registers_of(drv);
+    npu.counts = false;
+    npu.enabled_counters = 0;
+    npu.start_event = 0;
+    npu.stop_event = 0;
+    for (volatile int& event : npu.events) event = 0;
+    ETHOSU_PMU_CYCCNT_Reset(drv);
+    ETHOSU_PMU_EVCNTR_ALL_Reset(drv);
+}
+
+/// A job has as many events of a kind as that kind's number. It takes a cycle for each byte of its payload, and the
+/// driver's work around it takes more.
+void count_job(const ethosu_driver* drv) {
+    constexpr u64 idle_cycles = 5000;
+    volatile NPU_REG& npu = registers_of(drv);
+    if (!npu.counts) return;
+    const bool only_active = npu.start_event == ETHOSU_PMU_NPU_ACTIVE && npu.stop_event == ETHOSU_PMU_NPU_IDLE;
+    if ((npu.enabled_counters & ETHOSU_PMU_CCNT_Msk) != 0)
+        npu.cycles = npu.cycles + static_cast<u64>(drv->job.custom_data_size) + (only_active ? 0 : idle_cycles);
+    for (int i = 0; i < ETHOSU_PMU_NCOUNTERS; ++i)
+        if ((npu.enabled_counters >> i & 1) != 0)
+            npu.event_counts[i] = npu.event_counts[i] + static_cast<u32>(npu.events[i]);
+}
+
+void request_power(ethosu_driver* drv) {
+    volatile NPU_REG& npu = registers_of(drv);
+    if (npu.power_requests == 0) clear_pmu(drv);
+    npu.power_requests = npu.power_requests + 1;
+}
+
+void release_power(ethosu_driver* drv) { registers_of(drv).power_requests = registers_of(drv).power_requests - 1; }
+
 }  // namespace
 
 constinit ethosu_driver* registered_drivers = &board_driver;
@@ -76,6 +110,7 @@ ethosu_driver* ethosu_reserve_driver() {
 
 void ethosu_release_driver(ethosu_driver* drv) {
     if (drv->job.state != ETHOSU_JOB_IDLE && ethosu_wait(drv, false) == 1) {
+        registers_of(drv).power_requests = 0;
         ethosu_soft_reset(drv);
         drv->job.state = ETHOSU_JOB_IDLE;
     }
@@ -95,6 +130,7 @@ ethosu_reset_result ethosu_soft_reset(ethosu_driver* drv) {
     registers_of(drv).running = false;
     registers_of(drv).status = 0;
     registers_of(drv).position = 0;
+    clear_pmu(drv);
     return reset_succeeded;
 }
 
@@ -112,6 +148,7 @@ int ethosu_invoke_async(ethosu_driver* drv, const void* custom_data_ptr, int cus
     drv->job.num_base_addr = num_base_addr;
     for_regions(drv, npu.on_flush);
     if (npu.has_no_power) return -1;
+    request_power(drv);
     for (int i = 0; i < num_base_addr; ++i) {
         npu.bases[i] = base_addr[i];
         npu.sizes[i] = base_addr_size[i];
@@ -123,6 +160,7 @@ int ethosu_invoke_async(ethosu_driver* drv, const void* custom_data_ptr, int cus
 
 void ethosu_irq_handler(ethosu_driver* drv) {
     volatile NPU_REG& npu = registers_of(drv);
+    if (npu.running) count_job(drv);
     if (npu.running) npu.status = npu.next_status == 0 && simulate(drv) ? end_reached : npu.next_status;
     npu.running = false;
     npu.next_status = 0;
@@ -137,7 +175,10 @@ int ethosu_wait(ethosu_driver* drv, bool block) {
     for_regions(drv, npu.on_invalidate);
     if (npu.on_end != nullptr) npu.on_end();
     const bool failed = npu.status != end_reached;
-    ethosu_soft_reset(drv);
+    release_power(drv);
+    if (failed) ethosu_soft_reset(drv);
+    npu.status = 0;
+    npu.position = 0;
     drv->job.state = ETHOSU_JOB_IDLE;
     return failed ? -1 : 0;
 }
@@ -149,3 +190,38 @@ int ethosu_invoke_v3(ethosu_driver* drv, const void* custom_data_ptr, int custom
         ethosu_invoke_async(drv, custom_data_ptr, custom_data_size, base_addr, base_addr_size, num_base_addr, user_arg);
     return error == 0 ? ethosu_wait(drv, true) : -1;
 }
+
+void ETHOSU_PMU_Enable(ethosu_driver* drv) {
+    request_power(drv);
+    registers_of(drv).counts = true;
+}
+
+void ETHOSU_PMU_Disable(ethosu_driver* drv) {
+    registers_of(drv).counts = false;
+    release_power(drv);
+}
+
+void ETHOSU_PMU_Set_EVTYPER(ethosu_driver* drv, u32 num, ethosu_pmu_event_type type) {
+    registers_of(drv).events[num] = type;
+}
+
+void ETHOSU_PMU_PMCCNTR_CFG_Set_Start_Event(ethosu_driver* drv, ethosu_pmu_event_type start_event) {
+    registers_of(drv).start_event = start_event;
+}
+
+void ETHOSU_PMU_PMCCNTR_CFG_Set_Stop_Event(ethosu_driver* drv, ethosu_pmu_event_type stop_event) {
+    registers_of(drv).stop_event = stop_event;
+}
+
+void ETHOSU_PMU_CYCCNT_Reset(ethosu_driver* drv) { registers_of(drv).cycles = 0; }
+
+void ETHOSU_PMU_EVCNTR_ALL_Reset(ethosu_driver* drv) {
+    for (volatile u32& count : registers_of(drv).event_counts) count = 0;
+}
+
+void ETHOSU_PMU_CNTR_Enable(ethosu_driver* drv, u32 mask) {
+    registers_of(drv).enabled_counters = registers_of(drv).enabled_counters | mask;
+}
+
+u64 ETHOSU_PMU_Get_CCNTR(ethosu_driver* drv) { return registers_of(drv).cycles; }
+u32 ETHOSU_PMU_Get_EVCNTR(ethosu_driver* drv, u32 num) { return registers_of(drv).event_counts[num]; }

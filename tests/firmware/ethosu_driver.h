@@ -33,6 +33,13 @@ struct NPU_REG {
     void (*on_flush)(std::uintptr_t address, std::size_t bytes) = nullptr;
     void (*on_invalidate)(std::uintptr_t address, std::size_t bytes) = nullptr;
 
+    /// The PMU. A reset clears it, and the first request for power resets the NPU.
+    int power_requests = 0;
+    bool counts = false;
+    std::uint32_t enabled_counters = 0, event_counts[4]{};
+    int events[4]{}, start_event = 0, stop_event = 0;
+    std::uint64_t cycles = 0;
+
     /// The NPU keeps the regions that it was started with.
     bool running = false;
     std::uint64_t bases[8]{};

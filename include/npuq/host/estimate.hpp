@@ -40,7 +40,7 @@ struct u85_system {
 
 namespace simulation {
 
-inline ethosu::feature_map as_planned(const feature_map& map, bool in_memory = true) {
+constexpr ethosu::feature_map as_planned(const feature_map& map, bool in_memory = true) {
     const element_type type = map.element_bytes == 1   ? element_type::int8
                               : map.element_bytes == 2 ? element_type::int16
                               : map.element_bytes == 4 ? element_type::int32
@@ -55,7 +55,7 @@ inline ethosu::feature_map as_planned(const feature_map& map, bool in_memory = t
 
 /// What the kernels of both generations have in common.
 template <std::derived_from<kernel_geometry> Kernel>
-ethosu::operation as_planned(const Kernel& k) {
+constexpr ethosu::operation as_planned(const Kernel& k) {
     using enum ethosu::operation_kind;
     using code = decltype(k.what);
     const auto axis = [](const window_axis& own, int input, int output) {
@@ -76,7 +76,7 @@ ethosu::operation as_planned(const Kernel& k) {
             .block = k.block};
 }
 
-inline plan::port_index port_of(int region, const plan::memory_system& memory) {
+constexpr plan::port_index port_of(int region, const plan::memory_system& memory) {
     return memory.port_of(static_cast<plan::region>(region));
 }
 
@@ -85,9 +85,9 @@ struct u55_pricer {
     const ethosu::hardware& npu;
     const plan::memory_system& memory;
 
-    static i64 dma_bytes(const register_file& registers) { return registers.address(code::dma_len); }
+    static constexpr i64 dma_bytes(const register_file& registers) { return registers.address(code::dma_len); }
 
-    std::optional<plan::kernel_cost> cost_of(const command& c, const register_file& registers) const {
+    constexpr std::optional<plan::kernel_cost> cost_of(const command& c, const register_file& registers) const {
         const kernel k = read_kernel(c, registers, npu);
         ethosu::operation op = as_planned(k);
         if (k.reads_ifm2) op.ifm2 = as_planned(k.ifm2);
@@ -109,10 +109,10 @@ struct u85_pricer {
     const plan::memory_system& memory;
     std::optional<ethosu::u85::kernel_load> open_chain{};
 
-    static i64 dma_bytes(const u85::register_file& registers) { return u85::read_dma(registers).bytes(); }
+    static constexpr i64 dma_bytes(const u85::register_file& registers) { return u85::read_dma(registers).bytes(); }
 
     /// A chain is one kernel, which has no cost until its last operation.
-    std::optional<plan::kernel_cost> cost_of(const u85::command& c, const u85::register_file& registers) {
+    constexpr std::optional<plan::kernel_cost> cost_of(const u85::command& c, const u85::register_file& registers) {
         const u85::kernel k = u85::read_kernel(c, registers, npu);
         ethosu::operation op = as_planned(k);
         op.ifm = as_planned(k.ifm, k.ifm_at.in_memory());
@@ -143,7 +143,8 @@ struct u85_pricer {
 };
 
 template <class Code, class Pricer>
-i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer, std::invocable<int, i64> auto each_kernel) {
+constexpr i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer,
+                             std::invocable<int, i64> auto each_kernel) {
     basic_register_file<Code> registers;
     schedule::timeline time{pricer.memory};
     int kernel_offset = -1;  // of the first operation of a chain
@@ -180,27 +181,46 @@ constexpr plan::memory_system memory_of(const compiler::settings& target) {
         .memory();
 }
 
+namespace simulation {
+
+// These also work in constant evaluation, which cannot view the `std::byte`s of a payload.
+
+constexpr i64 cycles_of(byte_view payload, const ethosu::system& system, std::invocable<int, i64> auto each_kernel) {
+    const plan::memory_system memory = system.memory();
+    return follow_in_time(parse_bytes(payload), u55_pricer{system.npu, memory}, each_kernel);
+}
+
+constexpr i64 cycles_of(byte_view payload, const ethosu::u85_system& system,
+                        std::invocable<int, i64> auto each_kernel) {
+    const plan::memory_system memory = system.memory();
+    return follow_in_time(u85::parse_bytes(payload), u85_pricer{system.npu, memory}, each_kernel);
+}
+
+constexpr i64 cycles_of(byte_view payload, const compiler::settings& target,
+                        std::invocable<int, i64> auto each_kernel) {
+    return ethosu::with_configuration(target.npu, [&](const auto& npu) {
+        return cycles_of(payload, {npu, target.options.memory, target.options.timings}, each_kernel);
+    });
+}
+
+}  // namespace simulation
+
 /// Throws a simulation::fault if the payload is malformed. Calls `each_kernel(offset of its command, cycle of its
 /// end)`.
 i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::system& system,
                     std::invocable<int, i64> auto each_kernel) {
-    const plan::memory_system memory = system.memory();
-    return follow_in_time(simulation::parse_payload(payload), simulation::u55_pricer{system.npu, memory}, each_kernel);
+    return simulation::cycles_of(view_of(payload), system, each_kernel);
 }
 
 i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::u85_system& system,
                     std::invocable<int, i64> auto each_kernel) {
-    const plan::memory_system memory = system.memory();
-    return follow_in_time(simulation::u85::parse_payload(payload), simulation::u85_pricer{system.npu, memory},
-                          each_kernel);
+    return simulation::cycles_of(view_of(payload), system, each_kernel);
 }
 
 /// For an NPU of either generation, and the memory that the options describe.
 i64 estimate_cycles(std::span<const std::byte> payload, const compiler::settings& target,
                     std::invocable<int, i64> auto each_kernel) {
-    return ethosu::with_configuration(target.npu, [&](const auto& npu) {
-        return estimate_cycles(payload, {npu, target.options.memory, target.options.timings}, each_kernel);
-    });
+    return simulation::cycles_of(view_of(payload), target, each_kernel);
 }
 
 inline i64 estimate_cycles(std::span<const std::byte> payload, const ethosu::system& system) {

@@ -42,7 +42,7 @@ struct basic_payload {
 };
 
 template <class Code>
-list<basic_command<Code>> parse_stream(byte_view stream) {
+constexpr list<basic_command<Code>> parse_stream(byte_view stream) {
     list<basic_command<Code>> commands;
     for (int at = 0; at < stream.size; at += 4) {
         basic_command<Code> next{
@@ -59,22 +59,14 @@ list<basic_command<Code>> parse_stream(byte_view stream) {
     return commands;
 }
 
-/// The fields of the driver's words. A stream's length in words is split in two.
-namespace driver_word {
-inline constexpr ethosu::field action{.shift = 0, .width = 8};
-inline constexpr ethosu::field length_high{.shift = 8, .width = 8};
-inline constexpr ethosu::field length_low{.shift = 16, .width = 16};
-inline constexpr ethosu::field major_and_minor_version{.shift = 20, .width = 12};
-}  // namespace driver_word
-
 /// Reads a payload as Arm's core driver does.
 /// `architecture` is the id word of the generation, and `name` is that in words.
 template <class Code>
-basic_payload<Code> parse_payload_for(std::span<const std::byte> payload, u32 architecture, std::string_view name) {
+constexpr basic_payload<Code> parse_payload_for(byte_view bytes, u32 architecture, std::string_view name) {
     namespace action = ethosu::payload;
-    expect(payload.size() % 4 == 0 && payload.size() < std::size_t{2} * ethosu::largest_stream_bytes, hazard::payload,
-           "a payload is whole words, and its stream is at most 16 MiB; this has ", payload.size(), " bytes");
-    const byte_view bytes = view_of(payload);
+    namespace driver_word = ethosu::driver_word;
+    expect(bytes.size % 4 == 0 && bytes.size < 2 * ethosu::largest_stream_bytes, hazard::payload,
+           "a payload is whole words, and its stream is at most 16 MiB; this has ", bytes.size, " bytes");
     expect(bytes.size >= 4 && bytes.load<u32>(0) == action::magic, hazard::payload,
            "the payload does not start with COP1");
     basic_payload<Code> parsed;
@@ -90,7 +82,7 @@ basic_payload<Code> parse_payload_for(std::span<const std::byte> payload, u32 ar
                    "the stream is for another architecture than ", name);
             at += 8;
         } else if (what == action::stream) {
-            const int length = 4 * (driver_word::length_high.of(word) << 16 | driver_word::length_low.of(word));
+            const int length = driver_word::stream_bytes(word);
             expect(length <= ethosu::largest_stream_bytes, hazard::alignment, "the stream is longer than 16 MiB");
             expect(length <= bytes.size - at, hazard::payload, "the payload ends inside its stream");
             expect(at % 16 == 0, hazard::alignment, "the stream starts at byte ", at, ", not on a 16-byte boundary");
@@ -108,8 +100,10 @@ using command = basic_command<code>;
 using parsed_payload = basic_payload<code>;
 
 /// A payload for the Ethos-U55 or U65.
-inline parsed_payload parse_payload(std::span<const std::byte> payload) {
+constexpr parsed_payload parse_bytes(byte_view payload) {
     return parse_payload_for<code>(payload, ethosu::payload::architecture, "1.0, that of Ethos-U55 and U65");
 }
+
+inline parsed_payload parse_payload(std::span<const std::byte> payload) { return parse_bytes(view_of(payload)); }
 
 }  // namespace npuq::simulation

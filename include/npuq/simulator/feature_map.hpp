@@ -49,7 +49,9 @@ struct feature_map {
 
     friend bool operator==(const feature_map&, const feature_map&) = default;
 
-    int tile_at(int y, int x) const { return x < left_width ? (y < left_height ? 0 : 2) : (y < right_height ? 1 : 3); }
+    constexpr int tile_at(int y, int x) const {
+        return x < left_width ? (y < left_height ? 0 : 2) : (y < right_height ? 1 : 3);
+    }
 
     i64 address(int y, int x, int c) const {
         const int tile = tile_at(y, x);
@@ -152,7 +154,7 @@ struct feature_map {
 
 /// Gives `map`, which has its type and format already, a shape and the tiles in the registers of one port.
 template <class Code>
-feature_map read_tiles(const basic_register_file<Code>& registers, auto port, feature_map map, volume shape) {
+constexpr feature_map read_tiles(const basic_register_file<Code>& registers, auto port, feature_map map, volume shape) {
     expect(shape.elements() <= max_elements, hazard::memory, "a feature map has ", shape.elements(), " elements");
 
     map.shape = shape;

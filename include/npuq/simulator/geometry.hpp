@@ -12,11 +12,11 @@ struct window_axis {
     int pad_before = 0;
     int pad_after = 0;
 
-    int kernel_size() const { return (dilated_size - 1) / dilation + 1; }
+    constexpr int kernel_size() const { return (dilated_size - 1) / dilation + 1; }
 
     /// How much of the padded IFM the windows of this many outputs cover.
-    int span(int outputs) const { return (outputs - 1) * stride + dilated_size; }
-    int unpadded_span(int outputs) const { return span(outputs) - pad_before - pad_after; }
+    constexpr int span(int outputs) const { return (outputs - 1) * stride + dilated_size; }
+    constexpr int unpadded_span(int outputs) const { return span(outputs) - pad_before - pad_after; }
 };
 
 /// Doubles the IFM's height and width, by repeating each pixel or by putting zeros between them.
@@ -30,39 +30,41 @@ struct kernel_geometry {
     bool part_kernel = false;  ///< the order of the weights; otherwise depth-first
     volume block;              ///< the part of the OFM that is computed at once
 
-    bool padded() const { return rows.pad_before + rows.pad_after + columns.pad_before + columns.pad_after > 0; }
-    int upscale_factor() const { return upscale == upscaling::none ? 1 : 2; }
+    constexpr bool padded() const {
+        return rows.pad_before + rows.pad_after + columns.pad_before + columns.pad_after > 0;
+    }
+    constexpr int upscale_factor() const { return upscale == upscaling::none ? 1 : 2; }
 
     /// A tap is one position of the kernel.
-    int taps() const { return rows.kernel_size() * columns.kernel_size(); }
+    constexpr int taps() const { return rows.kernel_size() * columns.kernel_size(); }
 
     /// The IFM pixels along one axis that the NPU holds for `outputs` of a block. Large kernels run in sub-kernels.
-    int ifm_block_side(const window_axis& axis, int outputs) const {
+    constexpr int ifm_block_side(const window_axis& axis, int outputs) const {
         const int side = (outputs - 1) * axis.stride + min(axis.dilated_size, ethosu::sub_kernel_size);
         return divide_up(side + (upscale == upscaling::nearest ? 1 : 0), upscale_factor());
     }
 
-    volume block_counts() const {
+    constexpr volume block_counts() const {
         return {divide_up(ofm.shape.height, block.height), divide_up(ofm.shape.width, block.width),
                 divide_up(ofm.shape.depth, block.depth)};
     }
 };
 
 template <class Code>
-volume read_ofm_shape(const basic_register_file<Code>& registers) {
+constexpr volume read_ofm_shape(const basic_register_file<Code>& registers) {
     return {registers.count(Code::ofm_height_m1), registers.count(Code::ofm_width_m1),
             registers.count(Code::ofm_depth_m1)};
 }
 
 template <class Code>
-volume read_block(const basic_register_file<Code>& registers) {
+constexpr volume read_block(const basic_register_file<Code>& registers) {
     return {registers.count(Code::ofm_blk_height_m1), registers.count(Code::ofm_blk_width_m1),
             registers.count(Code::ofm_blk_depth_m1)};
 }
 
 /// Both generations lay KERNEL_STRIDE out alike. Only a convolution has a choice of weight order.
 template <class Code>
-void read_window(kernel_geometry& k, const basic_register_file<Code>& registers, bool is_convolution) {
+constexpr void read_window(kernel_geometry& k, const basic_register_file<Code>& registers, bool is_convolution) {
     namespace bits = ethosu::kernel_stride;
     const int stride = registers.parameter(Code::kernel_stride);
     constexpr interval leading_padding{0, 127}, trailing_padding{0, 128};
@@ -87,7 +89,7 @@ void read_window(kernel_geometry& k, const basic_register_file<Code>& registers,
            "the kernel has more than 65536 elements");
 }
 
-inline void check_padding(const kernel_geometry& k) {
+constexpr void check_padding(const kernel_geometry& k) {
     for (const window_axis& axis : {k.rows, k.columns})
         expect(max(axis.pad_before, axis.pad_after) < axis.dilated_size, hazard::registers,
                "the padding must be smaller than the kernel's side of ", axis.dilated_size, ", but it is ",
@@ -97,14 +99,14 @@ inline void check_padding(const kernel_geometry& k) {
 }
 
 /// For an average pool in which the NPU divides by the number of pixels itself.
-inline void check_divided_window(const kernel_geometry& k) {
+constexpr void check_divided_window(const kernel_geometry& k) {
     const int side = max(k.rows.dilated_size, k.columns.dilated_size);
     expect(side <= 8, hazard::registers,
            "an average pool that divides by itself is at most 8x8, and this has a side of ", side);
 }
 
 /// The registers do not hold the IFM's height and width: they follow from the OFM, window and padding.
-inline volume implied_ifm_shape(const kernel_geometry& k, int depth) {
+constexpr volume implied_ifm_shape(const kernel_geometry& k, int depth) {
     const auto along = [&](const window_axis& axis, int outputs) {
         const int size = max(axis.unpadded_span(outputs), 1);
         return divide_up(size, k.upscale_factor());
@@ -114,7 +116,7 @@ inline volume implied_ifm_shape(const kernel_geometry& k, int depth) {
 
 /// Where a stream of weights or of scale records lies.
 template <class Code>
-extent read_stream(const basic_register_file<Code>& registers, Code region, Code base, Code length) {
+constexpr extent read_stream(const basic_register_file<Code>& registers, Code region, Code base, Code length) {
     const i64 bytes = registers.data(length);
     if (bytes == 0) return {};
     const i64 begin = registers.address(base);

@@ -29,9 +29,16 @@ struct fault {
     text words;
 };
 
-[[noreturn]] void fail(hazard kind, const auto&... parts) { throw fault{kind, format(parts...)}; }
+/// Firmware has no exceptions. It reads commands only in constant evaluation, where this stops the build.
+[[noreturn]] void fail([[maybe_unused]] hazard kind, [[maybe_unused]] const auto&... parts) {
+#ifdef __cpp_exceptions
+    throw fault{kind, format(parts...)};
+#else
+    __builtin_trap();
+#endif
+}
 
-void expect(bool condition, hazard kind, const auto&... parts) {
+constexpr void expect(bool condition, hazard kind, const auto&... parts) {
     if (!condition) [[unlikely]]
         fail(kind, parts...);
 }

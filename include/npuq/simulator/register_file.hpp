@@ -11,27 +11,29 @@ class basic_register_file {
     using code = Code;
     using command = basic_command<Code>;
 
-    void set(const command& c) { slots_[slot_of(c.what)] = c; }
-    void forget(Code c) { slots_[slot_of(c)] = {}; }
-    bool is_set(Code c) const { return slots_[slot_of(c)].what == c; }
+    constexpr void set(const command& c) { slots_[slot_of(c.what)] = c; }
+    constexpr void forget(Code c) { slots_[slot_of(c)] = {}; }
+    constexpr bool is_set(Code c) const { return slots_[slot_of(c)].what == c; }
 
-    int parameter(Code c) const { return read(c).parameter; }
-    u32 data(Code c) const { return read(c).data; }
+    constexpr int parameter(Code c) const { return read(c).parameter; }
+    constexpr u32 data(Code c) const { return read(c).data; }
 
-    int parameter(Code c, interval allowed) const {
+    constexpr int parameter(Code c, interval allowed) const {
         const int value = parameter(c);
         expect(allowed.contains(value), hazard::registers, name_of(c), " is ", value, ", outside ", allowed.low, " to ",
                allowed.high);
         return value;
     }
 
-    int count(Code minus_one) const { return parameter(minus_one) + 1; }
-    int sample(Code c, bool is_signed) const { return is_signed ? static_cast<i16>(parameter(c)) : parameter(c); }
-    i64 address(Code c) const { return i64{parameter(c) & 0xff} << 32 | data(c); }
-    i64 stride(Code c) const { return static_cast<i32>(data(c)); }
+    constexpr int count(Code minus_one) const { return parameter(minus_one) + 1; }
+    constexpr int sample(Code c, bool is_signed) const {
+        return is_signed ? static_cast<i16>(parameter(c)) : parameter(c);
+    }
+    constexpr i64 address(Code c) const { return i64{parameter(c) & 0xff} << 32 | data(c); }
+    constexpr i64 stride(Code c) const { return static_cast<i32>(data(c)); }
 
   private:
-    const command& read(Code c) const {
+    constexpr const command& read(Code c) const {
         expect(is_set(c), hazard::registers, name_of(c), " has not been set");
         return slots_[slot_of(c)];
     }

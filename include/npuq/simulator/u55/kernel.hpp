@@ -28,36 +28,36 @@ struct kernel : kernel_geometry {
     int activation_range = 0;
     small_list<core_streams, 2> cores;
 
-    bool is(pooling_mode m) const { return what == code::pool && mode == static_cast<int>(m); }
-    bool is(elementwise_mode m) const { return what == code::elementwise && mode == static_cast<int>(m); }
-    bool is_unary() const {
+    constexpr bool is(pooling_mode m) const { return what == code::pool && mode == static_cast<int>(m); }
+    constexpr bool is(elementwise_mode m) const { return what == code::elementwise && mode == static_cast<int>(m); }
+    constexpr bool is_unary() const {
         return is(elementwise_mode::leaky_relu) || is(elementwise_mode::abs) || is(elementwise_mode::clz);
     }
-    bool has_weights() const { return what == code::conv || what == code::depthwise; }
-    bool sums_depth() const { return what == code::conv || is(pooling_mode::reduce_sum); }
+    constexpr bool has_weights() const { return what == code::conv || what == code::depthwise; }
+    constexpr bool sums_depth() const { return what == code::conv || is(pooling_mode::reduce_sum); }
 
     /// The channels of the IFM that a convolution reads at once, if it has as many.
-    int slice_depth() const { return part_kernel || ifm.element_bytes == 2 ? 16 : 32; }
+    constexpr int slice_depth() const { return part_kernel || ifm.element_bytes == 2 ? 16 : 32; }
 
     /// The channels of the IFM that one job reads, in whole words of 8 bytes.
-    int ifm_block_depth() const {
+    constexpr int ifm_block_depth() const {
         if (!sums_depth()) return block.depth;
         return round_up(min(ifm.shape.depth, slice_depth()), ifm.element_bytes == 2 ? 4 : 8);
     }
 
     /// The width of the values that are clamped and then index the LUT.
-    int activation_bytes() const {
+    constexpr int activation_bytes() const {
         if (activation_range == ethosu::activation_word::output_range) return ofm.element_bytes;
         return activation_range == ethosu::activation_word::int16_range ? 2 : 1;
     }
 
-    int lut_bytes() const {
+    constexpr int lut_bytes() const {
         return activation_bytes() == 2 ? interpolated_lut_bytes : direct_lut_entries * ofm.element_bytes;
     }
 };
 
 /// The type and zero point of a port, which a scalar operand has too.
-inline feature_map read_format(const register_file& registers, ethosu::port port) {
+constexpr feature_map read_format(const register_file& registers, ethosu::port port) {
     using namespace ethosu;
     const bool is_ofm = port == port::ofm;
     const int bits = registers.parameter(is_ofm ? code::ofm_precision : at_port(code::ifm_precision, port));
@@ -73,11 +73,11 @@ inline feature_map read_format(const register_file& registers, ethosu::port port
     return map;
 }
 
-inline feature_map read_map(const register_file& registers, ethosu::port port, volume shape) {
+constexpr feature_map read_map(const register_file& registers, ethosu::port port, volume shape) {
     return read_tiles(registers, port, read_format(registers, port), shape);
 }
 
-inline void read_ifm2(kernel& k, const register_file& registers) {
+constexpr void read_ifm2(kernel& k, const register_file& registers) {
     namespace bits = ethosu::broadcast;
     const int broadcast = registers.parameter(code::ifm2_broadcast);
     k.reversed = bits::reversed.of(broadcast) != 0;
@@ -95,7 +95,7 @@ inline void read_ifm2(kernel& k, const register_file& registers) {
     expect(k.ifm2.element_bytes == k.ifm.element_bytes, hazard::registers, "the operands differ in precision");
 }
 
-inline void read_activation(kernel& k, const register_file& registers) {
+constexpr void read_activation(kernel& k, const register_file& registers) {
     namespace bits = ethosu::activation_word;
     const int function = bits::function.of(registers.parameter(code::activation));
     k.activation_range = bits::range.of(registers.parameter(code::activation));
@@ -110,7 +110,7 @@ inline void read_activation(kernel& k, const register_file& registers) {
     expect(k.activation_bytes() < 4, hazard::lut, "32-bit values cannot index a table");
 }
 
-inline void read_streams(kernel& k, const register_file& registers, const ethosu::hardware& npu) {
+constexpr void read_streams(kernel& k, const register_file& registers, const ethosu::hardware& npu) {
     const bool scales = ethosu::precision::global_scale.of(registers.parameter(code::ofm_precision)) == 0;
     for (int core = 0; core < npu.cores; ++core) {
         core_streams streams;
@@ -133,7 +133,7 @@ inline void read_streams(kernel& k, const register_file& registers, const ethosu
     }
 }
 
-inline kernel read_kernel(const command& start, const register_file& registers, const ethosu::hardware& npu) {
+constexpr kernel read_kernel(const command& start, const register_file& registers, const ethosu::hardware& npu) {
     kernel k;
     k.what = start.what;
     k.mode = start.parameter;

@@ -17,8 +17,39 @@ using command = basic_command<code>;
 using parsed_payload = basic_payload<code>;
 using register_file = basic_register_file<code>;
 
-inline parsed_payload parse_payload(std::span<const std::byte> payload) {
+constexpr parsed_payload parse_bytes(byte_view payload) {
     return parse_payload_for<code>(payload, isa::architecture, "2.0, that of Ethos-U85");
+}
+
+inline parsed_payload parse_payload(std::span<const std::byte> payload) { return parse_bytes(view_of(payload)); }
+
+/// "?" for a number that is no mode.
+constexpr std::string_view name_of_mode(isa::elementwise_mode mode) {
+    using enum isa::elementwise_mode;
+    switch (mode) {
+    case mul: return "mul";
+    case add: return "add";
+    case sub: return "sub";
+    case min: return "min";
+    case max: return "max";
+    case leaky_relu: return "leaky_relu";
+    case abs: return "abs";
+    case clz: return "clz";
+    case shr: return "shr";
+    case shl: return "shl";
+    case lsr: return "lsr";
+    case div: return "div";
+    case cmp_eq: return "cmp_eq";
+    case cmp_ne: return "cmp_ne";
+    case cmp_ge: return "cmp_ge";
+    case cmp_gt: return "cmp_gt";
+    case bit_and: return "and";
+    case bit_or: return "or";
+    case bit_xor: return "xor";
+    case bit_not: return "not";
+    case and_not: return "and_not";
+    }
+    return "?";
 }
 
 /// The bits of a command's parameter that have a meaning.
@@ -110,7 +141,7 @@ constexpr u32 defined_data_bits(code c) {
     }
 }
 
-inline bool has_reserved_bits(const command& c) {
+constexpr bool has_reserved_bits(const command& c) {
     return (c.parameter & ~defined_parameter_bits(c.what)) != 0 || (c.data & ~defined_data_bits(c.what)) != 0;
 }
 

@@ -11,35 +11,6 @@
 
 namespace npuq::simulation::u85 {
 
-/// "?" for a number that is no mode.
-constexpr std::string_view name_of_mode(isa::elementwise_mode mode) {
-    using enum isa::elementwise_mode;
-    switch (mode) {
-    case mul: return "mul";
-    case add: return "add";
-    case sub: return "sub";
-    case min: return "min";
-    case max: return "max";
-    case leaky_relu: return "leaky_relu";
-    case abs: return "abs";
-    case clz: return "clz";
-    case shr: return "shr";
-    case shl: return "shl";
-    case lsr: return "lsr";
-    case div: return "div";
-    case cmp_eq: return "cmp_eq";
-    case cmp_ne: return "cmp_ne";
-    case cmp_ge: return "cmp_ge";
-    case cmp_gt: return "cmp_gt";
-    case bit_and: return "and";
-    case bit_or: return "or";
-    case bit_xor: return "xor";
-    case bit_not: return "not";
-    case and_not: return "and_not";
-    }
-    return "?";
-}
-
 /// One command in words, such as "ifm_zero_point -128" or "elementwise add".
 inline text describe(const command& c) {
     constexpr std::string_view pools[] = {"max", "average", "reduce_sum", "sum", "none", "min", "argmax_x", "argmax_y"};

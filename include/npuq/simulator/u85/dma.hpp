@@ -29,9 +29,9 @@ struct dma {
     i64 index_skip = 0;  ///< bytes between the indices of two planes
     i64 max_index = 0;
 
-    bool is_indexed() const { return source.indexed || target.indexed; }
-    bool loads_lut() const { return target.region == isa::lut_region; }
-    i64 bytes() const { return row_bytes * rows * planes; }
+    constexpr bool is_indexed() const { return source.indexed || target.indexed; }
+    constexpr bool loads_lut() const { return target.region == isa::lut_region; }
+    constexpr i64 bytes() const { return row_bytes * rows * planes; }
 
     extent index_at(int plane, int row) const {
         const i64 begin = index_base + (i64{plane} * rows + row) * index_bytes + plane * index_skip;
@@ -39,7 +39,7 @@ struct dma {
     }
 };
 
-inline dma read_dma(const register_file& registers) {
+constexpr dma read_dma(const register_file& registers) {
     namespace bits = isa::dma_region;
     const int from = registers.parameter(code::dma_src_region), to = registers.parameter(code::dma_dst_region);
     const int dimensions = 1 + bits::stride_mode.of(from);

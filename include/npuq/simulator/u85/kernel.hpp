@@ -24,8 +24,8 @@ struct placement {
     bool is_scalar = false;
     int scalar = 0;  ///< its value, less the zero point
 
-    bool in_memory() const { return storage == storage_mode::tile2x2; }
-    bool chained() const { return storage == storage_mode::chained; }
+    constexpr bool in_memory() const { return storage == storage_mode::tile2x2; }
+    constexpr bool chained() const { return storage == storage_mode::chained; }
 };
 
 /// The factor and the rounding that IFM_SCALE, IFM2_SCALE or OFM_SCALE holds.
@@ -33,8 +33,8 @@ struct scaling {
     channel_scale factor{};
     rounding round{};
 
-    i64 operator()(i64 value) const { return factor.apply(value, round); }
-    bool is_unit() const { return factor.scale == i64{1} << min(factor.shift, 62); }
+    constexpr i64 operator()(i64 value) const { return factor.apply(value, round); }
+    constexpr bool is_unit() const { return factor.scale == i64{1} << min(factor.shift, 62); }
 };
 
 /// Along one axis, RESIZE takes output i from the position (i d + offset) / n of the IFM.
@@ -45,8 +45,8 @@ struct resize_axis {
     int block_step = 0;  ///< from the first output of a block to its last, in units of 1 / n
 
     /// The pixel at or before the position, which may be -1, and how many n-ths beyond it the position is.
-    int pixel(int output) const { return static_cast<int>((i64{output} * d + offset + n) / n) - 1; }
-    int fraction(int output) const { return static_cast<int>((i64{output} * d + offset + n) % n); }
+    constexpr int pixel(int output) const { return static_cast<int>((i64{output} * d + offset + n) / n) - 1; }
+    constexpr int fraction(int output) const { return static_cast<int>((i64{output} * d + offset + n) % n); }
 };
 
 /// How the OFM's axes are laid out in memory.
@@ -54,10 +54,10 @@ struct ofm_layout {
     isa::transposition transpose = isa::transposition::hwc;
     isa::reversal reverse = isa::reversal::none;
 
-    bool is_plain() const { return transpose == isa::transposition::hwc && reverse == isa::reversal::none; }
+    constexpr bool is_plain() const { return transpose == isa::transposition::hwc && reverse == isa::reversal::none; }
 
     /// Extents or coordinates, in the order of memory.
-    volume transposed(volume v) const {
+    constexpr volume transposed(volume v) const {
         using enum isa::transposition;
         switch (transpose) {
         case hwc: break;
@@ -90,10 +90,12 @@ struct lut_type {
     int result_bytes = 0;
     bool is_signed = true;
 
-    int bytes() const { return index_bytes == 2 ? interpolated_lut_bytes : direct_lut_entries * result_bytes; }
+    constexpr int bytes() const {
+        return index_bytes == 2 ? interpolated_lut_bytes : direct_lut_entries * result_bytes;
+    }
 };
 
-inline lut_type type_of(activation_function function) {
+constexpr lut_type type_of(activation_function function) {
     using enum activation_function;
     switch (function) {
     case none: return {};
@@ -139,24 +141,24 @@ struct kernel : kernel_geometry {
     bool clamps = true;
     int block_dependency = 0;
 
-    bool is(pooling_mode m) const { return what == code::pool && mode == static_cast<int>(m); }
-    bool is(elementwise_mode m) const { return what == code::elementwise && mode == static_cast<int>(m); }
-    bool is(isa::resize_mode m) const { return what == code::resize && mode == static_cast<int>(m); }
+    constexpr bool is(pooling_mode m) const { return what == code::pool && mode == static_cast<int>(m); }
+    constexpr bool is(elementwise_mode m) const { return what == code::elementwise && mode == static_cast<int>(m); }
+    constexpr bool is(isa::resize_mode m) const { return what == code::resize && mode == static_cast<int>(m); }
 
-    bool is_unary() const {
+    constexpr bool is_unary() const {
         using enum elementwise_mode;
         return is(leaky_relu) || is(abs) || is(clz) || is(bit_not);
     }
 
-    bool has_weights() const { return what == code::conv || what == code::depthwise; }
-    bool weights_from_ifm2() const { return what == code::conv && isa::weights_ifm2.of(mode) != 0; }
-    bool sums_depth() const { return what == code::conv || is(pooling_mode::reduce_sum); }
-    bool uses_accumulators() const { return what != code::elementwise && what != code::resize; }
-    bool has_output() const { return ofm_at.storage != storage_mode::none; }
+    constexpr bool has_weights() const { return what == code::conv || what == code::depthwise; }
+    constexpr bool weights_from_ifm2() const { return what == code::conv && isa::weights_ifm2.of(mode) != 0; }
+    constexpr bool sums_depth() const { return what == code::conv || is(pooling_mode::reduce_sum); }
+    constexpr bool uses_accumulators() const { return what != code::elementwise && what != code::resize; }
+    constexpr bool has_output() const { return ofm_at.storage != storage_mode::none; }
 
     /// How many channels of the IFM the NPU reads at a time for one block, if the operation sums over them. No register
     /// holds this.
-    int slice_depth() const {
+    constexpr int slice_depth() const {
         if (part_kernel) return 16;
         if (sparse_weights) return ifm.element_bytes == 1 ? 128 : 64;
         return ifm.element_bytes == 4 || short_slices ? 32 : 64;

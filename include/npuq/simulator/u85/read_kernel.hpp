@@ -1,6 +1,5 @@
 #pragma once
 
-#include <npuq/simulator/u85/disassembler.hpp>
 #include <npuq/simulator/u85/kernel.hpp>
 
 #include <algorithm>
@@ -11,7 +10,7 @@ namespace npuq::simulation::u85 {
 inline constexpr int uint16_zero_point = 32768;
 
 /// The type, zero point and storage of a port.
-inline feature_map read_format(const register_file& registers, isa::port port, placement& at) {
+constexpr feature_map read_format(const register_file& registers, isa::port port, placement& at) {
     namespace bits = isa::precision;
     const bool is_ofm = port == isa::port::ofm;
     const int word = registers.parameter(is_ofm ? code::ofm_precision : at_port(code::ifm_precision, port));
@@ -32,8 +31,8 @@ inline feature_map read_format(const register_file& registers, isa::port port, p
 }
 
 /// Gives a feature map its shape, and its tiles or its chain buffer.
-inline feature_map locate(const register_file& registers, isa::port port, const placement& at, feature_map map,
-                          volume shape) {
+constexpr feature_map locate(const register_file& registers, isa::port port, const placement& at, feature_map map,
+                             volume shape) {
     if (at.in_memory()) return read_tiles(registers, port, map, shape);
     expect(shape.elements() <= max_elements, hazard::memory, "a feature map has ", shape.elements(), " elements");
     map.shape = shape;
@@ -42,7 +41,7 @@ inline feature_map locate(const register_file& registers, isa::port port, const 
 }
 
 /// An input of any operation but an elementwise one.
-inline feature_map read_input(const register_file& registers, isa::port port, volume shape, placement& at) {
+constexpr feature_map read_input(const register_file& registers, isa::port port, volume shape, placement& at) {
     const feature_map type = read_format(registers, port, at);
     expect(!at.chained(), hazard::chains, "only elementwise operations read a chain buffer");
     expect(at.in_memory(), hazard::registers, "only elementwise operations take a scalar");
@@ -50,7 +49,7 @@ inline feature_map read_input(const register_file& registers, isa::port port, vo
 }
 
 /// An operand of an elementwise operation.
-inline feature_map read_operand(const register_file& registers, isa::port port, volume full, placement& at) {
+constexpr feature_map read_operand(const register_file& registers, isa::port port, volume full, placement& at) {
     namespace bits = isa::broadcast;
     const int word =
         registers.parameter(port == isa::port::ifm ? code::ifm_broadcast : code::ifm2_broadcast, {0, bits::scalar(1)});
@@ -68,7 +67,7 @@ inline feature_map read_operand(const register_file& registers, isa::port port, 
                   {along(bits::height, full.height), along(bits::width, full.width), along(bits::depth, full.depth)});
 }
 
-inline scaling read_scaling(const register_file& registers, code which) {
+constexpr scaling read_scaling(const register_file& registers, code which) {
     using enum rounding::rule;
     constexpr rounding::rule by_code[] = {twice, half_up, twice_up, half_away, toward_zero, down};
     const int word = registers.parameter(which);
@@ -79,7 +78,7 @@ inline scaling read_scaling(const register_file& registers, code which) {
             .round = {.how = by_code[mode], .first_bit = first_bit}};
 }
 
-inline void read_ofm(kernel& k, const register_file& registers) {
+constexpr void read_ofm(kernel& k, const register_file& registers) {
     const int word = registers.parameter(code::ofm_precision);
     const int order = isa::precision::transpose.of(word);
     expect(order <= static_cast<int>(isa::transposition::wch) || order >= static_cast<int>(isa::transposition::chw),
@@ -99,7 +98,7 @@ inline void read_ofm(kernel& k, const register_file& registers) {
            ", not on a 16-byte boundary");
 }
 
-inline void read_accumulators(kernel& k, const register_file& registers, const isa::hardware& npu) {
+constexpr void read_accumulators(kernel& k, const register_file& registers, const isa::hardware& npu) {
     namespace bits = isa::acc_format;
     const int word = registers.parameter(code::acc_format);
     const auto name = static_cast<isa::micro_block_code>(bits::micro_block.of(word));
@@ -122,7 +121,7 @@ inline void read_accumulators(kernel& k, const register_file& registers, const i
            "IFM2 must have 32 bits for 32-bit accumulators, and 64 for 48-bit ones");
 }
 
-inline void read_activation(kernel& k, const register_file& registers) {
+constexpr void read_activation(kernel& k, const register_file& registers) {
     namespace bits = isa::activation;
     const int word = registers.parameter(code::activation);
     k.function = static_cast<activation_function>(bits::function.of(word));
@@ -137,7 +136,7 @@ inline void read_activation(kernel& k, const register_file& registers) {
            "the table's results are not of the OFM's type");
 }
 
-inline void read_weight_streams(kernel& k, const register_file& registers, const isa::hardware& npu) {
+constexpr void read_weight_streams(kernel& k, const register_file& registers, const isa::hardware& npu) {
     constexpr code bases[] = {code::weight_base, code::weight1_base, code::weight2_base, code::weight3_base};
     constexpr code lengths[] = {code::weight_length, code::weight1_length, code::weight2_length, code::weight3_length};
     const int word = registers.parameter(code::weight_format);
@@ -160,7 +159,7 @@ inline void read_weight_streams(kernel& k, const register_file& registers, const
 }
 
 /// For convolutions and pools.
-inline void read_window_inputs(kernel& k, const register_file& registers, const isa::hardware& npu) {
+constexpr void read_window_inputs(kernel& k, const register_file& registers, const isa::hardware& npu) {
     if (k.is(pooling_mode::none)) {
         expect(k.accumulators_from != accumulator_input::reset, hazard::kept_accumulators,
                "pool NONE passes on accumulators that are kept or come from IFM2");
@@ -186,7 +185,7 @@ inline void read_window_inputs(kernel& k, const register_file& registers, const 
            "weights from IFM2 are 1x1, depth-first, and as wide as the IFM's values");
 }
 
-inline void read_operands(kernel& k, const register_file& registers) {
+constexpr void read_operands(kernel& k, const register_file& registers) {
     expect(name_of_mode(static_cast<elementwise_mode>(k.mode)) != "?", hazard::registers, "unknown mode ", k.mode);
     k.ifm = read_operand(registers, isa::port::ifm, k.ofm.shape, k.ifm_at);
     k.ifm_scale = read_scaling(registers, code::ifm_scale);
@@ -197,7 +196,7 @@ inline void read_operands(kernel& k, const register_file& registers) {
     expect(k.ifm2.element_bytes == k.ifm.element_bytes, hazard::registers, "the operands differ in precision");
 }
 
-inline resize_axis read_resize_axis(const register_file& registers, code scale_n_m1, code step, code offset) {
+constexpr resize_axis read_resize_axis(const register_file& registers, code scale_n_m1, code step, code offset) {
     using namespace isa::resize_step;
     const int n = registers.count(scale_n_m1);
     const int whole = registers.parameter(step);
@@ -211,7 +210,7 @@ inline resize_axis read_resize_axis(const register_file& registers, code scale_n
 }
 
 /// The kernel's size registers hold the IFM's height and width.
-inline void read_resize(kernel& k, const register_file& registers) {
+constexpr void read_resize(kernel& k, const register_file& registers) {
     expect(k.is(isa::resize_mode::bilinear) || k.is(isa::resize_mode::nearest), hazard::registers, "resize mode ",
            k.mode, " is not simulated");
     k.resize_rows = read_resize_axis(registers, code::resize_y_scale_n_m1, code::resize_y_step, code::resize_y_offset);
@@ -225,7 +224,7 @@ inline void read_resize(kernel& k, const register_file& registers) {
 }
 
 /// The operation that `start` begins. Throws a `fault` if the registers do not describe one.
-inline kernel read_kernel(const command& start, const register_file& registers, const isa::hardware& npu) {
+constexpr kernel read_kernel(const command& start, const register_file& registers, const isa::hardware& npu) {
     kernel k;
     k.what = start.what;
     k.mode = start.parameter;

@@ -80,6 +80,16 @@ struct field {
     constexpr int of(i64 parameter) const { return static_cast<int>(parameter >> shift & ((1 << width) - 1)); }
 };
 
+/// The fields of the words in which a payload addresses the driver. A stream's length in words is split in two.
+namespace driver_word {
+inline constexpr field action{.shift = 0, .width = 8};
+inline constexpr field length_high{.shift = 8, .width = 8};
+inline constexpr field length_low{.shift = 16, .width = 16};
+inline constexpr field major_and_minor_version{.shift = 20, .width = 12};
+
+constexpr int stream_bytes(u32 word) { return 4 * (length_high.of(word) << 16 | length_low.of(word)); }
+}  // namespace driver_word
+
 namespace precision {
 inline constexpr field is_signed{0, 1}, output_size{1, 2}, input_size{2, 2}, bricks{6, 2}, operand_scaling{8, 2},
     global_scale{8, 1}, rounding{14, 2};
