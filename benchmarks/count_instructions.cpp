@@ -2,6 +2,7 @@
 #include <npuq/npuq.hpp>
 
 #include "../examples/cortex_m55/board.h"
+#include "instruction_counter.hpp"
 
 namespace {
 
@@ -20,29 +21,20 @@ using Net = npuq::model<bytes, npuq::cpu>;
 /// What QEMU's loader puts in DDR: the count of runs, and then the input and the expected output of each.
 const auto* const runs = reinterpret_cast<const std::byte*>(0x68000000);  // NOLINT(performance-no-int-to-ptr)
 
-struct system_tick {
-    npuq::u32 control, reload, current;
-};
-
 }  // namespace
 
 int main() {
-    auto& tick = *reinterpret_cast<volatile system_tick*>(0xe000e010);  // NOLINT(performance-no-int-to-ptr)
-    tick.reload = 0xffffff;
-    tick.current = 0;
-    tick.control = 5;
-    while (tick.current == 0) {
-    }
+    const instruction_counter counter;
     Net net{arena};
     const std::byte* next = runs + 1;
     for (int run = 0; run < static_cast<int>(*runs); ++run) {
         for (std::byte& value : net.input<0>().bytes()) value = *next++;
-        const npuq::u32 before = tick.current;
-        if (!net.run()) return 1;
-        const npuq::u32 after = tick.current;
+        npuq::status result;
+        const npuq::u32 instructions = counter.count([&] { result = net.run(); });
+        if (!result) return 1;
         for (const std::byte value : net.output<0>().bytes())
             if (value != *next++) return board_print("wrong output\n"), 1;
-        board_print_number(((before - after) & 0xffffff) * 125 / 4);
+        board_print_number(instructions);
         board_print(" ");
     }
     board_print_number(Net::arena_bytes);

@@ -1,5 +1,6 @@
-// Finds bright squares in an image. A convolution scores a box at every pixel, and the helpers turn the best scores
-// into one box for each square.
+// Finds bright squares in a camera's frame. A small network rates each cell of a grid, as FOMO does, and the decoder
+// joins the bright cells into boxes in the frame.
+#include <npuq/camera.hpp>
 #include <npuq/npuq.hpp>
 #include <npuq/simulator.hpp>
 
@@ -9,46 +10,47 @@ namespace {
 
 using namespace npuq;
 
-constexpr int width = 32, side = 5, places = width - side + 1;
-using Image = tensor<qint8<1.0F / 255, -128>, 1, width, width, 1>;
+using Image = tensor<qint8<1.0F / 127>, 1, 32, 32, 1>;
+constexpr tensor<qint8<1.0F>, 2, 1, 1, 1> dark_and_bright{{-2, 2}};
 
-constexpr auto weights = quantize<qint8<1.0F / 127 / (side * side)>>([] {
-    tensor<float, 1, side, side, 1> mean;
-    for (float& weight : mean.raw()) weight = 1.0F / (side * side);
-    return mean;
-}());
-
-constexpr network scorer{
-    layer<op::conv_2d{.padding = padding::valid}, Image::element>(input<Image>, constant<weights>)};
+constexpr auto cells = layer<op::average_pool_2d{{2, 2}}>(input<Image>);
+constexpr network rater{layer<op::softmax{}>(layer<op::conv_2d{}, qint8<1.0F / 64>>(cells, constant<dark_and_bright>))};
 
 using Npu = ethos_u55<128>;
-using Net = model<scorer, Npu>;
+using Net = model<rater, Npu>;
 arena<Net> memory;
+
+constexpr int width = 320, height = 240, side = 60;
+std::uint16_t pixels[height][width];
+
+void draw_square(int top, int left, std::uint16_t colour) {
+    for (int i = 0; i < side * side; ++i) pixels[top + i / side][left + i % side] = colour;
+}
 
 }  // namespace
 
 int main() {
-    std::array<float, Image::size> pixels{};
-    const auto draw = [&](std::size_t top, std::size_t left, float brightness) {
-        for (std::size_t i = 0; i < side * side; ++i) pixels[(top + i / side) * width + left + i % side] = brightness;
-    };
-    draw(3, 20, 1.0F), draw(17, 6, 0.8F);
+    constexpr std::uint16_t white = 0xffff, yellow = 0xffe0;
+    draw_square(20, 200, white);
+    draw_square(140, 60, yellow);
+    const camera::frame frame{.pixels = std::as_bytes(std::span{pixels}),
+                              .width = width,
+                              .height = height,
+                              .format = camera::pixel_format::rgb565};
 
     simulator<Npu> npu;
     Net net{memory, npu};
-    quantize_into(net.input<0>(), pixels);
+    const camera::placement placed =
+        camera::fill(net.input<0>(), frame, camera::minus_one_to_one, {.fit = camera::fit::letterbox});
+    if (!placed) return std::puts(placed.message()), 1;
     if (const status result = net.run(); !result) return std::puts(result.message()), 1;
 
-    std::array<detection, 24> candidates;
-    std::size_t count = 0;
-    for (const auto [index, score] : top_k<candidates.size()>(net.output<0>())) {
-        const std::size_t row = index / places, column = index % places;
-        const auto top = static_cast<float>(row), left = static_cast<float>(column);
-        if (score > 0.5F) candidates[count++] = {{top, left, top + side, left + side}, score};
-    }
-    const std::span<const detection> found = suppress(std::span{candidates}.first(count), 0.3F);
+    detection room[8];
+    const camera::decoded decoded = camera::decode_fomo(net.output<0>(), placed, room);
+    if (!decoded) return std::puts(decoded.message()), 1;
+    const std::span<const detection> found = suppress(decoded.candidates, 0.3F);
     for (const detection& d : found)
         std::printf("square at row %.0f, column %.0f, score %.2f\n", double{d.box.top}, double{d.box.left},
                     double{d.score});
-    return found.size() == 2 && found[0].box.left == 20 && found[1].box.top == 17 ? 0 : 1;
+    return found.size() == 2 && found[0].box.left == 200 && found[1].box.top == 140 ? 0 : 1;
 }

@@ -14,6 +14,7 @@ BELOW = {
     "base": [],
     "quant": ["base"],
     "ir": ["quant"],
+    "camera": ["ir"],
     "ops": ["ir"],
     "readers": ["ops"],
     "passes": ["ops"],
