@@ -19,7 +19,8 @@ using rule_table = std::map<std::pair<std::string, std::string>, std::string>;
 void note(rule_table& table, const list<rule>& rules, std::string_view operator_name) {
     for (const rule& r : rules) {
         std::string& users = table[{std::string{r.name}, r.words().data()}];
-        users.append(users.empty() ? "" : ", ").append(operator_name);
+        if (!users.ends_with(" " + std::string{operator_name}) && users != operator_name)
+            users.append(users.empty() ? "" : ", ").append(operator_name);
     }
 }
 
@@ -88,6 +89,7 @@ An inexact form is used only under `allow_inexact`; see [numerics](numerics.md).
                             npu_form<u85, Op>(), " |\n")
                          .data();
         note(validity, to_list(validity_rules<Op>()), Op::name);
+        if constexpr (has_float_rules<Op>) note(validity, to_list(Op::float_rules()), Op::name);
         note_support<u55, Op>(on_u55);
         note_support<u85, Op>(on_u85);
     });

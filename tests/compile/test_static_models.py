@@ -160,7 +160,7 @@ def tall_pool():
     [
         (DIGITS.read_bytes()[:3000], ["the file is cut short or damaged"]),
         (b"not a model at all", ["the file is not a TFLite model"]),
-        (float_model(), ["operator 0 (FULLY_CONNECTED)", "but it is float32", "quantize the whole model"]),
+        (float_model(), ["operator 0 (FULLY_CONNECTED)", "but input 0 is float32", "quantize the whole model"]),
         (
             tall_pool(),
             ["the window must be at most 256 high, but it is 300", "{.allow_cpu = {npuq::op::max_pool_2d{}}}"],

@@ -7,6 +7,7 @@ from pathlib import Path
 import cortex_m55
 import pytest
 from harness import ROOT, SHARED, compile_cpp
+from random_floats import FloatGraph
 from random_models import Generator, difference
 from tflite_model import flatten, reference
 
@@ -34,7 +35,8 @@ REAL = [
 def compare(folder, run, first_seed):
     """`run()` takes the cases in `folder`: random graphs, and real models if they are there."""
     wanted = []
-    for index, g in enumerate(Generator(seed) for seed in range(first_seed, first_seed + 600)):
+    for index, kind in enumerate([Generator] * 600 + [FloatGraph] * 100):
+        g = kind(first_seed + index)
         model = g.build()
         runs = [[g.values(t.shape, t.dtype) for t in model.inputs] for _ in range(2)]
         (folder / f"{index}.tflite").write_bytes(model.bytes())

@@ -3,7 +3,8 @@
 import sys
 
 import numpy as np
-import random_arithmetic  # noqa: F401  (these three add their layers)
+import random_arithmetic  # noqa: F401  (these add their layers)
+import random_floats  # noqa: F401
 import random_moves  # noqa: F401
 import random_windows  # noqa: F401
 from generator import Generator
@@ -27,9 +28,9 @@ def difference(wanted, got):
     return ""
 
 
-def compare(seed, only=None, generations=(["cpu"], NPUS, U85S)):
+def compare(seed, only=None, generations=(["cpu"], NPUS, U85S), graphs=Generator):
     """What went wrong on the CPU and on one NPU of each generation, with random options; empty if nothing did."""
-    g = Generator(seed)
+    g = graphs(seed)
     model = g.build(only)
     runs = [[g.values(t.shape, t.dtype) for t in model.inputs] for _ in range(2)]
     data = model.bytes()

@@ -54,14 +54,14 @@ def test_a_damaged_file_never_crashes():
         assert result.status == 0 or (result.status == 1 and "simulator" not in result.error), (trial, result.error)
 
 
-def test_a_float_model():
+def test_a_float_model_on_an_npu():
     m = Model()
     x = m.input((1, 4), np.float32)
     for _ in range(3):
         x = m.apply("FULLY_CONNECTED", [x, m.constant(np.ones((4, 4)), np.float32), None], m.tensor((1, 4), np.float32))
-    message = refusal(m.bytes())
-    assert "but it is float32" in message and "quantize the whole model" in message
-    assert message.count("\n") == 2
+    message = refusal(m.bytes(), "--target", "ethos-u55-128")
+    assert "but input 0 is float32" in message and "quantize the whole model" in message
+    assert message.count("\n") == 3
 
 
 def test_unknown_operators_are_named():

@@ -28,7 +28,8 @@ list<int> plain_weights(net& n) { return {n.weights({2, 4})}; }
 
 TEST_CASE("data has one type and one scaling") {
     CHECK(dense(data, plain_weights) == none);
-    CHECK(dense({float32}, plain_weights) == names{"input_type"});
+    CHECK(dense({int32}, plain_weights) == names{"input_type"});
+    CHECK(dense({float32}, plain_weights) == names{"float_weights"});
     CHECK(dense(data, plain_weights, legacy) == names{"one_type"});
     CHECK(dense(data, plain_weights, {int8}) == names{"has_scaling"});
     CHECK(dense(wide, plain_weights) == none);

@@ -46,8 +46,13 @@ constexpr void lower(const transposed_convolution& op, const call& c, const conv
                 // Only the bias reaches these outputs, so they get a 1x1 kernel of zeros.
                 y = {{.input = min(in[height_axis], y.axis.output), .output = y.axis.output}, 0};
                 x = {{.input = min(in[width_axis], x.axis.output), .output = x.axis.output}, 0};
-                part.weight_bytes = to.plan.g.keep(list<int>(f.depth, f.zero_point), 1);
-                f.channel_step = 0;
+                if (to.input().type == element_type::float32) {
+                    // Zero times infinity is not zero, so floats keep their weights and read only padding instead.
+                    y.axis.before = y.axis.output;
+                } else {
+                    part.weight_bytes = to.plan.g.keep(list<int>(f.depth, f.zero_point), 1);
+                    f.channel_step = 0;
+                }
             }
             f.offset = y.last_weight * f.row_step + x.last_weight * f.column_step;
             f.height = y.axis.kernel_size;
@@ -90,7 +95,8 @@ constexpr void lower(const weighted_matmul& op, const call& c, const convolving_
                                             .offset = at.second},
                                 .scaling = channel_scaling::by(op.product.factor, op.rounds_once),
                                 .range = op.range};
-        convolve(to, {layer, weights.data}, image_at(rows, at.first, depth), image_at(out, at.output, channels));
+        convolve(to, bound_convolution::of(layer, c), image_at(rows, at.first, depth),
+                 image_at(out, at.output, channels));
     });
 }
 

@@ -20,7 +20,10 @@ template <class UserRules, an_operator Op>
 constexpr bool check_support(const Op& op, const call& c, set_of_backends auto& backends, violations& found) {
     list<rule> rules = to_list(UserRules::template rules_for<Op>());
     backends.visit(backends.preferred, [&](const auto& backend) { rules.append(to_list(backend.rules_for(op))); });
-    return check_rules(rules, c, found, backends.preferred > 0);
+    const bool supported = check_rules(rules, c, found, backends.preferred > 0);
+    if (!supported && backends.preferred > 0 && c.has_input(0) && c.input().type == element_type::float32)
+        found.back().way_out = "an NPU runs no float layer: to remove those, quantize the whole model to integers";
+    return supported;
 }
 
 /// Conversion from and to float at the model's edges, and the post-processing of detections, need no permission.

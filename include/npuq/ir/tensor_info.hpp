@@ -59,6 +59,8 @@ struct tensor_info {
     bool is_constant = false;
     bool is_state = false;  ///< keeps its value from run to run
     blob data;              ///< of a constant; or the first value of state, if that is not real zero
+    /// A float32 constant that the file computes with DEQUANTIZE has no data. This is the tensor that stores it.
+    int dequantized_from = -1;
     byte_view name;
     byte_view alias;  ///< the name that a signature gives an input or an output
 

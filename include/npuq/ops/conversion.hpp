@@ -38,9 +38,11 @@ struct quantize {
     }
 };
 
+/// Of a constant, which may also be float16, it is done when the model is compiled.
 struct dequantize {
     static constexpr std::string_view name = "DEQUANTIZE";
-    static constexpr signature takes{};
+    static constexpr signature takes{
+        .types = {element_type::int8, element_type::uint8, element_type::int16, element_type::float16}};
     static constexpr auto rules() { return rule_list(rules::has_scaling<1>, rules::result_is<element_type::float32>); }
 
     static constexpr element_type result_type(const call& /*c*/) { return element_type::float32; }

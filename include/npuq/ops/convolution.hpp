@@ -9,8 +9,9 @@ namespace npuq::op {
 /// Inputs: an image; weights as [output depth, height, width, input depth of one group]; perhaps a bias.
 struct conv_2d {
     static constexpr std::string_view name = "CONV_2D";
-    static constexpr signature takes{.inputs = {2, 3}};
+    static constexpr signature takes{.inputs = {2, 3}, .types = real_types};
     static constexpr auto rules() { return rules::weighted<0>(); }
+    static constexpr auto float_rules() { return rules::float_layer(); }
 
     pair_2d stride{};
     pair_2d dilation{};
@@ -45,8 +46,9 @@ struct conv_2d {
 /// Inputs: an image; weights as [1, height, width, output depth], a multiple of the input's depth; perhaps a bias.
 struct depthwise_conv_2d {
     static constexpr std::string_view name = "DEPTHWISE_CONV_2D";
-    static constexpr signature takes{.inputs = {2, 3}};
+    static constexpr signature takes{.inputs = {2, 3}, .types = real_types};
     static constexpr auto rules() { return rules::weighted<3>(); }
+    static constexpr auto float_rules() { return rules::float_layer(); }
 
     pair_2d stride{};
     pair_2d dilation{};
@@ -88,8 +90,9 @@ struct depthwise_conv_2d {
 /// Inputs: rows of any shape; weights as [outputs, row length]; perhaps a bias.
 struct fully_connected {
     static constexpr std::string_view name = "FULLY_CONNECTED";
-    static constexpr signature takes{.inputs = {2, 3}};
+    static constexpr signature takes{.inputs = {2, 3}, .types = real_types};
     static constexpr auto rules() { return rules::weighted<0>(); }
+    static constexpr auto float_rules() { return rules::float_layer(); }
     using may_become = batch_matmul;  ///< if its weights are computed
 
     npuq::activation activation = activation::none;
@@ -119,8 +122,9 @@ struct fully_connected {
 /// The gradient of a convolution. Inputs: an image; weights as for conv_2d; perhaps a bias.
 struct transpose_conv {
     static constexpr std::string_view name = "TRANSPOSE_CONV";
-    static constexpr signature takes{.inputs = {2, 3}};
+    static constexpr signature takes{.inputs = {2, 3}, .types = real_types};
     static constexpr auto rules() { return rules::weighted<0>(); }
+    static constexpr auto float_rules() { return rules::float_layer(); }
 
     pair_2d size{};  ///< of the output
     pair_2d stride{};

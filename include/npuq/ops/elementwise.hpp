@@ -130,12 +130,13 @@ using squared_difference = binary<arithmetic::squared_difference>;
 /// Inputs: data, and the slopes for its negative values.
 struct prelu {
     static constexpr std::string_view name = "PRELU";
-    static constexpr signature takes{.inputs = {2, 2}};
+    static constexpr signature takes{.inputs = {2, 2}, .types = real_types};
     static constexpr auto rules() { return rules::arithmetic<2>(); }
 
     static constexpr inferred infer(const call& c) { return infer_broadcast(c); }
 
     static constexpr void legalize(const call& c, legalizer& to) {
+        if (c.input().type == element_type::float32) return to.keep();
         to.replace_with(integer::prelu{.positive = float_ratio(c.input().scale(), c.output().scale()),
                                        .negative = product_factor(c)});
     }

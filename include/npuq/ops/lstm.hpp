@@ -8,10 +8,11 @@ namespace npuq::op {
 /// The integer LSTM with int8 data and int16 gates, without peepholes, projection or layer normalization.
 ///
 /// Inputs: the sequence; four input weights, four recurrent weights and four biases, each for the input, forget, cell
-/// and output gates; the hidden state (int8) and the cell state (int16).
+/// and output gates; the hidden state (int8) and the cell state (int16). It also runs with all of them float32.
 struct unidirectional_sequence_lstm {
     static constexpr std::string_view name = "UNIDIRECTIONAL_SEQUENCE_LSTM";
-    static constexpr signature takes{.inputs = {15, 15}, .types = {element_type::int8}};
+    static constexpr signature takes{.inputs = {15, 15}, .types = {element_type::int8, element_type::float32}};
+    static constexpr bool has_weights_as_inputs = true;
     static constexpr int input_weights = integer::lstm::input_weights,
                          recurrent_weights = integer::lstm::recurrent_weights, biases = integer::lstm::biases,
                          hidden_state = integer::lstm::hidden_state, cell_state = integer::lstm::cell_state;
@@ -48,6 +49,8 @@ struct unidirectional_sequence_lstm {
                               {-15, -9}});
     }
 
+    static constexpr auto float_rules() { return rules::float_layer<hidden_state, cell_state + 1>(); }
+
     constexpr inferred infer(const call& c) const {
         const shape& in = c.input().shape;
         if (in.rank() != 3) return format("the input is ", in, " and needs rank 3");
@@ -64,6 +67,7 @@ struct unidirectional_sequence_lstm {
     }
 
     constexpr void legalize(const call& c, legalizer& to) const {
+        if (c.input().type == element_type::float32) return to.keep();
         constexpr float gate_scale = 1.0F / 4096;
         const float cell_scale = c.input(cell_state).scale();
         integer::lstm form{.time_major = time_major,

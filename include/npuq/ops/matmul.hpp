@@ -8,7 +8,9 @@ namespace npuq::op {
 /// Matrix products over the last two axes, with broadcasting over the others.
 struct batch_matmul {
     static constexpr std::string_view name = "BATCH_MATMUL";
-    static constexpr signature takes{.inputs = {2, 2}, .types = {element_type::int8, element_type::int16}};
+    static constexpr signature takes{.inputs = {2, 2},
+                                     .types = {element_type::int8, element_type::int16, element_type::float32}};
+    static constexpr auto float_rules() { return rule_list(rules::one_type<1>, rules::float_weights); }
     static constexpr auto rules() {
         return rule_list(
             rules::one_type<1>, rules::has_scaling<2>, rules::per_tensor<2>, rules::symmetric_int16<2>,
@@ -38,6 +40,11 @@ struct batch_matmul {
     constexpr int depth(const call& c) const { return c.input().shape.from_end(adj_x ? 2 : 1); }
 
     constexpr void legalize(const call& c, legalizer& to) const {
+        if (c.input().type == element_type::float32) {
+            const integer::matmul product{adj_x, adj_y};
+            if (!c.input(1).is_constant) return to.replace_with(product);
+            return to.replace_with(integer::weighted_matmul{.product = product, .range = all_floats});
+        }
         const channel_scaling scaling{.input = c.input(0).scale(),
                                       .weight = c.input(1).scale(),
                                       .output = c.output().scale(),

@@ -72,6 +72,7 @@ struct inferred {
 
 /// An operator: attributes, a name, a signature and a type relation. It may also have
 ///  - `static rules()`: what else makes it valid, as a rule_list;
+///  - `static float_rules()`: the rules that replace those if its first input is float32;
 ///  - `result_type(call)`: if that is not the type of the first input;
 ///  - `result_scaling(call)`: if the operator fixes it;
 ///  - `bind(parameter_reader)`: takes parameters that a file gives as constant inputs into its attributes;
@@ -90,6 +91,17 @@ template <an_operator Op>
 constexpr auto validity_rules() {
     if constexpr (requires { Op::rules(); }) return Op::rules();
     else return rule_list();
+}
+
+template <class Op>
+concept has_float_rules = an_operator<Op> && requires { Op::float_rules(); };
+
+/// The rules that make one call of an operator valid.
+template <an_operator Op>
+constexpr list<rule> validity_rules_of(const call& c) {
+    if constexpr (has_float_rules<Op>)
+        if (c.input().type == element_type::float32) return to_list(Op::float_rules());
+    return to_list(validity_rules<Op>());
 }
 
 /// Calls `use(op)` with the operator of `operators`, a Hana sequence, that has this id. False if there is none.

@@ -5,12 +5,15 @@
 
 namespace npuq::op {
 
-/// Padding takes no part: an average divides by the number of inputs in its window.
-template <bool Average>
+/// Padding takes no part: an average divides by the number of inputs in its window. With `OfSquares`, the result
+/// is the root of the average of the squares.
+template <bool Average, bool OfSquares = false>
 struct pool_2d {
-    static constexpr bool may_be_inexact = Average;
-    static constexpr std::string_view name = Average ? "AVERAGE_POOL_2D" : "MAX_POOL_2D";
-    static constexpr auto takes = signature{.keeps_scaling = true};  // GCC 16 crashes on the usual form
+    static constexpr bool may_be_inexact = Average && !OfSquares;
+    static constexpr std::string_view name = OfSquares ? "L2_POOL_2D" : Average ? "AVERAGE_POOL_2D" : "MAX_POOL_2D";
+    // GCC 16 crashes on the usual form of this declaration.
+    static constexpr auto takes =
+        signature{.types = OfSquares ? type_set{element_type::float32} : real_types, .keeps_scaling = true};
 
     static constexpr auto rules() {
         return rule_list(
@@ -40,12 +43,14 @@ struct pool_2d {
     constexpr void legalize(const call& c, legalizer& to) const {
         to.replace_with(integer::pool{.geometry = geometry(c),
                                       .average = Average,
+                                      .of_squares = OfSquares,
                                       .inexact = c.n.inexact,
                                       .range = range_after(activation, c.output().type, c.output().quant.first)});
     }
 
   private:
     static constexpr text sum_within(const call& c, interval bits) {
+        if (!is_quantized(c.input().type)) return {};
         const i64 largest = c.as<pool_2d>().geometry(c).kernel_area() * (range_of(c.input().type).high + 2);
         return unless(!Average || largest < i64{1} << (bits.high - 1), "it has ",
                       c.as<pool_2d>().geometry(c).kernel_area(), " elements");
@@ -53,6 +58,7 @@ struct pool_2d {
 };
 
 using average_pool_2d = pool_2d<true>;
+using l2_pool_2d = pool_2d<true, true>;
 using max_pool_2d = pool_2d<false>;
 
 }  // namespace npuq::op

@@ -45,9 +45,8 @@ class solver {
     }
 
   private:
-    constexpr void fail(const node& n, std::string_view rule, std::string_view requirement, const text& seen,
-                        std::string_view way_out = change_the_model) {
-        found_.add({rule, format(requirement), seen, n.index, n.name, false, way_out});
+    constexpr void fail(const node& n, std::string_view rule, std::string_view requirement, const text& seen) {
+        found_.add({rule, format(requirement), seen, n.index, n.name, false, change_the_model});
         for (const int t : n.outputs) failed_[t] = true;
     }
 
@@ -130,10 +129,7 @@ class solver {
             }
         if (c.input_count() == 0 || takes.types.contains(c.input().type)) return true;
         fail(n, "input_type", format("its input must be ", takes.types).view(),
-             format("it is ", name_of(c.input().type)),
-             c.input().type == element_type::float32 && takes.types.contains(element_type::int8)
-                 ? "to remove the float layers, quantize the whole model to integers"
-                 : change_the_model);
+             format("it is ", name_of(c.input().type)));
         return false;
     }
 

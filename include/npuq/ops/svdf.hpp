@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/ops/elementwise.hpp>
+#include <npuq/ops/float_layers.hpp>
 
 namespace npuq::op {
 
@@ -11,16 +12,17 @@ namespace npuq::op {
 /// those with its time weights. Each output is the sum of `rank` consecutive filters and the bias.
 ///
 /// Inputs: [batches, depth]; int8 feature weights as [filters, depth]; int16 time weights as [filters, memory]; int16
-/// state as [batches, filters * memory]; perhaps a bias.
+/// state as [batches, filters * memory]; perhaps a bias. It also runs with all of them float32.
 struct svdf {
     static constexpr std::string_view name = "SVDF";
-    static constexpr signature takes{.inputs = {4, 5}, .types = {element_type::int8}};
+    static constexpr signature takes{.inputs = {4, 5}, .types = {element_type::int8, element_type::float32}};
     static constexpr int feature_weights = 1, time_weights = 2, state = 3, bias = 4;  ///< the indices of those inputs
 
     /// A product of two int16 is at most 2^30, so a sum of this many is at most 2^46.
     static constexpr int most_products = 1 << 16;
 
     int rank = 1;
+    npuq::activation activation = activation::relu;  ///< of floats
 
     static constexpr auto rules() {
         return rule_list(rules::arithmetic<1>(),
@@ -49,6 +51,8 @@ struct svdf {
         },
                               {1, most_products}});
     }
+
+    static constexpr auto float_rules() { return rules::float_layer<state, state + 1>(); }
 
     constexpr inferred infer(const call& c) const {
         const shape& in = c.input().shape;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/ops/conversion.hpp>
 #include <npuq/ops/convolution.hpp>
 #include <npuq/ops/matmul.hpp>
 #include <npuq/ops/solve.hpp>
@@ -41,8 +42,18 @@ constexpr void use_matmul_for_computed_weights(graph& g, node& n) {
         return;
     const shape &in = c.input().shape, &weights = c.input(1).shape;
     if (in.rank() >= 2 && in.back() == weights[1] && in.rank() == c.output().shape.rank() &&
-        c.input().type == element_type::int8)
+        (c.input().type == element_type::int8 || c.input().type == element_type::float32))
         n = node::of(op::batch_matmul{.adj_y = true}, {n.inputs[0], n.inputs[1]}, n.outputs, n.index);
+}
+
+/// Makes the output of a valid DEQUANTIZE a constant if its input is one, and says whether it did. The values are
+/// converted when they are encoded, which allows one zero point for all of them.
+constexpr bool dequantize_constant(graph& g, const node& n) {
+    const tensor_info& stored = g.tensors[n.inputs[0]];
+    if (!stored.is_constant || stored.data.size() == 0 || stored.quant.zero_points.size > 0) return false;
+    g.tensors[n.outputs[0]].is_constant = true;
+    g.tensors[n.outputs[0]].dequantized_from = n.inputs[0];
+    return true;
 }
 
 /// Completes the types of a graph, and returns everything that makes it invalid for every target.
@@ -67,10 +78,17 @@ constexpr violations validate(graph& g) {
         return all;
     };
     sound(g.inputs);
-    for (node& n : g.nodes) use_matmul_for_computed_weights(g, n);
-    for (const node& n : g.nodes)
+    int kept = 0;
+    for (node& n : g.nodes) {
+        use_matmul_for_computed_weights(g, n);
+        bool valid = false;
         if (const bool inputs = sound(n.inputs); sound(n.outputs) && inputs)
-            visit(Operators{}, n, [&]<class Op>(Op) { check_rules(to_list(validity_rules<Op>()), {g, n}, found); });
+            visit(Operators{}, n,
+                  [&]<class Op>(Op) { valid = check_rules(validity_rules_of<Op>({g, n}), {g, n}, found); });
+        if (valid && n.is<op::dequantize>() && dequantize_constant(g, n)) continue;
+        if (node& place = g.nodes[kept++]; &place != &n) place = std::move(n);
+    }
+    g.nodes.resize(kept);
     return found;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ops/common_rules.hpp>
+#include <npuq/ops/float_layers.hpp>
 #include <npuq/ops/legalizer.hpp>
 
 // What the source operators that have constant weights share.

@@ -42,7 +42,7 @@ class channel_pruner {
 
     constexpr bool mixes(const node& n) const {
         const call c{g_, n};
-        return (n.is<op::conv_2d>() || n.is<op::fully_connected>()) &&
+        return (n.is<op::conv_2d>() || n.is<op::fully_connected>()) && is_quantized(c.input().type) &&
                c.input().shape.from_end(1) == c.input(weights_input).shape.back();
     }
 

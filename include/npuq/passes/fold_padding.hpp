@@ -12,8 +12,8 @@ constexpr std::optional<borders> borders_of(const call& pad, const window& w) {
     const auto zeros = pad.as<op::pad>();
     const borders given{
         .top = zeros.before[1], .bottom = zeros.after[1], .left = zeros.before[2], .right = zeros.after[2]};
-    const bool around_image =
-        given.around(pad.input().shape) == pad.output().shape && scale_equally(pad.input(), pad.output());
+    const bool around_image = given.around(pad.input().shape) == pad.output().shape &&
+                              (pad.input().type == element_type::float32 || scale_equally(pad.input(), pad.output()));
     const bool plain_window = !w.padded() && w.rows.dilation == 1 && w.columns.dilation == 1;
     const bool small = max(given.top, given.bottom) <= min(w.rows.kernel_size - 1, largest_border) &&
                        max(given.left, given.right) <= min(w.columns.kernel_size - 1, largest_border);

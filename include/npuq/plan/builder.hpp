@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/plan/program.hpp>
+#include <npuq/plan/real_weights.hpp>
 
 #include <optional>
 
@@ -15,8 +16,9 @@ class builder {
     constexpr operand operand_of(int tensor) {
         if (is_placed(tensor)) return placed_[tensor];
         const tensor_info& t = g.tensors[tensor];
-        place_at(tensor, t.is_constant ? constant(t.data)
-                                       : add_buffer(t.is_state ? region::state : region::arena, t.bytes(), t.name));
+        place_at(tensor, t.dequantized_from >= 0 ? reals(tensor, real_weights::in_order(t.elements()))
+                         : t.is_constant         ? constant(t.data)
+                                         : add_buffer(t.is_state ? region::state : region::arena, t.bytes(), t.name));
         if (t.is_state)
             result.initial_states.add({.at = placed_[tensor].at,
                                        .bytes = t.bytes(),
@@ -95,6 +97,17 @@ class builder {
         const address where = constant(g.keep(values, width));
         if (where.buffer < buffers) g.pool.resize(pool_bytes);
         return where;
+    }
+
+    /// The values of a float32 constant in a layout. A tensor that is absent gives zeros.
+    constexpr address reals(int tensor, const real_weights& layout) {
+        if (tensor != node::absent && g.tensors[tensor].dequantized_from >= 0)
+            tensor = g.tensors[tensor].dequantized_from;
+        tensor_info source;
+        if (tensor != node::absent) source = g.tensors[tensor];
+        begin_constant(real_weights::sources_of(source));
+        layout.for_each_chunk(source, [&](const real_weights& part) { add_chunk(part); });
+        return end_constant();
     }
 
     constexpr operand scalar(element_type type, i64 value, int zero_point = 0) {

@@ -7,18 +7,33 @@
 namespace npuq {
 
 /// The type of a tensor's elements. `unknown` stands for a type that inference has yet to find, and `resource` is the
-/// handle of a variable. Only the Signal operators compute on uint32 and uint64; others move or cast them.
-enum class element_type : int { unknown, int8, uint8, int16, int32, int64, float32, boolean, uint32, uint64, resource };
+/// handle of a variable. Only a constant that DEQUANTIZE reads can be `float16`. Only the Signal operators compute on
+/// uint32 and uint64; others move or cast them.
+enum class element_type : int {
+    unknown,
+    int8,
+    uint8,
+    int16,
+    int32,
+    int64,
+    float32,
+    boolean,
+    uint32,
+    uint64,
+    resource,
+    float16
+};
 
 constexpr std::string_view name_of(element_type type) {
-    constexpr const char* names[] = {"unknown", "int8", "uint8",  "int16",  "int32",   "int64",
-                                     "float32", "bool", "uint32", "uint64", "resource"};
+    constexpr const char* names[] = {"unknown", "int8", "uint8",  "int16",  "int32",    "int64",
+                                     "float32", "bool", "uint32", "uint64", "resource", "float16"};
     return names[static_cast<int>(type)];
 }
 
 NPUQ_PER_ISA constexpr int bytes_of(element_type type) {
     switch (type) {
-    case element_type::int16: return 2;
+    case element_type::int16:
+    case element_type::float16: return 2;
     case element_type::int32:
     case element_type::uint32:
     case element_type::float32: return 4;

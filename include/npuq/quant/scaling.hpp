@@ -4,6 +4,7 @@
 #include <npuq/quant/element_type.hpp>
 
 #include <concepts>
+#include <limits>
 
 namespace npuq {
 
@@ -80,7 +81,7 @@ NPUQ_PER_ISA constexpr scaling symmetric_scaling(float largest, element_type typ
 /// The fused activation functions, each of which is a clamp on an operator's output.
 enum class activation : int { none, relu, relu_n1_to_1, relu6, relu_0_to_1 };
 
-/// The quantized values that an operator may produce.
+/// The stored numbers that an operator may produce. For float32, the fields hold the bits of the bounds.
 struct clamp_range {
     int low = 0;
     int high = 0;
@@ -88,8 +89,20 @@ struct clamp_range {
     friend constexpr bool operator==(clamp_range, clamp_range) = default;
 };
 
-/// The clamp that a fused activation amounts to, as TFLite's CalculateActivationRangeQuantized gives it.
+constexpr clamp_range float_range(float low, float high) { return {bits_as<int>(low), bits_as<int>(high)}; }
+
+/// From minus to plus infinity.
+inline constexpr clamp_range all_floats{.low = bits_as<int>(u32{0xff800000}), .high = 0x7f800000};
+
+/// The clamp that a fused activation amounts to, as TFLite gives it. Even without one, floats stay finite there.
 constexpr clamp_range range_after(activation fused, element_type type, scaling output) {
+    if (type == element_type::float32) {
+        constexpr float largest = std::numeric_limits<float>::max();
+        if (fused == activation::none) return float_range(-largest, largest);
+        return float_range(fused == activation::relu_n1_to_1 ? -1 : 0, fused == activation::relu    ? largest
+                                                                       : fused == activation::relu6 ? 6
+                                                                                                    : 1);
+    }
     clamp_range range{.low = static_cast<int>(range_of(type).low), .high = static_cast<int>(range_of(type).high)};
     if (fused == activation::none) return range;
     range.low = output.quantize(fused == activation::relu_n1_to_1 ? -1.0F : 0.0F, type);

@@ -3,10 +3,12 @@
 #include <npuq/backends/ethosu/payload.hpp>
 #include <npuq/ops/precompiled.hpp>
 #include <npuq/plan/program.hpp>
+#include <npuq/plan/real_weights.hpp>
 #include <npuq/readers/tflite/reader.hpp>
 #include <npuq/vela/file_writer.hpp>
 
 #include <map>
+#include <memory>
 #include <set>
 
 namespace npuq::vela {
@@ -108,15 +110,27 @@ class program_writer {
         return {n.index, tensors_in(tflite::schema::operation::inputs), tensors_in(tflite::schema::operation::outputs)};
     }
 
+    /// Returns the constant's buffer. One that the source computes with DEQUANTIZE is written as float32.
+    int add_constant(const tensor_info& info) {
+        if (info.dequantized_from < 0) return out_.add_buffer(info.data.in(pool_.begin()));
+        const tensor_info& stored = g_.tensors[info.dequantized_from];
+        std::vector<u64> words;
+        plan::real_weights::in_order(info.elements()).for_each_chunk(stored, [&](const plan::real_weights& part) {
+            const auto bits = std::make_unique<plan::bit_string>();
+            plan::chunk::of(0, part, plan::real_weights::sources_of(stored)).encode(pool_.begin(), *bits);
+            words.insert(words.end(), bits->words, bits->words + bits->count);
+        });
+        return out_.add_buffer(view_of(std::as_bytes(std::span{words})).slice(0, info.bytes()));
+    }
+
     /// A tensor that a stream has made becomes one of its outputs, once something else needs it.
     int tensor_at(int t, address at) {
         const auto [known, is_new] = written_.try_emplace({t, at.offset});
         if (!is_new) return known->second;
         const tensor_info& info = g_.tensors[t];
         const bool constant = info.is_constant;
-        known->second =
-            out_.add_like(graph_.tables(tflite::schema::subgraph::tensors)[t], info.shape,
-                          constant ? out_.add_buffer(info.data.in(pool_.begin())) : 0, constant ? -1 : at.offset);
+        known->second = out_.add_like(graph_.tables(tflite::schema::subgraph::tensors)[t], info.shape,
+                                      constant ? add_constant(info) : 0, constant ? -1 : at.offset);
         if (const auto stream = stream_of_.find(t); stream != stream_of_.end())
             entries_[stream->second].outputs.push_back(known->second);
         if (!constant) first_of_.try_emplace(t, known->second);

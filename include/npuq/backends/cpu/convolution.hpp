@@ -28,7 +28,7 @@ inline constexpr tile tiles[] = {{.pixels = 1, .vectors = 1}, {.pixels = 3, .vec
 
 /// The choices that select the code for a convolution. They travel as one number, which becomes a template argument.
 struct convolution_variant {
-    static constexpr int forms = 4;             ///< The values of `dot_form`.
+    static constexpr int forms = 5;             ///< The values of `dot_form`.
     static constexpr int per_tile = 2 * forms;  ///< Each form is depthwise or not.
 
     dot_form form;
@@ -43,7 +43,7 @@ struct convolution_variant {
 
     /// Whether `across_tiles` or `across_depthwise` runs this variant, and not `lane_tiles`.
     constexpr bool goes_across(const simd::unit& unit) const {
-        return unit.sums_across && (!depthwise || form == dot_form::bytes);
+        return unit.sums_across && form != dot_form::floats && (!depthwise || form == dot_form::bytes);
     }
 
     /// Whether this variant is compiled for an instruction set.
@@ -58,7 +58,8 @@ struct convolution_variant {
 
         // Beside the sums, a step needs its vectors of weights, one of input and one for an intermediate value.
         // The smallest tiles are allowed even if they spill.
-        constexpr int working_registers = 2;
+        // Helium, which sums across, multiplies floats by an input in a scalar register, and so needs neither.
+        const int working_registers = form == dot_form::floats && unit.sums_across && !depthwise ? 0 : 2;
         constexpr int sums_always_allowed = 4;
         const int sums = pixels * vectors;
         return sums + vectors + working_registers <= unit.registers || sums <= sums_always_allowed;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/cpu/float_math.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
 #include <npuq/ops/window.hpp>
 
@@ -23,14 +24,15 @@ enum class dot_form : int {
     halves,       ///< It holds two 16-bit values.
     long_halves,  ///< It holds two 16-bit values, and the sums move to 64 bits before they can overflow.
     whole_words,  ///< It holds one value.
+    floats,       ///< It holds one float32, and so does a weight.
 };
 
 constexpr int values_in_lane(dot_form form) {
-    return form == dot_form::bytes ? 4 : form == dot_form::whole_words ? 1 : 2;
+    return form == dot_form::bytes ? 4 : form >= dot_form::whole_words ? 1 : 2;
 }
 
 /// The parameters of one output channel in the form `long_halves`. The other forms have three vectors for each vector
-/// of channels: the biases, the values of the multipliers, and their shifts.
+/// of channels: the biases, the values of the multipliers, and their shifts. Floats have only the biases.
 struct long_channel {
     i64 bias;
     multiplier scale;
@@ -38,6 +40,7 @@ struct long_channel {
 
 /// The size of one output channel's parameters.
 constexpr int channel_bytes(dot_form form) {
+    if (form == dot_form::floats) return sizeof(float);
     return form == dot_form::long_halves ? sizeof(long_channel) : 3 * sizeof(i32);
 }
 

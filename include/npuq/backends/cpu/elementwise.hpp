@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/cpu/float_pairwise.hpp>
 #include <npuq/backends/cpu/pairwise.hpp>
 #include <npuq/ops/comparison.hpp>
 
@@ -94,6 +95,12 @@ constexpr void lower(const integer::plain_binary& op, const call& /*c*/, const l
 /// What has no integer form: floats, and the maximum or minimum of operands that scale differently.
 template <arithmetic What>
 constexpr void lower(const op::binary<What>& op, const call& c, const lowering& to) {
+    if constexpr (float_pairwise::has(What))
+        if (c.output().type == element_type::float32) {
+            const bool has_activation = What <= arithmetic::div;
+            return add_float_pairwise(
+                to, What, has_activation ? range_after(op.activation, element_type::float32, {}) : all_floats);
+        }
     if (!is_quantized(c.output().type)) return lower(integer::plain_binary{What, op.activation}, c, to);
     to.add_step(real_extremum{broadcast_nest(to.output(), to.input(0), to.input(1)).merged(), What,
                               c.input(0).quant.first, c.input(1).quant.first, c.output().quant.first},

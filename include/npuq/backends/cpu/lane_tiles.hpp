@@ -17,11 +17,15 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     using feeder::conv, feeder::layout, feeder::memory;
     using typename feeder::output_row;
     using vector = words<Isa>;
-    using tile_sums = vector[unsigned{Pixels}][unsigned{Vectors}];
+    static constexpr bool on_floats = Form == dot_form::floats;
+    using sum = std::conditional_t<on_floats, floats<Isa>, vector>;
+    using tile_sums = sum[unsigned{Pixels}][unsigned{Vectors}];
     static constexpr int lanes = Isa::description.lanes;
     static constexpr int per_lane = values_in_lane(Form);
     static constexpr int block_channels = lanes * Vectors;
-    static constexpr int weights_in_step = block_channels * per_lane;
+    /// These count the bytes of weights, for one vector of channels and for all of a step.
+    static constexpr int weights_in_vector = lanes * (on_floats ? int{sizeof(float)} : per_lane);
+    static constexpr int weights_in_step = Vectors * weights_in_vector;
 
   public:
     using feeder::feeder;
@@ -62,7 +66,9 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     }
 
     /// Loads one pixel's input for a step. Bytes that were not staged get their signedness here.
-    vector load_input(const u8* address) const {
+    vector load_input(const u8* address) const
+        requires(!on_floats)
+    {
         if constexpr (Depthwise) return load_words<Isa>(address);
         i32 lane = 0;
         __builtin_memcpy(&lane, address, sizeof lane);
@@ -73,9 +79,16 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
                    : repeated;
     }
 
-    /// Loads the weights of one vector of channels for a step. They are packed as bytes, and widened to suit the form.
+    auto load_input(const u8* address) const
+        requires on_floats
+    {
+        if constexpr (Depthwise) return as<float>(load_words<Isa>(address));
+        else return *reinterpret_cast<const float*>(address);
+    }
+
+    /// Loads the weights of one vector of channels for a step. Integers are packed as bytes, and widened here.
     vector load_weights(const i8* address) const {
-        if constexpr (Form == dot_form::bytes) return load_words<Isa>(address);
+        if constexpr (Form == dot_form::bytes || on_floats) return load_words<Isa>(address);
         else if constexpr (Form == dot_form::whole_words) return Isa::load(address, lanes);
         else return Isa::load_halves(address, conv.weight_zero_point);
     }
@@ -85,14 +98,16 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
         vector loaded[unsigned{Vectors}];
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v)
-            loaded[v] = Pixels == 1 ? load_weights(weights + v * lanes * per_lane)
-                                    : in_register<Isa>(load_weights(weights + v * lanes * per_lane));
+            loaded[v] = Pixels == 1 ? load_weights(weights + v * weights_in_vector)
+                                    : in_register<Isa>(load_weights(weights + v * weights_in_vector));
 #pragma GCC unroll 8
         for (int p = 0; p < Pixels; ++p) {
-            const vector activations = load_input(input + p * layout.pixel_bytes);
+            const auto activations = load_input(input + p * layout.pixel_bytes);
 #pragma GCC unroll 4
             for (int v = 0; v < Vectors; ++v) {
-                if constexpr (Form == dot_form::bytes) sums[p][v] = Isa::dot_bytes(sums[p][v], activations, loaded[v]);
+                if constexpr (on_floats) sums[p][v] = multiply_add<Isa>(sums[p][v], as<float>(loaded[v]), activations);
+                else if constexpr (Form == dot_form::bytes)
+                    sums[p][v] = Isa::dot_bytes(sums[p][v], activations, loaded[v]);
                 else if constexpr (Form == dot_form::whole_words)
                     sums[p][v] = in_register<Isa>(sums[p][v] + activations * loaded[v]);
                 else sums[p][v] = Isa::dot_halves(sums[p][v], activations, loaded[v]);
@@ -153,7 +168,8 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
         tile_sums sums;
 #pragma GCC unroll 32
         for (int i = 0; i < Pixels * Vectors; ++i)
-            sums[i / Vectors][i % Vectors] = load_words<Isa>(parameters + i % Vectors * parameter_bytes);
+            sums[i / Vectors][i % Vectors] =
+                reinterpret_cast<sum>(load_words<Isa>(parameters + i % Vectors * parameter_bytes));
         this->for_each_run(row, x, [&](const u8* input) {
             if (!shares_inputs()) return accumulate(sums, input, weights, layout.steps);
             accumulate_sharing_inputs(sums, input, weights);
@@ -161,11 +177,19 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) {
             if (v * lanes >= real_channels) break;
-            rescaler<Isa> scale = conv.template rescaler_at<Isa>(parameters + v * parameter_bytes);
+            const int first = output_index + v * lanes, pitch = conv.channels * conv.groups;
+            const int count = min(lanes, real_channels - v * lanes);
+            if constexpr (on_floats) {
+                const float_clamp<Isa> bound{conv.output.range};
+                auto* const out = memory.template get<float>(convolution_form::output_operand);
 #pragma GCC unroll 8
-            for (int p = 0; p < Pixels; ++p)
-                conv.template store<Isa>(memory, output_index + p * conv.channels * conv.groups + v * lanes,
-                                         conv.output.finish(sums[p][v], scale), min(lanes, real_channels - v * lanes));
+                for (int p = 0; p < Pixels; ++p) store_packed<Isa>(out + first + p * pitch, bound(sums[p][v]), count);
+            } else {
+                rescaler<Isa> scale = conv.template rescaler_at<Isa>(parameters + v * parameter_bytes);
+#pragma GCC unroll 8
+                for (int p = 0; p < Pixels; ++p)
+                    conv.template store<Isa>(memory, first + p * pitch, conv.output.finish(sums[p][v], scale), count);
+            }
         }
     }
 

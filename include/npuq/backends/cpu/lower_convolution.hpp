@@ -14,6 +14,7 @@ constexpr bool has_lowest_weight(byte_view weights) {
 
 constexpr dot_form choose_form(const integer::bound_convolution& layer, element_type input, const simd::unit& unit,
                                const graph& g) {
+    if (input == element_type::float32) return dot_form::floats;
     const i64 largest_product = input == element_type::int16 ? 32768 * 128 : 255 * 255;
     const i64 largest_sum = largest_product * layer.weights.kernel_area() * layer.weights.depth +
                             bias_bound(g.bytes(layer.biases), layer.scaling.bias_bytes);
@@ -70,6 +71,8 @@ constexpr overwriting overwriting_of(const convolution& k, bool depthwise) {
 constexpr address pack_weights(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
                                convolution_variant v) {
     const int lanes = to.unit.lanes, per_lane = values_in_lane(v.form), block = tiles[v.tile_index].vectors * lanes;
+    if (v.form == dot_form::floats)
+        return to.plan.reals(layer.weight_tensor, {layer.weights.select(0, k.channels), block, k.groups});
     const int length = layer.weights.kernel_area() * layer.weights.depth,
               run = k.geometry.rows.kernel_size * k.layout(v.form, v.depthwise, lanes).runs;
     packed_weights form{{}, block, per_lane, length / run};
@@ -98,7 +101,9 @@ constexpr address pack_weights(const lowering& to, const integer::bound_convolut
 
 constexpr address pack_channels(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
                                 convolution_variant v) {
-    const int lanes = to.unit.lanes, padded = round_up(k.channels, tiles[v.tile_index].vectors * lanes);
+    const int lanes = to.unit.lanes, block = tiles[v.tile_index].vectors * lanes, padded = round_up(k.channels, block);
+    if (v.form == dot_form::floats)
+        return to.plan.reals(layer.bias_tensor, {filter::matrix(k.channels, 1), block, k.groups});
     const int offset = v.form == dot_form::bytes         ? k.input_zero_point + k.sign_flip(to.unit)
                        : v.form == dot_form::whole_words ? k.input_zero_point
                                                          : 0;
@@ -133,11 +138,13 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
                    out.type, in.zero_point, layer.weights.is_unsigned ? layer.weights.zero_point - 128 : 0}};
     window& w = k.geometry;
     k.striped = to.stripes && w.batches == 1 && w.rows.output > 1;
-    k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() ||
-               v.form != dot_form::bytes || (k.run_length() % 4 != 0 && !to.unit.sums_across);
+    const bool real = v.form == dot_form::floats;
+    const bool needs_converting =
+        !real && (v.form != dot_form::bytes || (k.run_length() % 4 != 0 && !to.unit.sums_across));
+    k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() || needs_converting;
     k.rounds_once = layer.scaling.rounds_once;
-    k.known = factors_of(layer.scaling, to.plan.g.bytes(layer.scales));
-    k.output = output_range::of(out.type, out.zero_point, layer.range);
+    if (!real) k.known = factors_of(layer.scaling, to.plan.g.bytes(layer.scales));
+    k.output = real ? output_range{.range = layer.range} : output_range::of(out.type, out.zero_point, layer.range);
     if (!k.striped && w.kernel_area() == 1 && !w.padded() && w.rows.input == w.rows.output &&
         w.columns.input == w.columns.output) {
         // Without a window, the pixels can form any rows: one if they are read in place, else some that fill tiles.

@@ -1,24 +1,26 @@
 #pragma once
 
+#include <npuq/backends/cpu/float_math.hpp>
 #include <npuq/backends/cpu/lowering.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
 
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
-/// Operands: input, output.
+/// The variants are the quantized types and then float32. Operands: input, output.
 template <bool Average>
 struct pooling {
     static constexpr std::string_view name = Average ? "average_pool" : "max_pool";
-    static constexpr int variants = quantized_variants;
+    static constexpr int variants = quantized_variants + 1;
 
     window geometry;
     int depth = 1;
     output_range output;
+    flag of_squares{};
 
     template <simd::instruction_set Isa, int Variant>
     void run(const operands& memory) const {
-        using T = element_of<Variant>;
+        using T = std::conditional_t<Variant == quantized_variants, float, element_of<Variant>>;
         const window_axis &rows = geometry.rows, &columns = geometry.columns;
         const T* const in = memory.get<T>(0);
         T* out = memory.get<T>(1);
@@ -52,7 +54,22 @@ struct pooling {
             for (int x = 0; x < width; ++x) visit((y * geometry.columns.input + x) * depth);
     }
 
-    template <simd::instruction_set Isa, class T>
+    template <simd::instruction_set Isa>
+    void reduce(float* out, const float* corner, int height, int width) const {
+        const float_clamp<Isa> bound{output.range};
+        for_each_vector<Isa>(depth, [&](int c, int count) {
+            floats<Isa> result = repeated<Isa>(Average ? 0 : bits_as<float>(output.range.low));
+            for_each_tap(height, width, [&](int at) {
+                const floats<Isa> x = load_packed<Isa>(corner + at + c, count);
+                result = Average ? result + (of_squares ? x * x : x) : greater(x, result);
+            });
+            if (Average) result /= static_cast<float>(height * width);
+            for (int lane = 0; of_squares && lane < count; ++lane) result[lane] = real::sqrt(result[lane]);
+            store_packed<Isa>(out + c, bound(result), count);
+        });
+    }
+
+    template <simd::instruction_set Isa, std::integral T>
     void reduce(T* out, const T* corner, int height, int width) const {
         if constexpr (Average) {
             // An exact quotient needs a factor that errs by less than 1 / taps over the largest sum.
@@ -83,10 +100,12 @@ NPUQ_INLINE_END
 
 constexpr void lower(const integer::pool& op, const call& /*c*/, const lowering& to) {
     const operand& in = to.input();
-    const output_range range = output_range::of(in.type, 0, op.range);
+    const bool real = in.type == element_type::float32;
+    const output_range range = real ? output_range{.range = op.range} : output_range::of(in.type, 0, op.range);
+    const int variant = real ? quantized_variants : variant_for(in.type);
     if (op.average)
-        to.add_step(pooling<true>{op.geometry, in.shape.back(), range}, to.addresses(), variant_for(in.type));
-    else to.add_step(pooling<false>{op.geometry, in.shape.back(), range}, to.addresses(), variant_for(in.type));
+        to.add_step(pooling<true>{op.geometry, in.shape.back(), range, op.of_squares}, to.addresses(), variant);
+    else to.add_step(pooling<false>{op.geometry, in.shape.back(), range}, to.addresses(), variant);
 }
 
 }  // namespace npuq::kernels

@@ -34,6 +34,12 @@ struct reducer {
                     continue;
                 }
             }
+            if constexpr (std::same_as<T, float>) {
+                if (form.kind <= reduction::sum && form.inner > 1) {
+                    add_columns<Isa>(memory.get<T>(0) + slab * form.inner, in);
+                    continue;
+                }
+            }
             for (int i = 0; i < form.inner; ++i) column(in + i, memory, slab * form.inner + i);
         }
     }
@@ -57,6 +63,17 @@ struct reducer {
                     odd += Isa::load(in + (i + 1) * form.inner + c, count);
             if (form.length % 2 != 0) even += Isa::load(in + (form.length - 1) * form.inner + c, count);
             Isa::store(out + c, output.finish(even + odd, rescaler<Isa>{form.factor}), count);
+        });
+    }
+
+    /// A sum or a mean of floats.
+    template <simd::instruction_set Isa>
+    void add_columns(float* out, const float* in) const {
+        const auto divisor = static_cast<float>(form.kind == reduction::mean ? form.length : 1);
+        for_each_vector<Isa>(form.inner, [&](int c, int count) {
+            floats<Isa> sums{};
+            for (int i = 0; i < form.length; ++i) sums += load_packed<Isa>(in + i * form.inner + c, count);
+            store_packed<Isa>(out + c, sums / divisor, count);
         });
     }
 

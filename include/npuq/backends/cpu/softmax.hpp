@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/cpu/float_math.hpp>
 #include <npuq/backends/cpu/lowering.hpp>
 #include <npuq/ops/softmax.hpp>
 
@@ -26,7 +27,8 @@ struct softmax {
         for (int row = 0; row < rows; ++row) {
             const In* in = memory.get<In>(0) + row * depth;
             const In top = largest<Isa>(in);
-            normalize(memory.get<Out>(1) + row * depth, in, top, memory);
+            if constexpr (std::same_as<In, float>) normalize_floats<Isa>(memory.get<Out>(1) + row * depth, in, top);
+            else normalize(memory.get<Out>(1) + row * depth, in, top, memory);
         }
     }
 
@@ -81,10 +83,18 @@ struct softmax {
             out[i] = static_cast<i16>(min(shift_half_up(i64{out[i]} * inverse, exponent), 32767));
     }
 
-    void normalize(float* out, const float* in, float top, const operands& /*memory*/) const {
-        float sum = 0;
-        for (int i = 0; i < depth; ++i) sum += out[i] = real::to_float(real::exp((in[i] - top) * beta));
-        for (int i = 0; i < depth; ++i) out[i] /= sum;
+    template <simd::instruction_set Isa>
+    void normalize_floats(float* out, const float* in, float top) const {
+        floats<Isa> sums{};
+        for_each_vector<Isa>(depth, [&](int i, int count) {
+            const floats<Isa> powers = exp_of<Isa>((load_packed<Isa>(in + i, count) - top) * beta);
+            store_packed<Isa>(out + i, powers, count);
+            sums += ramp<Isa>() < count ? powers : floats<Isa>{};
+        });
+        const float inverse = 1 / sum_of_lanes<Isa>(sums);
+        for_each_vector<Isa>(depth, [&](int i, int count) {
+            store_packed<Isa>(out + i, load_packed<Isa>(out + i, count) * inverse, count);
+        });
     }
 };
 

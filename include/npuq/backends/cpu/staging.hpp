@@ -115,6 +115,7 @@ class row_feeder {
             else stage_positions(typed, conv.channels % lanes, target);
         };
         if constexpr (Form == dot_form::bytes) stage_as(source);  // NOLINT(bugprone-branch-clone)
+        else if constexpr (Form == dot_form::floats) stage_as(reinterpret_cast<const float*>(source));
         else if (conv.input_type == element_type::uint8) stage_as(source);
         else if (conv.input_type == element_type::int8) stage_as(reinterpret_cast<const i8*>(source));
         else stage_as(reinterpret_cast<const i16*>(source));
@@ -126,6 +127,13 @@ class row_feeder {
         if constexpr (Form == dot_form::bytes) return value ^ conv.sign_flip(Isa::description);
         else if constexpr (Form == dot_form::whole_words) return value;
         else return value - conv.input_zero_point;
+    }
+
+    /// Loads `count` input values, one to a lane, and converts them.
+    template <class T>
+    vector load_staged(const T* source, int count) const {
+        if constexpr (Form == dot_form::floats) return as<i32>(load_packed<Isa>(source, count));
+        else return staged_value(Isa::load(source, count));
     }
 
     /// A vector of staged values that all stand for a real zero.
@@ -175,8 +183,10 @@ class row_feeder {
                 });
             } else {
                 for_each_vector<Isa>(contiguous, [&](int i, int count) {
-                    Isa::store(reinterpret_cast<i16*>(target) + start + i, staged_value(Isa::load(source + i, count)),
-                               count);
+                    u8* const place = target + (start + i) * value_bytes;
+                    const vector values = load_staged(source + i, count);
+                    if constexpr (Form == dot_form::floats) Isa::store_raw(place, values, count * value_bytes);
+                    else Isa::store(reinterpret_cast<i16*>(place), values, count);
                 });
             }
             source += conv.depth * conv.groups;
@@ -200,7 +210,7 @@ class row_feeder {
 #pragma GCC unroll 4
                 for (int column = first; column < end; column += x.dilation) {
                     const vector newest = all_inside || (column >= 0 && column < x.input)
-                                              ? staged_value(Isa::load(source + column * conv.depth, channels))
+                                              ? load_staged(source + column * conv.depth, channels)
                                               : padding();
                     values = shift_in<Isa, 32 / per_lane>(values, newest);
                 }

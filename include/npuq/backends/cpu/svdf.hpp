@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/cpu/float_recurrent.hpp>
 #include <npuq/backends/cpu/lowering.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
 #include <npuq/ops/svdf.hpp>
@@ -41,6 +42,7 @@ struct svdf {
 NPUQ_INLINE_END
 
 constexpr void lower(const op::svdf& op, const call& c, const lowering& to) {
+    if (c.input().type == element_type::float32) return lower_on_floats(op, c, to);
     const tensor_info &in = c.input(), &out = c.output();
     to.add_step(
         svdf{in.shape[0], in.shape[1], out.shape[1], op.rank, c.input(op::svdf::time_weights).shape[1], in.zero_point(),

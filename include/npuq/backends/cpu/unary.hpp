@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/cpu/float_math.hpp>
 #include <npuq/backends/cpu/lowering.hpp>
 #include <npuq/backends/cpu/rearranging.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
@@ -151,8 +152,36 @@ struct float_function {
     template <simd::instruction_set Isa>
     auto prepare(const std::byte* /*table*/) const {
         return [this](float* out, const float* in, int count) {
-            for (int i = 0; i < count; ++i) out[i] = function(in[i]);
+            for_each_vector<Isa>(count, [&](int i, int n) {
+                store_packed<Isa>(out + i, apply<Isa>(load_packed<Isa>(in + i, n), n), n);
+            });
         };
+    }
+
+  private:
+    /// The curves that networks have between their layers take whole vectors. The others go lane by lane.
+    template <simd::instruction_set Isa>
+    floats<Isa> apply(floats<Isa> x, int count) const {
+        const auto at_least = [](floats<Isa> y, float low) { return greater(repeated<Isa>(low), y); };
+        const auto at_most = [](floats<Isa> y, float high) { return lesser(repeated<Isa>(high), y); };
+        switch (function.kind) {
+        case curve::relu: return at_least(x, 0);
+        case curve::relu_n1_to_1: return at_most(at_least(x, -1), 1);
+        case curve::relu6: return at_most(at_least(x, 0), 6);
+        case curve::relu_0_to_1: return at_most(at_least(x, 0), 1);
+        case curve::leaky_relu: return x > 0 ? x : x * function.alpha;
+        case curve::abs: return x < 0 ? -x : x;
+        case curve::neg: return -x;
+        case curve::square: return x * x;
+        case curve::hard_swish: return x * at_most(at_least(x + 3, 0), 6) / 6;
+        case curve::logistic: return sigmoid_of<Isa>(x);
+        case curve::tanh: return tanh_of<Isa>(x);
+        case curve::exp: return exp_of<Isa>(x);
+        case curve::elu: return x < 0 ? exp_less_one<Isa>(x) : x;
+        default:
+            for (int lane = 0; lane < count; ++lane) x[lane] = function(x[lane]);
+            return x;
+        }
     }
 };
 

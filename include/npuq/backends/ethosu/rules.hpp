@@ -82,7 +82,8 @@ inline constexpr rule weight_sum{"weight_sum",
                                  [](const call& c, interval limit) {
     const filter f = c.as<Op>().as_convolution(c).weights;
     const byte_view bytes = c.g.bytes(c.input(1).data);
-    if (i64{255} * f.kernel_area() * f.depth <= limit.high || bytes.size == 0) return text{};
+    if (i64{255} * f.kernel_area() * f.depth <= limit.high || bytes.size == 0 || !is_quantized(c.input().type))
+        return text{};
     for (int channel = 0; channel < f.channels; ++channel) {
         i64 total = 0;
         for (int tap = 0; tap < f.kernel_area(); ++tap)
@@ -157,7 +158,7 @@ inline constexpr rule runs_on_npu{"runs_on_npu", "the NPU must be able to run it
                                   [](const call&, interval) { return format("the NPU has no form of this operator"); }};
 
 inline constexpr rule exact_on_npu{"exact_on_npu", "its result must be exact", [](const call& c, interval) {
-    return unless(c.n.inexact, "the NPU's form of it can differ in the last bits");
+    return unless(c.n.inexact || !is_quantized(c.input().type), "the NPU's form of it can differ in the last bits");
 }};
 
 }  // namespace npuq::ethosu::rules

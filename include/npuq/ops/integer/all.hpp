@@ -12,7 +12,8 @@
 
 // Integer operators are what back ends lower. Each states its multipliers, rounding, clamp and LUTs, so a back end
 // needs only the types, shapes and zero points of its tensors, and never a scale. Source operators that only move data
-// need no such form, and those on floats keep their own.
+// need no such form. On floats, the convolutions, pools and matrix products take the same forms without their
+// multipliers, and the other operators keep their own.
 namespace npuq::integer {
 
 /// Moves the stored numbers into a tensor that has as many.

@@ -131,11 +131,17 @@ struct convolution {
 struct bound_convolution : convolution {
     blob weight_bytes{}, biases{};
     blob scales{};  ///< of the weights, if each channel has its own
+    /// The tensors of the weights and the bias. Those of floats are read from there, since they may need converting.
+    int weight_tensor = node::absent, bias_tensor = node::absent;
 
     static constexpr bound_convolution of(const convolution& attributes, const call& c) {
         const tensor_info& weights = c.input(1);
-        return {attributes, weights.data, c.has_input(2) ? c.input(2).data : blob{},
-                weights.quant.per_axis() ? weights.quant.scales : blob{}};
+        return {attributes,
+                weights.data,
+                c.has_input(2) ? c.input(2).data : blob{},
+                weights.quant.per_axis() ? weights.quant.scales : blob{},
+                c.n.inputs[1],
+                c.has_input(2) ? c.n.inputs[2] : node::absent};
     }
 };
 

@@ -16,7 +16,8 @@ struct pool {
 
     window geometry{};
     flag average{};
-    flag inexact{};  ///< an average at the border may be off by one
+    flag of_squares{};  ///< of floats: the result is the root of the average of the squares
+    flag inexact{};     ///< an average at the border may be off by one
     clamp_range range = no_clamp;
 
     static constexpr bool takes_views(const call& /*c*/) { return true; }

@@ -91,8 +91,8 @@ constexpr void read(op::batch_matmul& op, stored_operator& in) {
     op.adj_y = in.boolean(field::adj_y);
 }
 
-template <bool Average>
-constexpr void read(op::pool_2d<Average>& op, stored_operator& in) {
+template <bool Average, bool OfSquares>
+constexpr void read(op::pool_2d<Average, OfSquares>& op, stored_operator& in) {
     using field = schema::pool_2d_options;
     in.expect(/*newest_version=*/3, field::kind);
     op.size = in.height_and_width(field::filter_height, field::filter_width);
@@ -176,14 +176,15 @@ constexpr void read(op::resize<Bilinear>& op, stored_operator& in) {
     op.half_pixel_centers = in.boolean(field::half_pixel_centers);
 }
 
-/// As in TFLite, the activation must be RELU, and only the range of the output applies it.
+/// As in TFLite, the activation of integers must be RELU, and only the range of the output applies it.
 constexpr void read(op::svdf& op, stored_operator& in) {
     using field = schema::svdf_options;
     namespace stored = schema::svdf_inputs;
     in.expect(/*newest_version=*/4, field::kind);
     in.reorder_inputs({stored::input, stored::weights_feature, stored::weights_time, stored::state, stored::bias});
-    if (in.activation(field::fused_activation_function) != activation::relu)
-        in.fail("its fused activation is not RELU");
+    op.activation = in.activation(field::fused_activation_function);
+    const bool real = in.inputs[0] != node::absent && in.g.tensors[in.inputs[0]].type == element_type::float32;
+    if (!real && op.activation != activation::relu) in.fail("its fused activation is not RELU");
     op.rank = in.integer(field::rank);
 }
 

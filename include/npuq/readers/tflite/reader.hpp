@@ -104,6 +104,7 @@ class reader {
         read_names(model);
         read_operators(main, tensors);
         for (const node& n : g_.nodes) shape_variable(n);
+        if (has_halves_) check_halves();
         attach_memory_plan(model);
         for (const first_value& first : first_values_) set_first_value(first);
     }
@@ -118,6 +119,7 @@ class reader {
             const text fault =
                 read_tensor(entry, buffer(entry.get<u32>(schema::tensor::buffer)), g_.tensors[first + i]);
             if (!fault.empty()) fail(name_tensor(g_, first + i), ' ', fault);
+            has_halves_ = has_halves_ || g_.tensors[first + i].type == element_type::float16;
         }
         return {first, entries.size()};
     }
@@ -254,6 +256,16 @@ class reader {
         state.data = g_.keep(changed, bytes_of(state.type));
     }
 
+    /// No kernel takes float16, so a tensor of that type must be a constant that only DEQUANTIZE reads.
+    constexpr void check_halves() {
+        list<int> others = g_.readers();
+        for (const node& n : g_.nodes)
+            if (n.is<op::dequantize>() && !n.inputs.empty() && n.inputs[0] != node::absent) --others[n.inputs[0]];
+        for (int t = 0; t < others.size(); ++t)
+            if (g_.tensors[t].type == element_type::float16 && (others[t] > 0 || !g_.tensors[t].is_constant))
+                fail(name_tensor(g_, t), " is float16, so it must be a constant that only DEQUANTIZE reads");
+    }
+
     /// The names that users know inputs and outputs by are in the signature, if there is one.
     constexpr void read_names(const table& model) {
         const table_vector signatures = model.tables(schema::model::signatures);
@@ -291,6 +303,7 @@ class reader {
     list<first_value> first_values_;
     list<int> state_of_;  ///< for each tensor that is a handle
     bool initialized_ = false;
+    bool has_halves_ = false;  ///< some tensor is float16
     int references_ = 0;
     graph g_;
 };

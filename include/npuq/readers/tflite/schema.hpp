@@ -57,7 +57,7 @@ namespace metadata { enum : int { name, buffer }; }
 
 /// The codes in `TensorType` of the types that npuq has.
 namespace tensor_type {
-enum : int { float32 = 0, int32 = 2, uint8 = 3, int64 = 4, boolean = 6, int16 = 7, int8 = 9, uint64 = 12, resource = 13, uint32 = 15 };
+enum : int { float32 = 0, float16 = 1, int32 = 2, uint8 = 3, int64 = 4, boolean = 6, int16 = 7, int8 = 9, uint64 = 12, resource = 13, uint32 = 15 };
 }
 
 /// The name of each `TensorType`, by its code.
@@ -136,6 +136,7 @@ enum : int { version, subgraph_count, tensor_count, field_count };
 constexpr element_type type_of(int code) {
     switch (code) {
     case tensor_type::float32: return element_type::float32;
+    case tensor_type::float16: return element_type::float16;
     case tensor_type::int32: return element_type::int32;
     case tensor_type::uint8: return element_type::uint8;
     case tensor_type::int64: return element_type::int64;

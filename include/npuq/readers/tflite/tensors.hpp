@@ -65,11 +65,12 @@ constexpr text read_tensor(const table& entry, byte_view data, tensor_info& tens
     tensor.name = entry.vector(field::name);
     const int type = entry.get<u8>(field::type);
     tensor.type = schema::type_of(type);
-    if (tensor.type == element_type::unknown) {
+    if (tensor.type == element_type::unknown || (tensor.type == element_type::float16 && data.size == 0)) {
         const text name = type < std::ssize(schema::type_names) ? format(schema::type_names[type]) : format(type);
         const bool is_float = name.view().starts_with("float") || name.view().starts_with("bfloat");
         return format("must be ", all_types, ", but it has the type ", name,
-                      is_float ? ": quantize the whole model to integers" : ": convert the model without that type");
+                      is_float ? ": convert the model with float32 data, or quantize it to integers"
+                               : ": convert the model without that type");
     }
     if (entry.has(field::sparsity)) return format("is stored as a sparse tensor, which is not supported");
     if (entry.get<u32>(field::external_buffer) != 0) return format("is stored in another file, which is not supported");

@@ -6,7 +6,7 @@
 
 namespace npuq::simd::inline NPUQ_ISA_NAME {
 
-/// The vectors of Cortex-M55 and M85. Only their integer instructions are needed. unit.hpp describes the
+/// The vectors of Cortex-M55 and M85. Their float instructions are optional. unit.hpp describes the
 /// primitives that every instruction set has.
 ///
 /// There are eight registers, and both compilers reorder a tile until it spills, which nearly doubles its
@@ -121,6 +121,21 @@ struct helium {
             asm volatile("vmladav.s%c3 %0, %q1, %q2" : "=Te"(sum) : "w"(a), "w"(b), "n"(Bytes ? 8 : 16));
         else asm volatile("vmladava.s%c3 %0, %q1, %q2" : "+Te"(sum) : "w"(a), "w"(b), "n"(Bytes ? 8 : 16));
     }
+
+#if __ARM_FEATURE_MVE & 2
+    using floats [[gnu::vector_size(16)]] = float;
+
+    static floats multiply_add(floats sums, floats a, floats b) {
+        asm volatile("vfma.f32 %q0, %q1, %q2" : "+w"(sums) : "w"(a), "w"(b));
+        return sums;
+    }
+
+    /// One factor can come from a scalar register, which saves a vector register.
+    static floats multiply_add(floats sums, floats a, float b) {
+        asm volatile("vfma.f32 %q0, %q1, %2" : "+w"(sums) : "w"(a), "r"(bits_as<u32>(b)));
+        return sums;
+    }
+#endif
 
     static bool lacks(words a, words b) { return vminvq_u32(1, reinterpret_cast<uint32x4_t>(a & b)) == 0; }
 

@@ -108,9 +108,11 @@ constexpr auto support_rules(const op::resize_bilinear& /*op*/) {
 constexpr auto support_rules(const op::batch_matmul& /*op*/) {
     using Op = op::batch_matmul;
     return rule_list(
+        rules::data_types<1>,
         rule{"matmul_types", "the second matrix must be constant int8, or both must be int8",
              [](const call& c, interval) {
-        return unless(Op::has_weights(c) || c.input().type == element_type::int8, "they are ", name_of(c.input().type));
+        return unless(Op::has_weights(c) || c.input().type != element_type::int16, "they are ",
+                      name_of(c.input().type));
     }},
         rules::matmul_depth,
         rule{"matmul_size",
@@ -125,7 +127,8 @@ constexpr auto support_rules(const op::batch_matmul& /*op*/) {
 
 /// The NPU's sigmoid and tanh differ from those of TFLite's LSTM in the last bits of the gates.
 constexpr auto support_rules(const op::unidirectional_sequence_lstm& /*op*/) {
-    return rule_list(rule{"lstm_size",
+    return rule_list(rules::data_types<1>,
+                     rule{"lstm_size",
                           "it must have at most {high} time steps, and at most 32768 batches, inputs and cells",
                           [](const call& c, interval limit) {
         const shape& in = c.input().shape;

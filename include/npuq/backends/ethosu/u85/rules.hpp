@@ -95,7 +95,7 @@ constexpr auto support_rules(const Op& /*op*/) {
 
 template <std::same_as<op::batch_matmul> Op>
 constexpr auto support_rules(const Op& /*op*/) {
-    return rule_list(rules::matmul_depth, short_multiplier<Op>,
+    return rule_list(rules::data_types<1>, rules::matmul_depth, short_multiplier<Op>,
                      rule{"matmul_size",
                           "each side of the result must be at most 65536, and it must have at most {high} batches",
                           [](const call& c, interval limit) {
