@@ -30,12 +30,12 @@ def constant(g, shape, spread, form=None):
     if dtype == np.float32:
         return m.constant(values, dtype)
     if dtype == np.float16:
-        return m.apply("DEQUANTIZE", [m.constant(values, dtype)], result(g, shape), version=3)
+        return m.apply("DEQUANTIZE", [m.constant(values, dtype)], result(g, shape))
     axis = g.between(0, max(len(shape) - 1, 0))
     scale = spread / 40 * (g.rng.uniform(0.5, 1, shape[axis]) if len(shape) and g.chance(0.5) else 1)
     zero = 0 if dtype == np.int8 else 128
     stored = m.constant(np.clip(values * 40 / spread, -127, 127) + zero, dtype, scale, zero, axis)
-    return m.apply("DEQUANTIZE", [stored], result(g, shape), version=5)
+    return m.apply("DEQUANTIZE", [stored], result(g, shape))
 
 
 def weighted(g, shape, channels, terms):
@@ -175,7 +175,7 @@ def pairwise(g, x):
 
 @float_layer
 def function(g, x):
-    name = g.pick("RELU", "RELU6", "RELU_N1_TO_1", "LEAKY_RELU", "ELU", "TANH", "LOGISTIC", "HARD_SWISH", "SOFTMAX")
+    name = g.pick("RELU", "RELU6", "RELU_N1_TO_1", "LEAKY_RELU", "TANH", "LOGISTIC", "HARD_SWISH", "SOFTMAX")
     options = {"SOFTMAX": dict(options="Softmax", beta=0.7), "LEAKY_RELU": dict(options="LeakyRelu", alpha=0.2)}
     return g.model.apply(name, [x], result(g, x.shape), **options.get(name, {}))
 

@@ -69,7 +69,7 @@ constexpr text read_tensor(const table& entry, byte_view data, tensor_info& tens
         const text name = type < std::ssize(schema::type_names) ? format(schema::type_names[type]) : format(type);
         const bool is_float = name.view().starts_with("float") || name.view().starts_with("bfloat");
         return format("must be ", all_types, ", but it has the type ", name,
-                      is_float ? ": convert the model with float32 data, or quantize it to integers"
+                      is_float ? ": convert the model with float32 data, or quantize the whole model"
                                : ": convert the model without that type");
     }
     if (entry.has(field::sparsity)) return format("is stored as a sparse tensor, which is not supported");
