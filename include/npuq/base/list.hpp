@@ -76,6 +76,13 @@ class list {
         for (int i = index; i < size_; ++i) items_[i] = static_cast<T&&>(items_[i + count]);
     }
 
+    /// Makes an empty list stand for items that lie elsewhere, for code that has no heap. From then on it must not grow
+    /// or be destroyed.
+    constexpr void borrow(T* items, int size) {
+        items_ = items;
+        size_ = capacity_ = size;
+    }
+
     constexpr void clear() { size_ = 0; }
 
     constexpr bool contains(const T& value) const {

@@ -23,7 +23,7 @@ struct quantize {
         }});
     }
 
-    static constexpr inferred infer(const call& c) { return c.input().shape; }
+    static constexpr inferred_shape infer(const call& c) { return c.input().shape; }
 
     static constexpr integer::rescale as_rescale(scaling from, scaling to, element_type result) {
         const multiplier m = to_multiplier(double{from.scale} / to.scale);
@@ -46,7 +46,7 @@ struct dequantize {
     static constexpr auto rules() { return rule_list(rules::has_scaling<1>, rules::result_is<element_type::float32>); }
 
     static constexpr element_type result_type(const call& /*c*/) { return element_type::float32; }
-    static constexpr inferred infer(const call& c) { return c.input().shape; }
+    static constexpr inferred_shape infer(const call& c) { return c.input().shape; }
 };
 
 /// Converts the stored numbers as C++ does, whatever their scaling. A float that no integer can hold saturates.
@@ -54,7 +54,7 @@ struct cast {
     static constexpr std::string_view name = "CAST";
     static constexpr signature takes{.types = all_types};
 
-    static constexpr inferred infer(const call& c) { return c.input().shape; }
+    static constexpr inferred_shape infer(const call& c) { return c.input().shape; }
 
     static constexpr list<i64> fold(const call& c) {
         list<i64> values;

@@ -55,7 +55,9 @@ struct detection_postprocess {
 
     static constexpr element_type result_type(const call& /*c*/) { return element_type::float32; }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred infer(const call& c) const { return infer_each_output(*this, c); }
+
+    constexpr text misfit(const call& c) const {
         const shape& boxes = c.input(encodings_input).shape;
         const shape& scores = c.input(scores_input).shape;
         const shape& anchors = c.input(anchors_input).shape;
@@ -72,9 +74,14 @@ struct detection_postprocess {
                           " classes and perhaps a background");
         if (max_detections < 1 || max_classes_per_detection < 1 || (use_regular_nms && detections_per_class < 1))
             return format("a count of detections or classes is below 1");
+        return {};
+    }
+
+    constexpr shape output_shape(const call& /*c*/, int output) const {
+        constexpr int boxes_output = 0, count_output = 3;
         const int entries = shape{max_detections, max_classes_per_detection}.elements();  // a product that saturates
-        return list<shape>{/*boxes*/ {1, entries, box_coordinates}, /*classes*/ {1, entries}, /*scores*/ {1, entries},
-                           /*count*/ {1}};
+        if (output == count_output) return {1};
+        return output == boxes_output ? shape{1, entries, box_coordinates} : shape{1, entries};
     }
 };
 

@@ -37,6 +37,13 @@ struct gather_form {
             all[entry] = position(entry, [&](int i) { return g.integer(indices, i); });
         return all;
     }
+
+    /// Whether every entry of constant indices lies within `extents`.
+    constexpr bool holds_all(const graph& g, const tensor_info& indices) const {
+        for (int entry = 0; entry < batches * count; ++entry)
+            if (position(entry, [&](int i) { return g.integer(indices, i); }) < 0) return false;
+        return true;
+    }
 };
 
 /// Returns one batch of `data`, without the batch axes. `batch` counts through those in row-major order.
@@ -65,7 +72,7 @@ struct gathering {
 
     static constexpr bool only_moves(const call& c) { return c.input(indices_input).data.size() > 0; }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const shape &in = c.input(data_input).shape, &indices = c.input(indices_input).shape;
         if (const element_type type = c.input(indices_input).type;
             type != element_type::int32 && type != element_type::int64)
@@ -83,7 +90,7 @@ struct gathering {
             else if (indices[i] != in[i]) return format("the batches of ", indices, " and ", in, " differ");
         }
         for (int i = indexed_end; i < in.rank(); ++i) result.add(in[i]);
-        if (only_moves(c) && form(c).positions(c.g, c.input(indices_input)).contains(-1))
+        if (only_moves(c) && !form(c).holds_all(c.g, c.input(indices_input)))
             return format("an index lies outside ", in);
         return result;
     }

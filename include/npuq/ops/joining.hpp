@@ -20,7 +20,7 @@ struct joining {
 
     int axis = 0;
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const shape joined = NewAxis ? c.input().shape.inserted(0, 1) : c.input().shape;
         if (!joined.has_axis(axis)) return axis_fault(joined, axis);
         const int along = joined.axis(axis);

@@ -37,17 +37,22 @@ struct moves {
     list<operand> in, out;
     list<transfer> all{};
 
+    /// Gets each transfer. `loaded_model` has no heap, so it carries each out at once instead.
+    void (*take)(moves&, const transfer&) = append;
+
+    static constexpr void append(moves& m, const transfer& t) { m.all.add(t); }
+
     constexpr void copy(const operand& from, const operand& into, int input = 0) {
-        if (into.shape.elements() > 0) all.add({from.broadcast(into.shape), into, input});
+        if (into.shape.elements() > 0) take(*this, {from.broadcast(into.shape), into, input});
     }
 
     constexpr void fill(const operand& into, u64 bits) {
-        if (into.shape.elements() > 0) all.add({{}, into, -1, bits});
+        if (into.shape.elements() > 0) take(*this, {{}, into, -1, bits});
     }
 
     /// Fills an output with the elements of `from`, in their order.
     constexpr void gather(const operand& from, int output = 0) {
-        all.add({.from = from, .into = out[output].reshaped(from.shape), .input = 0, .output = output});
+        take(*this, {.from = from, .into = out[output].reshaped(from.shape), .input = 0, .output = output});
     }
 
     /// Dense operands with the index of their tensor as their buffer.

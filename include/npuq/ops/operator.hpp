@@ -60,7 +60,17 @@ struct signature {
     bool opaque_inputs = false;
 };
 
-/// The result of a type relation: the shapes of the outputs, or why the operands do not fit together.
+/// The result of a type relation that has one output: its shape, or why the operands do not fit together. It needs no
+/// heap, so `loaded_model` can use it.
+struct inferred_shape {
+    npuq::shape shape;
+    text problem;
+
+    constexpr inferred_shape(const npuq::shape& only) : shape(only) {}
+    constexpr inferred_shape(const text& why) : problem(why) {}
+};
+
+/// The result of any type relation: the shapes of the outputs, or why the operands do not fit together.
 struct inferred {
     list<shape> shapes;
     text problem;
@@ -68,7 +78,25 @@ struct inferred {
     constexpr inferred(const shape& only) : shapes{only} {}
     constexpr inferred(list<shape> all) : shapes(std::move(all)) {}
     constexpr inferred(const text& why) : problem(why) {}
+    constexpr inferred(const inferred_shape& one) : shapes{one.shape}, problem(one.problem) {}
 };
+
+/// The type relation of an operator that states it without the heap, in two parts: `misfit(call)` says why the operands
+/// do not fit together, and if that is empty, `output_shape(call, i)` gives the shape of each output.
+constexpr inferred infer_each_output(const auto& op, const call& c) {
+    if (const text problem = op.misfit(c); !problem.empty()) return problem;
+    list<shape> shapes;
+    for (int i = 0; i < c.output_count(); ++i) shapes.add(op.output_shape(c, i));
+    return shapes;
+}
+
+/// Whether a call has as many inputs and outputs as its operator takes, and none that it needs is left out.
+constexpr bool has_arity(const call& c, const signature& takes) {
+    bool complete = takes.inputs.contains(c.input_count()) && takes.outputs.contains(c.output_count());
+    for (int i = 0; i < (takes.inputs.high == many ? c.input_count() : takes.inputs.low); ++i)
+        complete = complete && c.has_input(i);
+    return complete;
+}
 
 /// An operator: attributes, a name, a signature and a type relation. It may also have
 ///  - `static rules()`: what else makes it valid, as a rule_list;

@@ -9,7 +9,7 @@
 namespace npuq::op {
 
 /// Returns the shape of `in` with this padding, or why the padding does not suit it.
-constexpr inferred infer_padded(const shape& in, const shape& before, const shape& after) {
+constexpr inferred_shape infer_padded(const shape& in, const shape& before, const shape& after) {
     shape result = in;
     bool fits = before.rank() == in.rank() && after.rank() == in.rank();
     for (int i = 0; fits && i < in.rank(); ++i) {
@@ -48,7 +48,7 @@ struct constant_pad {
         read.pairs(padding_input, "padding", read.site().input().shape.rank(), before, after);
     }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         if (c.has_input(value_input)) {
             const tensor_info& value = c.input(value_input);
             if (value.elements() != 1 || value.type != c.input().type)
@@ -93,7 +93,7 @@ struct mirror_pad {
         read.pairs(padding_input, "padding", read.site().input().shape.rank(), before, after);
     }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const shape& in = c.input().shape;
         for (int i = 0; i < min(in.rank(), min(before.rank(), after.rank())); ++i)
             if (max(before[i], after[i]) > in[i] - (symmetric ? 0 : 1))

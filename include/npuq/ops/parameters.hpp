@@ -15,46 +15,57 @@ class parameter_reader {
 
     constexpr explicit parameter_reader(const call& c) : c_(c) {}
 
-    /// Returns every value of an input, of which there must be `count`. Values saturate beyond every limit of npuq.
-    constexpr list<int> values(int input, std::string_view what, int count = any_count) {
+    /// Returns how many values an input has, of which there must be `count`.
+    constexpr int size(int input, std::string_view what, int count = any_count) {
         if (!c_.has_input(input) || !c_.input(input).is_constant ||
             c_.input(input).data.size() != c_.input(input).bytes())
             fail("the ", what, " is computed while the model runs");
-        if (!problem.empty()) return list<int>(max(count, 0));
+        if (!problem.empty()) return max(count, 0);
         const tensor_info& given = c_.input(input);
         if (given.type != element_type::int32 && given.type != element_type::int64)
             fail("the ", what, " is ", name_of(given.type), ", not int32 or int64");
         else if (count >= 0 && given.elements() != count)
             fail("the ", what, " has ", given.elements(), " values and needs ", count);
-        if (!problem.empty()) return list<int>(max(count, 0));
-        list<int> result;
-        for (int i = 0; i < given.elements(); ++i)
-            result.add(static_cast<int>(clamp(c_.g.integer(given, i), -limits::file_bytes, limits::file_bytes)));
+        return problem.empty() ? given.elements() : max(count, 0);
+    }
+
+    /// Returns one value of an input whose `size` has been read. Values saturate beyond every limit of npuq.
+    constexpr int at(int input, int index) const {
+        if (!problem.empty()) return 0;
+        return static_cast<int>(clamp(c_.g.integer(c_.input(input), index), -limits::file_bytes, limits::file_bytes));
+    }
+
+    /// Returns every value of an input. Only this function uses the heap.
+    constexpr list<int> values(int input, std::string_view what, int count = any_count) {
+        list<int> result(size(input, what, count));
+        for (int i = 0; i < result.size(); ++i) result[i] = at(input, i);
         return result;
     }
 
     /// Returns the values of an input that has at most one for each axis.
     constexpr shape extents(int input, std::string_view what, int count = any_count) {
-        const list<int> all = values(input, what, count);
-        if (all.size() > shape::capacity())
-            fail("the ", what, " has ", all.size(), " values, more than a tensor has axes");
+        const int given = size(input, what, count);
+        if (given > shape::capacity()) fail("the ", what, " has ", given, " values, more than a tensor has axes");
         shape result;
-        for (int i = 0; i < min(all.size(), shape::capacity()); ++i) result.add(all[i]);
+        for (int i = 0; i < min(given, shape::capacity()); ++i) result.add(at(input, i));
         return result;
     }
 
     /// Reads an input of the shape [rows, 2], such as a padding, into one list for each of its columns.
     constexpr void pairs(int input, std::string_view what, int rows, shape& first, shape& second) {
-        const list<int> all = values(input, what, 2 * rows);
+        size(input, what, 2 * rows);
         first = {};
         second = {};
         for (int i = 0; i < min(rows, shape::capacity()); ++i) {
-            first.add(all[2 * i]);
-            second.add(all[2 * i + 1]);
+            first.add(at(input, 2 * i));
+            second.add(at(input, 2 * i + 1));
         }
     }
 
-    constexpr int scalar(int input, std::string_view what) { return values(input, what, /*count=*/1)[0]; }
+    constexpr int scalar(int input, std::string_view what) {
+        size(input, what, /*count=*/1);
+        return at(input, 0);
+    }
 
     /// Records a fault in words, unless there is one already.
     constexpr void fail(const auto&... parts) {

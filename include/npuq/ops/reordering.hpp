@@ -21,7 +21,7 @@ struct transpose {
         for (int& axis : order) axis = order.axis(axis);  // a negative one counts from the end
     }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const shape& in = c.input().shape;
         bool fits = order.rank() == in.rank();
         for (int axis = 0; axis < in.rank(); ++axis) fits = fits && order.contains(axis);
@@ -42,7 +42,7 @@ struct reverse_v2 {
 
     constexpr void bind(parameter_reader& read) { axes = read.extents(axes_input, "axes"); }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         for (const int axis : axes)
             if (!c.input().shape.has_axis(axis)) return axis_fault(c.input().shape, axis);
         return c.input().shape;
@@ -67,7 +67,7 @@ struct tile {
 
     constexpr void bind(parameter_reader& read) { multiples = read.extents(multiples_input, "multiples"); }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         shape result = c.input().shape;
         if (multiples.rank() != result.rank()) return format("the multiples ", multiples, " do not fit ", result);
         // `elements` is a product that saturates.
@@ -102,7 +102,7 @@ struct depth_blocks {
 
     int block = 2;  ///< the height and the width of a block
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const shape& in = c.input().shape;
         if (in.rank() != 4 || block < 1 || block > largest_block ||
             (ToDepth ? in[height] % block != 0 || in[width] % block != 0 : in[depth] % (block * block) != 0))
@@ -147,7 +147,7 @@ struct batch_blocks {
         read.pairs(borders_input, ToBatch ? "padding" : "crops", block.rank(), before, after);
     }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         shape result = c.input().shape;
         bool fits = result.rank() == block.rank() + 2 && before.rank() == block.rank() && after.rank() == block.rank();
         for (int i = 0; fits && i < block.rank(); ++i) {

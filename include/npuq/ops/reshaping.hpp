@@ -15,7 +15,7 @@ struct reshape {
         if (read.site().has_input(1) && read.site().input(1).shape.rank() == 1) shape = read.extents(1, "new shape");
     }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const int elements = c.input().elements();
         npuq::shape result = shape.empty() && c.output().has_shape ? c.output().shape : shape;
         for (int& extent : result) {
@@ -39,7 +39,7 @@ struct squeeze {
 
     shape axes{};
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const shape& in = c.input().shape;
         for (const int axis : axes)
             if (!in.has_axis(axis) || in[in.axis(axis)] != 1) return format(in, " has no axis ", axis, " of extent 1");
@@ -60,7 +60,7 @@ struct expand_dims {
 
     constexpr void bind(parameter_reader& read) { axis = read.scalar(1, "axis"); }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const shape &in = c.input().shape, longer = in.inserted(0, 1);
         if (!longer.has_axis(axis)) return axis_fault(longer, axis);
         return in.inserted(longer.axis(axis), 1);
@@ -77,7 +77,7 @@ struct shape_of {
     static constexpr bool is_always_folded = true;
 
     static constexpr element_type result_type(const call& /*c*/) { return element_type::int32; }
-    static constexpr inferred infer(const call& c) { return shape{c.input().shape.rank()}; }
+    static constexpr inferred_shape infer(const call& c) { return shape{c.input().shape.rank()}; }
 
     static constexpr list<i64> fold(const call& c) {
         list<i64> extents;
@@ -96,7 +96,7 @@ struct repeat_to {
 
     constexpr void bind(parameter_reader& read) { shape = read.extents(1, "shape"); }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const npuq::shape& in = c.input().shape;
         for (int back = 1; back <= in.rank(); ++back)
             if (in.from_end(back) != 1 && in.from_end(back) != shape.from_end(back))

@@ -26,7 +26,7 @@ struct slice {
         size = read.extents(size_input, "size");
     }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         shape result = c.input().shape;
         bool fits = begin.rank() == result.rank() && size.rank() == result.rank();
         for (int i = 0; fits && i < result.rank(); ++i) {
@@ -64,7 +64,7 @@ struct strided_slice {
         strides = read.extents(strides_input, "strides", begin.rank());
     }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred_shape infer(const call& c) const {
         const shape& in = c.input().shape;
         if (end.rank() != begin.rank() || strides.rank() != begin.rank() || strides.contains(0))
             return format("begin, end and strides need one length, and no stride of 0");
@@ -148,28 +148,26 @@ struct split_along {
 
     constexpr void bind(parameter_reader& read) { axis = read.scalar(axis_input, "axis"); }
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred infer(const call& c) const { return infer_each_output(*this, c); }
+
+    constexpr text misfit(const call& c) const {
         const shape& in = c.input().shape;
         if (!in.has_axis(axis)) return axis_fault(in, axis);
-        const int along = in.axis(axis);
-        list<int> sizes(c.output_count(), in[along] / c.output_count());
         if (c.has_input(sizes_input)) {
             parameter_reader read{c};
-            sizes = read.values(sizes_input, "list of sizes", c.output_count());
+            read.size(sizes_input, "list of sizes", c.output_count());
             if (!read.problem.empty()) return read.problem;
         }
-        i64 rest = in[along];
-        for (const int size : sizes) rest -= max(size, 0);
-        list<shape> shapes;
-        for (int size : sizes) {
-            if (size == rest_of_axis) {
-                size = static_cast<int>(max(rest, 0));
-                rest -= size;
-            }
-            shapes.add(in.with(along, size));
-        }
-        if (rest != 0) return format("its ", c.output_count(), " parts do not add up to axis ", axis, " of ", in);
-        return shapes;
+        int open_parts = 0;
+        for (int i = 0; i < c.output_count(); ++i) open_parts += given_size(c, i) == rest_of_axis ? 1 : 0;
+        return unless(open_parts == 0 ? rest(c) == 0 : open_parts == 1 && rest(c) >= 0, "its ", c.output_count(),
+                      " parts do not add up to axis ", axis, " of ", in);
+    }
+
+    constexpr shape output_shape(const call& c, int output) const {
+        const shape& in = c.input().shape;
+        const int size = given_size(c, output);
+        return in.with(in.axis(axis), size == rest_of_axis ? static_cast<int>(rest(c)) : size);
     }
 
     constexpr void move(const call& /*c*/, moves& m) const {
@@ -180,6 +178,20 @@ struct split_along {
             m.gather(m.in[0].slice(along, first, size), output);
             first += size;
         }
+    }
+
+  private:
+    constexpr int extent(const call& c) const { return c.input().shape[c.input().shape.axis(axis)]; }
+
+    constexpr int given_size(const call& c, int output) const {
+        return c.has_input(sizes_input) ? parameter_reader{c}.at(sizes_input, output) : extent(c) / c.output_count();
+    }
+
+    /// What the parts of a given size leave of the axis.
+    constexpr i64 rest(const call& c) const {
+        i64 left = extent(c);
+        for (int i = 0; i < c.output_count(); ++i) left -= max(given_size(c, i), 0);
+        return left;
     }
 };
 
@@ -193,11 +205,17 @@ struct unpack {
 
     int axis = 0;
 
-    constexpr inferred infer(const call& c) const {
+    constexpr inferred infer(const call& c) const { return infer_each_output(*this, c); }
+
+    constexpr text misfit(const call& c) const {
         const shape& in = c.input().shape;
         if (!in.has_axis(axis)) return axis_fault(in, axis);
-        // A count above `many` is wrong whatever it is, so the list need not grow further.
-        return list<shape>(min(in[in.axis(axis)], many + 1), in.without(in.axis(axis)));
+        return unless(in[in.axis(axis)] == c.output_count(), "it has ", c.output_count(), " outputs and gives ",
+                      in[in.axis(axis)]);
+    }
+
+    constexpr shape output_shape(const call& c, int /*output*/) const {
+        return c.input().shape.without(c.input().shape.axis(axis));
     }
 
     constexpr void move(const call& /*c*/, moves& m) const {

@@ -109,10 +109,7 @@ class solver {
 
     constexpr bool fits_signature(const node& n, const signature& takes) {
         const call c{g_, n};
-        bool complete = takes.inputs.contains(c.input_count()) && takes.outputs.contains(c.output_count());
-        for (int i = 0; i < (takes.inputs.high == many ? c.input_count() : takes.inputs.low); ++i)
-            complete = complete && c.has_input(i);
-        if (!complete) {
+        if (!has_arity(c, takes)) {
             fail(n, "arity",
                  format("it must have ", takes.inputs.low, " inputs and ", takes.outputs.low, " outputs").view(),
                  format("it has ", c.input_count(), " and ", c.output_count(), ", or one is left out"));

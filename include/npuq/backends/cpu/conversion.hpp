@@ -11,6 +11,9 @@ NPUQ_INLINE_BEGIN
 
 using columns = small_list<i32, 5>;
 
+/// Whether a scale is far from the ends of float's range, so that its reciprocal is accurate.
+constexpr bool is_plain_scale(float scale) { return scale > 1e-30F && scale < 1e30F; }
+
 /// Converts [outer, count, inner] with some 32-bit `Function::parameters` for each index of the middle axis.
 /// Operands: output, input, the columns of parameters.
 template <named Function>
@@ -19,7 +22,7 @@ struct along_axis {
     static constexpr int variants = Function::types::variants;
 
     int total = 1, count = 1, inner = 1;
-    flag plain{};  ///< every scale is far from the ends of float's range
+    flag plain{};  ///< `is_plain_scale` holds for every scale of the output
 
     template <simd::instruction_set Isa, int Variant>
     void run(const operands& memory) const {
@@ -163,7 +166,7 @@ constexpr bool convert_along_axis(const call& c, const lowering& to, int variant
     bool plain = true;
     for (int i = 0; i < indices; ++i) {
         if (all[all.add(Function::parameters(c, in.quant[i], out.quant[i]))].empty()) return false;
-        plain = plain && out.quant[i].scale > 1e-30F && out.quant[i].scale < 1e30F;
+        plain = plain && is_plain_scale(out.quant[i].scale);
     }
     list<i32> table;
     for (int column = 0; column < all[0].size(); ++column)

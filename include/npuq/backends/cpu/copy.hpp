@@ -102,7 +102,7 @@ struct indexed_copy {
 
 NPUQ_INLINE_END
 
-constexpr void copy(const lowering& to, const operand& from, const operand& into) {
+constexpr strided_copy copy_kernel(const operand& from, const operand& into) {
     nest loops = broadcast_nest(into, from, from).merged();
     // In a transposition, the last two loops are along the input and the output, and a short one does not come last.
     const int last = loops.extents.rank() - 1;
@@ -113,13 +113,28 @@ constexpr void copy(const lowering& to, const operand& from, const operand& into
             loops.swap(last, last - 1);
         break;
     }
-    to.add_step(strided_copy{loops}, {into.at, from.at}, size_variant(into.type));
+    return {loops};
+}
+
+constexpr strided_fill fill_kernel(const operand& into, u64 bits) {
+    return {broadcast_nest(into, into, into).merged(), {static_cast<u32>(bits), static_cast<u32>(bits >> 32)}};
+}
+
+template <bool Nd>
+constexpr indexed_copy gather_kernel(const op::gathering<Nd>& op, const call& c) {
+    gather_form form = op.form(c);
+    form.inner *= bytes_of(c.input().type);
+    return {form};
+}
+
+constexpr int index_variant(element_type indices) { return indices == element_type::int64 ? 1 : 0; }
+
+constexpr void copy(const lowering& to, const operand& from, const operand& into) {
+    to.add_step(copy_kernel(from, into), {into.at, from.at}, size_variant(into.type));
 }
 
 constexpr void fill(const lowering& to, const operand& into, u64 bits, const operand& /*written*/) {
-    to.add_step(
-        strided_fill{broadcast_nest(into, into, into).merged(), {static_cast<u32>(bits), static_cast<u32>(bits >> 32)}},
-        {into.at}, size_variant(into.type));
+    to.add_step(fill_kernel(into, bits), {into.at}, size_variant(into.type));
 }
 
 template <bool Broadcasts>
@@ -132,10 +147,7 @@ constexpr void lower(const op::selection<Broadcasts>& op, const call& c, const l
 
 template <bool Nd>
 constexpr void lower(const op::gathering<Nd>& op, const call& c, const lowering& to) {
-    gather_form form = op.form(c);
-    form.inner *= bytes_of(c.input().type);
-    to.add_step(indexed_copy{form}, {to.output().at, to.input(0).at, to.input(1).at},
-                c.input(1).type == element_type::int64 ? 1 : 0);
+    to.add_step(gather_kernel(op, c), {to.output().at, to.input(0).at, to.input(1).at}, index_variant(c.input(1).type));
 }
 
 }  // namespace npuq::kernels

@@ -26,6 +26,15 @@ struct detector {
     int anchors = 1, box_length = 4, columns = 1;
     format inputs[3];
 
+    static constexpr detector of(const op::detection_postprocess& op, const call& c) {
+        detector k{op, c.input(0).shape[1], c.input(0).shape[2], c.input(1).shape[2], {}};
+        for (int i = 0; i < 3; ++i) k.inputs[i] = {c.input(i).type, c.input(i).quant.first};
+        return k;
+    }
+
+    constexpr i64 candidate_bytes() const { return i64{sizeof(float)} * anchors; }
+    constexpr i64 kept_bytes() const { return i64{sizeof(box)} * most_kept(); }
+
     constexpr int most_kept() const {
         return min(op.use_regular_nms ? op.detections_per_class : op.max_detections, anchors);
     }
@@ -149,11 +158,10 @@ struct detector {
 };
 
 constexpr void lower(const op::detection_postprocess& op, const call& c, const lowering& to) {
-    detector k{op, c.input(0).shape[1], c.input(0).shape[2], c.input(1).shape[2], {}};
-    for (int i = 0; i < 3; ++i) k.inputs[i] = {c.input(i).type, c.input(i).quant.first};
+    const detector k = detector::of(op, c);
     auto places = to.addresses();
-    places.add(to.plan.scratch(i64{4} * k.anchors));
-    places.add(to.plan.scratch(i64{16} * k.most_kept()));
+    places.add(to.plan.scratch(k.candidate_bytes()));
+    places.add(to.plan.scratch(k.kept_bytes()));
     to.add_step(k, places);
 }
 

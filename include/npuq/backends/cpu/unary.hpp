@@ -192,6 +192,15 @@ struct caster {
     flag to_bool{};
     flag from_unsigned{}, to_unsigned{};  ///< that side is uint32 or uint64, and the variant has its carrier
 
+    static constexpr caster of(const call& c) {
+        const element_type from = c.input().type, into = c.output().type;
+        return {into == element_type::boolean, is_wide_unsigned(from), is_wide_unsigned(into)};
+    }
+
+    static constexpr int variant_of(const call& c) {
+        return types::variant(carrier_of(c.input().type), carrier_of(c.output().type));
+    }
+
     template <simd::instruction_set Isa>
     auto prepare(const std::byte* /*table*/) const {
         return [this]<class Out, class In>(Out* out, const In* in, int count) {
@@ -271,9 +280,7 @@ constexpr void lower(const op::unary<Kind>& op, const call& /*c*/, const lowerin
 }
 
 constexpr void lower(const op::cast& /*op*/, const call& c, const lowering& to) {
-    const element_type from = c.input().type, into = c.output().type;
-    add_rowwise(to, caster{into == element_type::boolean, is_wide_unsigned(from), is_wide_unsigned(into)}, to.input(),
-                to.output(), caster::types::variant(carrier_of(from), carrier_of(into)));
+    add_rowwise(to, caster::of(c), to.input(), to.output(), caster::variant_of(c));
 }
 
 }  // namespace npuq::kernels

@@ -21,7 +21,7 @@ constexpr void read(op::shape_of& /*op*/, stored_operator& in) {
 constexpr void read(op::fill& /*op*/, stored_operator& in) {
     namespace stored = schema::fill_inputs;
     in.expect(/*newest_version=*/4);
-    in.reorder_inputs({stored::value, stored::dims});
+    in.permute_inputs({stored::value, stored::dims});
 }
 
 constexpr void read(op::reshape& op, stored_operator& in) {
@@ -64,7 +64,7 @@ constexpr void read(op::split& /*op*/, stored_operator& in) {
     using field = schema::split_options;
     namespace stored = schema::split_inputs;
     in.expect(/*newest_version=*/4, field::kind);
-    in.reorder_inputs({stored::input, stored::axis});
+    in.permute_inputs({stored::input, stored::axis});
     expect_parts(in, in.integer(field::num_splits));
 }
 
@@ -101,7 +101,7 @@ constexpr void read(op::scatter_nd& /*op*/, stored_operator& in) {
 constexpr void read(op::padv2& /*op*/, stored_operator& in) {
     namespace stored = schema::padv2_inputs;
     in.expect(/*newest_version=*/5);
-    in.reorder_inputs({stored::input, stored::constant_values, stored::paddings});
+    in.permute_inputs({stored::input, stored::constant_values, stored::paddings});
 }
 
 constexpr void read(op::mirror_pad& op, stored_operator& in) {

@@ -105,6 +105,14 @@ class stored_operator {
         inputs = std::move(reordered);
     }
 
+    /// The same without the heap, for an operator that needs all of its inputs.
+    constexpr void permute_inputs(const small_list<int, 4>& order) {
+        if (inputs.size() != order.size()) return fail("it has ", inputs.size(), " inputs and needs ", order.size());
+        small_list<int, 4> given;
+        for (const int input : inputs) given.add(input);
+        for (int i = 0; i < order.size(); ++i) inputs[i] = given[order[i]];
+    }
+
     /// Records a fault in words, unless there is one already.
     constexpr void fail(const auto&... parts) {
         if (problem.empty()) problem = format(parts...);
