@@ -53,12 +53,17 @@ class runtime_model {
         for (const plan::initial_state& first : program().initial_states) front::restore(*this, first);
     }
 
-    /// A failure resets the state, unless the NPU never started.
+    /// A failure resets the state, unless the NPU never started. The run fails if its loops need more rounds in all
+    /// than `most_rounds`.
     template <device Device>
-    status run(Device& npu) {
+    status run(Device& npu, int most_rounds = limits::loop_rounds) {
         if (!refusals().empty()) return status::failure("the model was refused");
-        for (const plan::step& s : program().steps) {
-            const status result = front::run_step(runtime_step{s, kernels_}, *this, npu);
+        for (front::cursor position{.rounds_left = most_rounds}; position.next < program().steps.size();) {
+            const plan::step& s = program().steps[position.next++];
+            const status result =
+                s.kernel == id_of<plan::branch>
+                    ? position.follow(s.parameters.as<plan::branch>(), s.operands.empty() ? nullptr : at(s.operands[0]))
+                    : front::run_step(runtime_step{s, kernels_}, *this, npu);
             if (result) continue;
             if (result.started()) reset();
             return result;

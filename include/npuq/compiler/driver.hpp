@@ -6,6 +6,7 @@
 #include <npuq/ops/validate.hpp>
 #include <npuq/passes/drop_float_edges.hpp>
 #include <npuq/passes/pipeline.hpp>
+#include <npuq/passes/unroll_loops.hpp>
 
 namespace npuq::compiler {
 
@@ -37,12 +38,18 @@ struct driver {
     constexpr void validate() {
         check_options(chosen, g.inputs.size(), backends.preferred > 0, found);
         if (found.empty()) found = npuq::validate<Operators>(g);
+        if constexpr (has_operator<Operators, op::while_loop>)
+            if (found.empty() && backends.preferred > 0 && passes::unroll_loops(g))
+                found = npuq::validate<Operators>(g);
+        locate_in_subgraphs(g, found);
     }
 
     /// The model's interface is settled first, since a conversion that is dropped needs no back end.
     constexpr void partition() {
         if (chosen.integer_edges) passes::drop_float_edges(g);
-        compiler::partition<Operators, UserRules>(g, backends, chosen, found);
+        for_each_graph(g,
+                       [&](graph& each) { compiler::partition<Operators, UserRules>(each, backends, chosen, found); });
+        locate_in_subgraphs(g, found);
         observer.after_pass("partition", g);
     }
 
@@ -50,14 +57,15 @@ struct driver {
     constexpr void check() {
         validate();
         if (!found.empty()) return;
-        passes::drop_unused(g);
+        for_each_graph(g, passes::drop_unused);
         partition();
     }
 
     constexpr void run_source_passes() {
         passes::for_each_source_pass<Operators>(chosen.saves_memory(),
                                                 [&](std::string_view name, auto pass) { run_pass(name, pass); });
-        cpu_operators = count_cpu_operators(g);
+        cpu_operators = 0;
+        for_each_graph(g, [&](const graph& each) { cpu_operators += count_cpu_operators(each); });
     }
 
     constexpr void run_integer_passes() {
@@ -102,7 +110,7 @@ struct driver {
 
   private:
     constexpr void run_pass(std::string_view name, auto pass) {
-        pass(g);
+        for_each_graph(g, pass);
         observer.after_pass(name, g);
     }
 };

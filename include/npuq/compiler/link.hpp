@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/compiler/schedule.hpp>
+#include <npuq/plan/branch.hpp>
 #include <npuq/plan/image.hpp>
 
 namespace npuq::compiler {
@@ -23,6 +24,7 @@ class linker {
                                 .staging = staging_area(),
                                 .constant_bytes = static_cast<int>(constant_bytes)};
         emit(link);
+        plan::resolve_labels(out_.steps);
         measure(link);
         resolve_addresses(link.constant_bytes);
         if (!std::is_constant_evaluated()) record_arena(link.staging);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/compiler/backend_set.hpp>
+#include <npuq/compiler/control_flow.hpp>
 #include <npuq/compiler/views.hpp>
 #include <npuq/ops/traits.hpp>
 #include <npuq/ops/variables.hpp>
@@ -57,13 +58,7 @@ class lowerer {
 
     constexpr void run() {
         for (const int t : g_.inputs) plan_.result.inputs.add({plan_.operand_of(t).at, g_.tensors[t]});
-        for (int i = g_.nodes.size() - 1; i >= 0; --i) embed(g_.nodes[i]);
-        for (current_ = 0; current_ < g_.nodes.size(); ++current_) {
-            const node& n = g_.nodes[current_];
-            plan_.node_index = n.index;
-            writes_state_ = op::writes_state(g_, n);
-            visit_node(n, [&](const auto& op) { lower_node(op, {g_, n}); });
-        }
+        lower_nodes();
         for (const int t : g_.outputs) {
             if (!can_be_output(t)) copy_out(t, producers_[t] == node::absent ? 0 : g_.nodes[producers_[t]].backend);
             plan_.result.outputs.add({plan_.operand_of(t).at, g_.tensors[t]});
@@ -71,6 +66,18 @@ class lowerer {
     }
 
   private:
+    friend control_flow_lowerer<lowerer>;
+
+    constexpr void lower_nodes() {
+        for (int i = g_.nodes.size() - 1; i >= 0; --i) embed(g_.nodes[i]);
+        for (current_ = 0; current_ < g_.nodes.size(); ++current_) {
+            const node& n = g_.nodes[current_];
+            plan_.node_index = n.index;
+            writes_state_ = op::writes_state(g_, n);
+            visit_node(n, [&](const auto& op) { lower_node(op, {g_, n}); });
+        }
+    }
+
     static constexpr void visit_node(const node& n, const auto& use) {
         if (!with_operator(integer::operators{}, n.id, n.attributes, use)) visit(Operators{}, n, use);
     }
@@ -171,6 +178,35 @@ class lowerer {
         });
     }
 
+    template <operator_attributes Op>
+        requires calls_subgraphs<Op>
+    constexpr void lower_node(const Op& op, const call& c) {
+        for (const int t : c.n.inputs)
+            if (g_.tensors[t].is_state) copy_views_of(t, c.n.backend);
+        control_flow_lowerer<lowerer>{*this, c.n, context_for(c.n, many, false)}.lower(op);
+    }
+
+    // The control flow needs these five. Its own tasks run on the first back end.
+
+    constexpr lowerer for_subgraph() const { return {plan_, backends_, found_}; }
+    constexpr bool is_read(int tensor) const { return last_reader_[tensor] >= 0; }
+
+    constexpr bool is_move(const node& n) const {
+        bool moves = false;
+        visit_node(n, [&](const auto& op) { moves = only_moves(op, {g_, n}); });
+        return moves;
+    }
+
+    constexpr void copy_stored(const operand& from, const operand& dense) {
+        on(0, {plan_}, [&](const auto& to) { copy(to, from, dense.reshaped(from.shape)); });
+    }
+
+    constexpr void add_step(const auto& parameters, const small_list<address, plan::step::most_operands>& operands) {
+        on(0, {plan_}, [&](const auto& to) {
+            if constexpr (requires { to.add_step(parameters, operands); }) to.add_step(parameters, operands);
+        });
+    }
+
     constexpr void refuse(const node& n) {
         found_.add({"has_lowering",
                     format("the back end whose rules it meets must be able to lower it"),
@@ -180,12 +216,14 @@ class lowerer {
     }
 
     /// Views of state that is about to change get copies first.
+    constexpr void copy_views_of(int state, int backend) {
+        const int buffer = plan_.operand_of(state).at.buffer;
+        for (const int t : views_of_state_)
+            if (last_reader_[t] >= current_ && plan_.operand_of(t).at.buffer == buffer) copy_out(t, backend);
+    }
+
     constexpr moves operands_to_move(const node& n) {
-        if (writes_state_) {
-            const int state = plan_.operand_of(n.outputs.empty() ? n.inputs.back() : n.outputs[0]).at.buffer;
-            for (const int t : views_of_state_)
-                if (last_reader_[t] >= current_ && plan_.operand_of(t).at.buffer == state) copy_out(t, n.backend);
-        }
+        if (writes_state_) copy_views_of(n.outputs.empty() ? n.inputs.back() : n.outputs[0], n.backend);
         return {operands_of(n.inputs), moves::symbolic_operands(g_, n.outputs)};
     }
 

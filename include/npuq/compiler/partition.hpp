@@ -26,17 +26,24 @@ constexpr bool check_support(const Op& op, const call& c, set_of_backends auto& 
     return supported;
 }
 
-/// Conversion from and to float at the model's edges, and the post-processing of detections, need no permission.
+/// Conversion from and to float at the edges of the model and of its subgraphs, the post-processing of detections, and
+/// the bookkeeping of loops and branches need no permission.
 constexpr list<bool> expected_on_cpu(const graph& g) {
     list<bool> at_edge(g.tensors.size()), expected(g.nodes.size());
     for (const int t : g.inputs) at_edge[t] = true;
     for (const int t : g.outputs) at_edge[t] = true;
+    if (!g.subgraphs.empty())
+        for (const node& n : g.nodes)
+            for (const list<int>* side : {&n.inputs, &n.outputs})
+                for (const int t : *side)
+                    if (!called_by(n).empty()) at_edge[t] = true;
     for (int i = g.nodes.size() - 1; i >= 0; --i) {
         const node& n = g.nodes[i];
         if (n.is<op::detection_postprocess>())
             for (const int t : n.inputs) at_edge[t] = true;
         expected[i] =
-            n.is<op::detection_postprocess>() || (n.is<op::dequantize>() && at_edge[n.outputs[0]]) ||
+            is_bookkeeping(g, n) || n.is<op::detection_postprocess>() ||
+            (n.is<op::dequantize>() && at_edge[n.outputs[0]]) ||
             (n.is<op::quantize>() && g.tensors[n.inputs[0]].type == element_type::float32 && at_edge[n.inputs[0]]);
     }
     return expected;
@@ -51,7 +58,7 @@ constexpr void partition(graph& g, set_of_backends auto& backends, const options
         n.inexact = chosen.allow_inexact.contains(n.id);
         violations broken;
         visit(Operators{}, n, [&](const auto& op) { check_support<UserRules>(op, {g, n}, backends, broken); });
-        n.backend = broken.empty() ? backends.preferred : 0;
+        n.backend = broken.empty() && !(expected[i] && is_bookkeeping(g, n)) ? backends.preferred : 0;
         const bool may_fall_back = backends.preferred > 0 && (expected[i] || chosen.allow_cpu.contains(n.id));
         if (!may_fall_back) found.append(broken);
     }

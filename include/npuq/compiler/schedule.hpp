@@ -131,10 +131,10 @@ class scheduler {
     }
 
     /// With a cache, the model's edges get twins in it. A twin that the search spills only costs its copy, so then the
-    /// search starts again without it.
+    /// search starts again without it. A model with subgraphs gets none, since a branch could skip their copies.
     constexpr search_result search_with_twins(const schedule::objective& aim) {
         list<twin_buffer> twins;
-        if (!has_cache()) return search(aim, twins);
+        if (!has_cache() || !plan_.g.subgraphs.empty()) return search(aim, twins);
         const plan::lowered_program lowered = program_;
         const Backends works = backends_;
         for (list<int> excluded;; program_ = lowered) {

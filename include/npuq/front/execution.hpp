@@ -88,15 +88,45 @@ struct static_step {
     }
 };
 
-/// Stops at the first failure.
+template <stand_in Key>
+inline constexpr bool has_branches = [] {
+    for (int i = 0; i < program<Key>.steps.size(); ++i)
+        if (program<Key>.steps[i].kernel == id_of<plan::branch>) return true;
+    return false;
+}();
+
+/// In a program with branches, it runs a step only if the cursor is there.
+template <class Request, int Index>
+[[gnu::always_inline]] inline status run_in_turn(cursor& at, const auto& memory, const auto& npu) {
+    using key = stand_in_for<Request>;
+    if constexpr (has_branches<key>) {
+        if (at.next != Index) return {};
+        at.next = Index + 1;
+    }
+    if constexpr (step_of<key, Index>.kernel != id_of<plan::branch>) {
+        return run_step(static_step<Request, Index>{}, memory, npu);
+    } else {
+        constexpr auto jump = step_of<key, Index>.parameters.template as<plan::branch>();
+        if constexpr (step_of<key, Index>.operands.empty()) return at.follow(jump, nullptr);
+        else return at.follow(jump, operands_of<Request, Index>(memory).pointers[0]);
+    }
+}
+
+/// Stops at the first failure. Each pass over the steps ends where a branch goes back.
 template <class Request, class Regions, class Device>
 status run_steps(const Regions& memory, const Device& npu) {
+    using key = stand_in_for<Request>;
+    constexpr int count = program<key>.steps.size();
+    constexpr bool branches = has_branches<key>;
     status result;
-    [&]<int... Index>(std::integer_sequence<int, Index...>) {
-        // A list, since Clang limits the length of a fold.
-        static_cast<void>(
-            std::initializer_list<bool>{result && (result = run_step(static_step<Request, Index>{}, memory, npu))...});
-    }(std::make_integer_sequence<int, program<stand_in_for<Request>>.steps.size()>{});
+    cursor at;
+    do {
+        [&]<int... Index>(std::integer_sequence<int, Index...>) {
+            // A list, since Clang limits the length of a fold.
+            static_cast<void>(
+                std::initializer_list<bool>{result && (result = run_in_turn<Request, Index>(at, memory, npu))...});
+        }(std::make_integer_sequence<int, count>{});
+    } while (branches && result && at.next < count);
     return result;
 }
 

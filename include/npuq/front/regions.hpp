@@ -2,6 +2,7 @@
 
 #include <npuq/backends/cpu/kernel.hpp>
 #include <npuq/base/device.hpp>
+#include <npuq/plan/branch.hpp>
 
 #include <cstddef>
 
@@ -51,6 +52,22 @@ NPUQ_PER_ISA [[gnu::always_inline]] inline status run_step(const Step& step, aut
     if constexpr (Step::may_call_kernel) return step.run_kernel_in(memory);
     else return {};
 }
+
+/// How far a run has come.
+struct cursor {
+    int next = 0;  ///< the position of a step
+    int rounds_left = limits::loop_rounds;
+
+    /// Runs a branch, which is the step before `next`. `condition` is its operand, or null if it has none.
+    NPUQ_PER_ISA status follow(plan::branch b, const std::byte* condition) {
+        if (condition != nullptr && *condition != std::byte{0}) return {};
+        if (b.target < next && --rounds_left < 0) return endless_loop;
+        next = b.target;
+        return {};
+    }
+
+    static constexpr status endless_loop = status::failure("a WHILE did not end within the limit of rounds");
+};
 
 /// Refers to any device, so that a model's type does not depend on the board's.
 class device_ref {

@@ -91,19 +91,22 @@ inline std::string as_cpp(const compiler::settings& target, const std::vector<st
 
 /// Each kernel gets the time from the end of the one before it to its own end.
 inline void add_cycles(const compilation& compiled, std::map<int, summary::layer>& layers, i64& total) {
-    for (const plan::step& s : compiled.program.steps) {
+    const list<plan::step>& steps = compiled.program.steps;
+    for (int position = 0; position < steps.size(); ++position) {
+        const plan::step& s = steps[position];
         if (!s.calls_npu()) continue;
+        const i64 times = plan::repetitions(steps, position);
         i64 before = 0;
         summary::layer* last = &layers[s.node];
         const i64 cycles = estimate_cycles(compiled.payload_of(s), compiled.target, [&](int offset, i64 end) {
             const int marked = plan::operator_at(compiled.program.marks,
                                                  s.operands[0].offset + ethosu::payload::header_bytes + offset);
             last = &layers[marked < 0 ? s.node : marked];
-            last->estimated_cycles += end - std::exchange(before, end);
+            last->estimated_cycles += times * (end - std::exchange(before, end));
             last->place = "npu";
         });
-        last->estimated_cycles += cycles - before;
-        total += cycles;
+        last->estimated_cycles += times * (cycles - before);
+        total += times * cycles;
     }
 }
 
@@ -115,15 +118,15 @@ inline i64 estimated_cycles(const compilation& compiled) {
 }
 
 /// `g` holds the integer operators. Those that Vela has compiled are not among them, and count only their constants.
-inline void add_floors(const graph& g, const compiler::settings& target, std::map<int, summary::layer>& layers,
+inline void add_floors(graph& g, const compiler::settings& target, std::map<int, summary::layer>& layers,
                        summary& whole) {
     const plan::memory_system memory = memory_of(target);
-    for (const node& n : g.nodes) {
-        if (n.backend == 0) continue;
+    for_each_node(g, [&](const node& n) {
+        if (n.backend == 0) return;
         const cycle_floor own = floor_of({g, n}, ethosu::multipliers_of(target.npu));
         layers[n.index].floor.multipliers += own.multipliers;
         layers[n.index].floor.output_stage += own.output_stage;
-    }
+    });
     i64 computing = 0;
     for (auto& [index, layer] : layers) {
         if (layer.place != "npu") continue;
@@ -151,35 +154,40 @@ summary summarize(graph g, const compilation& compiled) {
     const compiler::settings& target = compiled.target;
     const plan::program& program = compiled.program;
     std::map<int, summary::layer> layers;
-    for (const node& n : g.nodes)
+    for_each_node(g, [&](const node& n) {
         layers[n.index] = {n.index, std::string{n.name},
                            n.outputs.empty() ? "" : string_of(g.tensors[n.outputs[0]].name), "none",
                            "folded into a constant or another layer, or not needed"};
+    });
     violations ignored;
     session_for<Target> checker{g, ignored, target};
     front::check(checker.driver);
-    const list<bool> expected = compiler::expected_on_cpu(g);
     std::vector<std::string> on_cpu;
-    for (int i = 0; i < g.nodes.size(); ++i) {
-        const node& n = g.nodes[i];
-        violations broken;
-        visit(typename session_for<Target>::operators{}, n, [&](const auto& op) {
-            compiler::check_support<typename Target::user_rules>(op, {g, n}, checker.backends, broken);
-        });
-        layers[n.index].reason =
-            n.backend > 0 || n.is<op::precompiled>() ? "it meets every rule" : why_on_cpu(target, broken);
-        if (const std::string name{cpp_name(n.name).view()};
-            !broken.empty() && !expected[i] && std::ranges::count(on_cpu, name) == 0)
-            on_cpu.push_back(name);
-    }
+    for_each_graph(g, [&](const graph& /*entered*/) {
+        const list<bool> expected = compiler::expected_on_cpu(g);
+        for (int i = 0; i < g.nodes.size(); ++i) {
+            const node& n = g.nodes[i];
+            violations broken;
+            visit(typename session_for<Target>::operators{}, n, [&](const auto& op) {
+                compiler::check_support<typename Target::user_rules>(op, {g, n}, checker.backends, broken);
+            });
+            layers[n.index].reason = n.backend > 0 || n.is<op::precompiled>()   ? "it meets every rule"
+                                     : target.has_npu() && is_bookkeeping(g, n) ? "it only steers a loop or a branch"
+                                                                                : why_on_cpu(target, broken);
+            if (const std::string name{cpp_name(n.name).view()};
+                !broken.empty() && !expected[i] && std::ranges::count(on_cpu, name) == 0)
+                on_cpu.push_back(name);
+        }
+    });
 
     summary result{std::string{target.name()}, as_cpp(target, on_cpu), program.size};
     add_cycles(compiled, layers, result.estimated_cycles);
     for (const plan::step& s : program.steps)
         if (!s.calls_npu()) layers[s.node].place = "cpu";
-    for (const node& n : g.nodes)
+    for_each_node(g, [&](const node& n) {
         if (summary::layer& own = layers[n.index]; own.place == "none")
             own.reason = "a view of its input, or a part of another layer";
+    });
     for (const plan::buffer& b : program.buffers)
         if (b.where == plan::region::constants && layers.contains(b.node)) layers[b.node].constant_bytes += b.bytes;
     if (target.has_npu()) {

@@ -5,6 +5,7 @@
 #include <npuq/ir/tensor_info.hpp>
 
 #include <string_view>
+#include <utility>
 
 // A graph is tensors and the nodes that compute them. Both are named by their positions in its lists. Readers make a
 // graph of source operators, which are TFLite's, and the passes turn those into integer operators.
@@ -45,11 +46,41 @@ struct node {
     }
 };
 
+/// The nodes that one WHILE or IF runs. Its inputs stand for the operands of that node.
+struct subgraph {
+    list<node> nodes;
+    list<int> inputs, outputs;
+
+    // For messages: its number in the user's model, and the indices that its operators have in npuq.
+    int number = 0;
+    interval operators{};
+};
+
+/// A module: the main graph, and the subgraphs that it calls. They all share the lists of tensors and constants, but
+/// the only tensors that two of them both use are state.
 struct graph {
     list<tensor_info> tensors;
     list<node> nodes;
     list<int> inputs, outputs;
     list<u8> pool;  ///< the bytes of the constants that the compiler has made itself
+
+    list<subgraph> subgraphs{};
+    bool in_subgraph = false;
+
+    /// Calls `use()` while the nodes, inputs and outputs of the graph are those of a subgraph. So whatever works on a
+    /// graph works on a subgraph too. References to nodes stay valid.
+    constexpr void within(int index, const auto& use) {
+        const auto exchange = [&] {
+            std::swap(nodes, subgraphs[index].nodes);
+            std::swap(inputs, subgraphs[index].inputs);
+            std::swap(outputs, subgraphs[index].outputs);
+        };
+        const bool was_in_subgraph = std::exchange(in_subgraph, true);
+        exchange();
+        use();
+        exchange();
+        in_subgraph = was_in_subgraph;
+    }
 
     /// Valid until the pool grows.
     constexpr byte_view bytes(const blob& data) const { return data.in(pool.begin()); }

@@ -25,16 +25,23 @@ inline std::string print_tensor(const graph& g, int index) {
 std::string print_graph(const graph& g, std::invocable<const node&> auto attributes_of,
                         std::invocable<int> auto backend_name) {
     std::string lines;
-    for (const int t : g.inputs) lines += "input " + print_tensor(g, t) + '\n';
-    for (const node& n : g.nodes) {
-        lines += format(n.index, ' ', n.name, " on ", backend_name(n.backend), '\n').view();
-        if (const text attributes = attributes_of(n); !attributes.empty())
-            lines.append("    ").append(attributes.view()).append("\n");
-        if (n.lut.entries.exists()) lines += format("    then a LUT of ", n.lut.entries.bytes, " bytes\n").view();
-        for (const int t : n.inputs) lines += "    reads " + print_tensor(g, t) + '\n';
-        for (const int t : n.outputs) lines += "    writes " + print_tensor(g, t) + '\n';
+    const auto print = [&](const auto& part) {
+        for (const int t : part.inputs) lines += "input " + print_tensor(g, t) + '\n';
+        for (const node& n : part.nodes) {
+            lines += format(n.index, ' ', n.name, " on ", backend_name(n.backend), '\n').view();
+            if (const text attributes = attributes_of(n); !attributes.empty())
+                lines.append("    ").append(attributes.view()).append("\n");
+            if (n.lut.entries.exists()) lines += format("    then a LUT of ", n.lut.entries.bytes, " bytes\n").view();
+            for (const int t : n.inputs) lines += "    reads " + print_tensor(g, t) + '\n';
+            for (const int t : n.outputs) lines += "    writes " + print_tensor(g, t) + '\n';
+        }
+        for (const int t : part.outputs) lines += format("output t", t, '\n').view();
+    };
+    print(g);
+    for (const subgraph& s : g.subgraphs) {
+        lines += format("## subgraph ", s.number, '\n').view();
+        print(s);
     }
-    for (const int t : g.outputs) lines += format("output t", t, '\n').view();
     return lines;
 }
 

@@ -13,6 +13,9 @@ inline constexpr int tensors = 65536;
 inline constexpr int tensor_bytes = 1 << 28;
 inline constexpr int file_bytes = 1 << 30;
 inline constexpr int arena_bytes = 1 << 30;
+inline constexpr int subgraphs = 128;        ///< Each use of one by a WHILE or an IF counts.
+inline constexpr int nesting = 8;            ///< of WHILE and IF within each other
+inline constexpr int loop_rounds = 1 << 20;  ///< of all loops in one run, which fails if it needs more
 }  // namespace limits
 
 /// The extents of a tensor, outermost first. It also holds strides, and other numbers that come one for each axis. It

@@ -31,12 +31,23 @@ constexpr bool check_rules(const list<rule>& rules, const call& c, violations& f
     return found.size() == before;
 }
 
+/// The operators of subgraphs are numbered after those of the main graph. This says where the user's model has them.
+constexpr void locate_in_subgraphs(const graph& g, violations& found) {
+    for (violation& v : found)
+        for (const subgraph& s : g.subgraphs)
+            if (s.operators.contains(v.operator_index))
+                (v.seen.empty() ? v.requirement : v.seen)
+                    << " (it is operator " << v.operator_index - s.operators.low << " of subgraph " << s.number << ')';
+}
+
 using message = basic_text<6000>;
 
 /// The C++ name of a built-in operator is its TFLite name in lower case. That of a user's is not known.
 constexpr text cpp_name(std::string_view operator_name) {
     if (operator_name == "TFLite_Detection_PostProcess") return format("npuq::op::detection_postprocess");
     if (operator_name == "SHAPE") return format("npuq::op::shape_of");
+    if (operator_name == "WHILE") return format("npuq::op::while_loop");
+    if (operator_name == "IF") return format("npuq::op::if_else");
     text name = format("npuq::op::");
     for (const char c : operator_name) {
         if (c >= 'a' && c <= 'z') return format(operator_name);

@@ -2,6 +2,7 @@
 
 #include <npuq/ops/activations.hpp>
 #include <npuq/ops/comparison.hpp>
+#include <npuq/ops/control_flow.hpp>
 #include <npuq/ops/conversion.hpp>
 #include <npuq/ops/convolution.hpp>
 #include <npuq/ops/detection.hpp>
@@ -35,14 +36,15 @@ using builtin_operators = boost::hana::basic_tuple<
     op::batch_to_space_nd, op::broadcast_to, op::cast, op::concatenation, op::conv_2d, op::depth_to_space,
     op::depthwise_conv_2d, op::dequantize, op::detection_postprocess, op::div, op::elu, op::equal, op::exp,
     op::expand_dims, op::fill, op::floor_div, op::floor_mod, op::fully_connected, op::gather, op::gather_nd, op::gelu,
-    op::greater, op::greater_equal, op::hard_swish, op::l2_normalization, op::l2_pool_2d, op::leaky_relu, op::less,
-    op::less_equal, op::log, op::logical_and, op::logical_not, op::logical_or, op::logistic, op::max_pool_2d,
+    op::greater, op::greater_equal, op::hard_swish, op::if_else, op::l2_normalization, op::l2_pool_2d, op::leaky_relu,
+    op::less, op::less_equal, op::log, op::logical_and, op::logical_not, op::logical_or, op::logistic, op::max_pool_2d,
     op::maximum, op::mean, op::minimum, op::mirror_pad, op::mul, op::neg, op::not_equal, op::pack, op::pad, op::padv2,
     op::precompiled, op::prelu, op::quantize, op::read_variable, op::reduce_all, op::reduce_any, op::reduce_max,
     op::reduce_min, op::reduce_prod, op::relu, op::relu6, op::relu_0_to_1, op::relu_n1_to_1, op::reshape,
     op::resize_bilinear, op::resize_nearest_neighbor, op::reverse_v2, op::rsqrt, op::scatter_nd, op::select,
     op::select_v2, op::shape_of, op::slice, op::softmax, op::space_to_batch_nd, op::space_to_depth, op::split,
     op::split_v, op::sqrt, op::square, op::squared_difference, op::squeeze, op::strided_slice, op::sub, op::sum,
-    op::svdf, op::tanh, op::tile, op::transpose, op::transpose_conv, op::unidirectional_sequence_lstm, op::unpack>;
+    op::svdf, op::tanh, op::tile, op::transpose, op::transpose_conv, op::unidirectional_sequence_lstm, op::unpack,
+    op::while_loop>;
 
 }  // namespace npuq

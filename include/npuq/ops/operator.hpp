@@ -139,6 +139,13 @@ constexpr bool with_operator(const boost::hana::basic_tuple<Ops...>& /*operators
     return ((id == id_of<Ops> && (use(attributes.template as<Ops>()), true)) || ...);
 }
 
+/// Whether a Hana sequence of operators has one. A static model instantiates only what its operators need.
+template <class Operators, class Op>
+inline constexpr bool has_operator = false;
+
+template <class... Ops, class Op>
+inline constexpr bool has_operator<boost::hana::basic_tuple<Ops...>, Op> = (std::is_same_v<Ops, Op> || ...);
+
 /// Calls `use(op)` with the operator of a node.
 constexpr void visit(const auto& operators, const node& n, auto use) {
     with_operator(operators, n.id, n.attributes, use);

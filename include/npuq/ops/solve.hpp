@@ -1,7 +1,9 @@
 #pragma once
 
 #include <npuq/ir/violation.hpp>
+#include <npuq/ops/arguments.hpp>
 #include <npuq/ops/folding.hpp>
+#include <npuq/ops/loop_rounds.hpp>
 
 #include <utility>
 
@@ -97,14 +99,38 @@ class solver {
                 }
             }
             if (!fits_signature(n, Op::takes)) return;
+            if constexpr (calls_subgraphs<Op>)
+                if (!solve_subgraphs(op, n)) return;
             element_type type = c.input_count() > 0 ? c.input().type : element_type::unknown;
             if constexpr (requires { op.result_type(c); }) type = op.result_type(c);
             solved = adopt(n, op.infer(c), type);
             if (solved && fold(op, n, g_)) solved = false;
+            if constexpr (std::same_as<Op, op::while_loop>) {
+                if (solved) op.rounds = round_counter{g_}.rounds_of(op, n);
+                n.attributes = n.attributes.from(op);
+            }
             if (solved && (Op::takes.keeps_scaling || requires { op.result_scaling(c); }))
                 scaling_nodes_.add(g_.nodes.size());
         });
         if (solved) g_.nodes.add(std::move(n));
+    }
+
+    /// A subgraph is solved once the arguments are known, since it may take its shapes and its weights from them.
+    template <calls_subgraphs Op>
+    constexpr bool solve_subgraphs(const Op& op, node& n) {
+        const list<int> outputs = n.outputs;
+        if (const text fault = pass_arguments(op, g_, n); !fault.empty()) {
+            fail(n, "shapes", "its operands must fit its subgraphs", fault);
+            return false;
+        }
+        for (const int t : outputs) ready_[t] = g_.tensors[t].is_constant;
+        violations inside;
+        for (const int called : op.called) g_.within(called, [&] { solver{g_, inside}.run(); });
+        for (violation& v : inside)
+            if (std::same_as<Op, op::while_loop> && v.rule == "parameters")
+                v.way_out = "shapes cannot change from round to round: give the recurrent layer unroll=True";
+        found_.append(inside);
+        return inside.empty();
     }
 
     constexpr bool fits_signature(const node& n, const signature& takes) {

@@ -78,17 +78,19 @@ constexpr violations validate(graph& g) {
         return all;
     };
     sound(g.inputs);
-    int kept = 0;
-    for (node& n : g.nodes) {
-        use_matmul_for_computed_weights(g, n);
-        bool valid = false;
-        if (const bool inputs = sound(n.inputs); sound(n.outputs) && inputs)
-            visit(Operators{}, n,
-                  [&]<class Op>(Op) { valid = check_rules(validity_rules_of<Op>({g, n}), {g, n}, found); });
-        if (valid && n.is<op::dequantize>() && dequantize_constant(g, n)) continue;
-        if (node& place = g.nodes[kept++]; &place != &n) place = std::move(n);
-    }
-    g.nodes.resize(kept);
+    for_each_graph(g, [&](graph& /*entered*/) {
+        int kept = 0;
+        for (node& n : g.nodes) {
+            use_matmul_for_computed_weights(g, n);
+            bool valid = false;
+            if (const bool inputs = sound(n.inputs); sound(n.outputs) && inputs)
+                visit(Operators{}, n,
+                      [&]<class Op>(Op) { valid = check_rules(validity_rules_of<Op>({g, n}), {g, n}, found); });
+            if (valid && n.is<op::dequantize>() && dequantize_constant(g, n)) continue;
+            if (node& place = g.nodes[kept++]; &place != &n) place = std::move(n);
+        }
+        g.nodes.resize(kept);
+    });
     return found;
 }
 

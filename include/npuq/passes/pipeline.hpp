@@ -12,6 +12,7 @@
 #include <npuq/passes/merge_luts.hpp>
 #include <npuq/passes/order_for_memory.hpp>
 #include <npuq/passes/shorten_state_copies.hpp>
+#include <npuq/passes/take_turns.hpp>
 
 // A pass changes a valid graph whose nodes have their back ends, and leaves every output of the model as it is. These
 // are all the passes, in their order. Each function calls `run(name, pass)`, and `pass(graph)` does the work.
@@ -40,6 +41,9 @@ constexpr void for_each_integer_pass(const list<bool>& fuses_luts, auto run) {
     run("fuse-activations", [&](graph& g) { fuse_activations(g, fuses_luts); });
     run("hoist-luts", [&](graph& g) { hoist_luts(g, fuses_luts); });
     run("fuse-resize", [&](graph& g) { fuse_resize(g, fuses_luts); });
+    run("take-turns", [](graph& g) {
+        if (g.in_subgraph && !has_state(g)) take_turns(g);
+    });
 }
 
 }  // namespace npuq::passes

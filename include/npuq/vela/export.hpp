@@ -23,24 +23,6 @@ constexpr void lower(const interpreted_operator& op, const call& /*c*/, const ke
     to.add_step(op, to.addresses());
 }
 
-/// Puts each node in the first turn of its back end that follows its inputs, starting with the CPU. That takes the
-/// fewest streams, and a delegate that runs all ready streams together keeps this order.
-constexpr void take_turns(graph& g) {
-    list<int> turn_of(g.tensors.size());
-    list<list<node>> turns;
-    for (node& n : g.nodes) {
-        int turn = 0;
-        for (const int t : n.inputs)
-            if (t != node::absent) turn = max(turn, turn_of[t]);
-        if ((turn % 2 == 0) != (n.backend == 0)) ++turn;
-        for (const int t : n.outputs) turn_of[t] = turn;
-        turns.resize(max(turns.size(), turn + 1));
-        turns[turn].add(std::move(n));
-    }
-    g.nodes.clear();
-    for (const list<node>& turn : turns) g.nodes.append(turn);
-}
-
 /// `Driver` is a compiler::driver whose operators include `interpreted_operator`.
 template <class Driver>
 class exporter {
@@ -58,12 +40,15 @@ class exporter {
         refuse_if(passes::has_state(g_),
                   "cannot keep state, and this model has variables or an LSTM: compile it with npuq::model instead");
         driver_.check();
+        for (const node& n : g_.nodes)
+            refuse_if(!called_by(n).empty(),
+                      "cannot hold a WHILE or an IF: compile the model with npuq::model instead");
         if (driver_.found.empty()) leave_to_interpreter();
         if (!driver_.found.empty()) return {driver_.found};
 
         driver_.run_source_passes();
         driver_.run_integer_passes();
-        take_turns(g_);
+        passes::take_turns(g_);
         const list<int> all_outputs = std::exchange(g_.outputs, {});
         for (const int t : all_outputs)
             if (!g_.tensors[t].is_constant) g_.outputs.add(t);

@@ -16,6 +16,14 @@ struct options_kind {
     int field_count = 0;          ///< how many fields npuq knows; a newer schema may have more
 };
 
+/// `IfOptions` has then_subgraph_index and else_subgraph_index, and `WhileOptions` has cond_subgraph_index and
+/// body_subgraph_index.
+template <bool While>
+struct control_flow_options {
+    enum : int { first_subgraph_index, second_subgraph_index, field_count };
+    static constexpr options_kind kind{.union_type = While ? 93 : 92, .field_count = field_count};
+};
+
 // Operators that compute.
 
 struct conv_2d_options {

@@ -43,6 +43,15 @@ constexpr void read(Op& /*op*/, stored_operator& in) {
     in.expect(newest_version<Op>);
 }
 
+/// It leaves the file's numbers of the subgraphs in `called`, for the reader to replace.
+template <calls_subgraphs Op>
+constexpr void read(Op& op, stored_operator& in) {
+    using field = schema::control_flow_options<std::same_as<Op, op::while_loop>>;
+    in.expect(1, field::kind);
+    op.called[0] = in.integer(field::first_subgraph_index);
+    op.called[1] = in.integer(field::second_subgraph_index);
+}
+
 /// The schema's default for a dilation factor.
 inline constexpr int no_dilation = 1;
 

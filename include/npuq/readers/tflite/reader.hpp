@@ -1,9 +1,11 @@
 #pragma once
 
 #include <npuq/ir/violation.hpp>
+#include <npuq/ops/arguments.hpp>
 #include <npuq/readers/tflite/options.hpp>
 #include <npuq/readers/tflite/sections.hpp>
 #include <npuq/readers/tflite/tensors.hpp>
+#include <npuq/readers/tflite/variables.hpp>
 
 #include <array>
 
@@ -40,8 +42,9 @@ constexpr list<u32> operators_in(byte_view bytes) {
     return ids;
 }
 
-/// Turns the first subgraph of a file into a graph, which points into the file's bytes. Each resource variable
-/// becomes a state tensor, whose first value comes from the subgraph that CALL_ONCE names.
+/// Turns a file into a graph, which points into the file's bytes. The file's first subgraph is the main one, and each
+/// WHILE and IF gets its own copies of those that it calls. The subgraph that CALL_ONCE names gives the variables their
+/// first values.
 template <class Operators>
 class reader {
   public:
@@ -63,11 +66,6 @@ class reader {
     /// The tensors of one subgraph among those of the graph.
     struct scope {
         int first = 0, count = 0;
-    };
-
-    struct variable {
-        byte_view container, name;
-        int state = 0;
     };
 
     struct first_value {
@@ -102,11 +100,22 @@ class reader {
         if (!found_.empty()) return;
 
         read_names(model);
-        read_operators(main, tensors);
-        for (const node& n : g_.nodes) shape_variable(n);
-        if (has_halves_) check_halves();
+        read_operators(main, tensors, number_operators(main));
+        if (!found_.empty()) {
+            locate_in_subgraphs(g_, found_);
+            return g_.subgraphs.clear();  // some may be read only in part
+        }
+        for_each_node(g_, [&](const node& n) {
+            variables_.take_shape_from(n);
+            if (n.is<op::precompiled>() && !g_.subgraphs.empty())
+                fail(
+                    "Vela has compiled a model with a WHILE or an IF, which npuq runs only from the original: compile "
+                    "that instead");
+        });
+        if (has_halves_) for_each_graph(g_, [&](graph& /*entered*/) { check_halves(); });
         attach_memory_plan(model);
-        for (const first_value& first : first_values_) set_first_value(first);
+        for (const first_value& first : first_values_)
+            if (const text fault = variables_.set_first_value(first.state, first.constant); !fault.empty()) fail(fault);
     }
 
     constexpr scope read_tensors(const table& subgraph) {
@@ -144,35 +153,44 @@ class reader {
         return result;
     }
 
-    constexpr void read_operators(const table& subgraph, scope tensors) {
+    /// Returns the indices of the operators of a subgraph, which follow those of all that were read before.
+    constexpr interval number_operators(const table& subgraph) {
+        const i64 first = operators_;
+        operators_ += min(subgraph.tables(schema::subgraph::operators).size(), limits::file_bytes);
+        within(static_cast<int>(min(operators_, limits::file_bytes)), limits::operators, "operators");
+        return {first, operators_ - 1};
+    }
+
+    constexpr void read_operators(const table& subgraph, scope tensors, interval numbers) {
         const table_vector entries = subgraph.tables(schema::subgraph::operators);
-        if (!within(entries.size(), limits::operators, "operators")) return;
+        if (numbers.high >= limits::operators) return;
         g_.nodes.reserve(g_.nodes.size() + entries.size());
         for (int i = 0; i < entries.size() && !file_.damaged; ++i) {
             const table entry = entries[i];
             const u32 code = entry.get<u32>(schema::operation::code_index);
             if (code >= static_cast<u32>(codes_.size())) return fail("the file has no operator code ", code);
             node n;
-            n.index = i;
+            n.index = static_cast<int>(numbers.low) + i;
             n.inputs = indices(entry, schema::operation::inputs, tensors, true);
             n.outputs = indices(entry, schema::operation::outputs, tensors);
-            read_operator(entry, codes_[static_cast<int>(code)], std::move(n));
+            read_operator(entry, codes_[static_cast<int>(code)], tensors, std::move(n));
         }
     }
 
-    constexpr void read_operator(const table& entry, const operator_code& code, node n) {
+    constexpr void read_operator(const table& entry, const operator_code& code, scope tensors, node n) {
         if (code.builtin == schema::call_once)
             return read_initializer(entry.child(schema::operation::options).get<i32>(0));
         if (code.builtin == schema::var_handle) return read_handle(entry.child(schema::operation::options), n);
-        for (int& t : n.inputs)
-            if (t != node::absent && t < state_of_.size() && state_of_[t] != node::absent) t = state_of_[t];
-        stored_operator stored{entry, code.version, g_, n};
+        variables_.replace_handles(n.inputs);
+        stored_operator stored{entry, code.version, g_, n, tensors.first};
         const bool known = with_operator(Operators{}, code.id, {}, [&]<class Op>(Op) {
             Op op{};
             if constexpr (requires { tflite::read(op, stored); }) tflite::read(op, stored);
             else if constexpr (requires { op.read(stored); }) op.read(stored);
             else if (stored.custom_options().size > 0)
                 stored.fail("it has options, and the operator has no `read` for them");
+            if constexpr (calls_subgraphs<Op>)
+                if (stored.problem.empty()) stored.problem = read_called(op, n);
             n.id = id_of<Op>;
             n.name = Op::name;
             n.attributes = decltype(n.attributes)::from(op);
@@ -190,35 +208,59 @@ class reader {
         g_.nodes.add(std::move(n));
     }
 
-    /// Handles with the same container and name stand for the same variable, in every subgraph.
     constexpr void read_handle(const table& options, const node& n) {
         if (n.outputs.size() != 1) return fail("operator ", n.index, " (VAR_HANDLE) needs one output");
-        variable named{options.vector(0), options.vector(1), n.outputs[0]};
-        for (const variable& known : variables_)
-            if (known.container == named.container && known.name == named.name) named.state = known.state;
-        if (named.state == n.outputs[0]) {
-            variables_.add(named);
-            g_.tensors[named.state] = {};
-            g_.tensors[named.state].name = named.name;
-            g_.tensors[named.state].is_state = true;
-        }
-        state_of_.resize(g_.tensors.size(), node::absent);
-        state_of_[n.outputs[0]] = named.state;
+        variables_.add_handle(n.outputs[0], options.vector(0), options.vector(1));
     }
 
-    /// A variable has the type and shape of the first value that is assigned to it or read from it.
-    constexpr void shape_variable(const node& n) {
-        const bool assigns = n.is<op::assign_variable>();
-        if ((!assigns && !n.is<op::read_variable>()) || n.inputs.size() + n.outputs.size() != 2 || n.inputs.empty() ||
-            n.inputs.contains(node::absent))
-            return;
-        tensor_info& state = g_.tensors[n.inputs.back()];
-        const tensor_info& value = g_.tensors[n.outputs.empty() ? n.inputs[0] : n.outputs[0]];
-        if (state.is_state && state.type == element_type::unknown) {
-            state.type = value.type;
-            state.shape = value.shape;
-            state.quant = value.quant;
+    /// Reads the subgraphs of a WHILE or an IF, and gives `op` their positions in the graph. Returns what is wrong with
+    /// the node, if anything.
+    template <calls_subgraphs Op>
+    constexpr text read_called(Op& op, node& n) {
+        if (!found_.empty()) return {};
+        scope tensors[2];
+        for (int i = 0; int& called : op.called) {
+            if (called < 0 || called >= subgraphs_.size()) return format("the file has no subgraph ", called);
+            if (callers_.contains(called)) return format("subgraph ", called, " calls itself, directly or not");
+            if (callers_.size() > limits::nesting)
+                return format("WHILE and IF are nested deeper than the limit of ", limits::nesting);
+            if (!within(g_.subgraphs.size() + 1, limits::subgraphs, "uses of subgraphs")) return {};
+            const table stored = subgraphs_[called];
+            const scope own = tensors[i++] = read_tensors(stored);
+            subgraph s{
+                .nodes = {}, .inputs = {}, .outputs = {}, .number = called, .operators = number_operators(stored)};
+            s.inputs = indices(stored, schema::subgraph::inputs, own);
+            s.outputs = indices(stored, schema::subgraph::outputs, own);
+            called = g_.subgraphs.add(std::move(s));
         }
+        if (!found_.empty()) return {};
+        if (const text fault = count_fault(op, g_, n); !fault.empty()) return fault;
+        for (int i = n.inputs.size() - Op::first_argument - 1; i >= 0; --i)
+            if (const int state = n.inputs[Op::first_argument + i];
+                variables_.is_handle(state) && is_invariant(op, g_, i))
+                remove_argument(op, g_, n, i, [&](int handle) { variables_.add_alias(handle, state); });
+        for (int i = 0; const int called : op.called) read_subgraph(called, tensors[i++], n);
+        return {};
+    }
+
+    /// Adds the state that the subgraph uses to the inputs of its caller.
+    constexpr void read_subgraph(int called, scope tensors, node& caller) {
+        const int number = g_.subgraphs[called].number;
+        callers_.add(number);
+        g_.within(called, [&] { read_operators(subgraphs_[number], tensors, g_.subgraphs[called].operators); });
+        callers_.erase(callers_.size() - 1);
+
+        bool is_copy = false;
+        for (int other = 0; other < called; ++other) is_copy = is_copy || g_.subgraphs[other].number == number;
+        list<bool> listed(g_.tensors.size());
+        for (const node& n : g_.subgraphs[called].nodes)
+            for (const int t : n.inputs) {
+                if (t == node::absent || !g_.tensors[t].is_state || listed[t]) continue;
+                if (is_copy && !variables_.is_handle(t))
+                    fail("subgraph ", number, " has state of its own, so only one operator may call it");
+                listed[t] = true;
+                caller.inputs.add(t);
+            }
     }
 
     constexpr void read_initializer(int index) {
@@ -226,7 +268,7 @@ class reader {
             return fail("CALL_ONCE names subgraph ", index, ", or comes twice");
         const int first = g_.nodes.size();
         const scope tensors = read_tensors(subgraphs_[index]);
-        if (found_.empty()) read_operators(subgraphs_[index], tensors);
+        if (found_.empty()) read_operators(subgraphs_[index], tensors, number_operators(subgraphs_[index]));
         for (int i = first; i < g_.nodes.size() && found_.empty(); ++i) {
             const node& n = g_.nodes[i];
             const call c{g_, n};
@@ -240,20 +282,6 @@ class reader {
             first_values_.add({.constant = n.inputs[0], .state = n.inputs[1]});
         }
         g_.nodes.resize(first);
-    }
-
-    constexpr void set_first_value(const first_value& first) {
-        const tensor_info& value = g_.tensors[first.constant];
-        tensor_info& state = g_.tensors[first.state];
-        if (state.type == element_type::unknown) return;  // the model never uses the variable
-        if (value.type != state.type || value.elements() != state.elements())
-            return fail("the first value of a variable must be ", state, ", but it is ", value);
-        state.data = value.data;
-        const std::optional<scaling_change> change = change_between(value, state);
-        if (!change || !is_valid_scale(state.scale()) || (value.scale() != 0 && !is_valid_scale(value.scale()))) return;
-        list<i64> changed(value.elements());
-        for (int i = 0; i < changed.size(); ++i) changed[i] = (*change)(g_.integer(value, i));
-        state.data = g_.keep(changed, bytes_of(state.type));
     }
 
     /// No kernel takes float16, so a tensor of that type must be a constant that only DEQUANTIZE reads.
@@ -299,13 +327,14 @@ class reader {
     table_vector subgraphs_{file_, 0, 0}, buffers_{file_, 0, 0};
     list<operator_code> codes_;
     list<u32> unknown_;
-    list<variable> variables_;
     list<first_value> first_values_;
-    list<int> state_of_;  ///< for each tensor that is a handle
+    list<int> callers_{0};  ///< the subgraph that is being read, and those that call it
     bool initialized_ = false;
     bool has_halves_ = false;  ///< some tensor is float16
     int references_ = 0;
+    i64 operators_ = 0;
     graph g_;
+    variables variables_{g_};
 };
 
 }  // namespace npuq::tflite

@@ -17,14 +17,15 @@ namespace npuq::tflite {
 class stored_operator {
   public:
     /// `entry` is the `Operator` table, `version` comes from its operator code, and `result` is the node that it
-    /// becomes.
-    constexpr stored_operator(const table& entry, int version, graph& whole, node& result)
+    /// becomes. `first_tensor` is the position in `whole` of the first tensor of its subgraph.
+    constexpr stored_operator(const table& entry, int version, graph& whole, node& result, int first_tensor = 0)
         : g(whole),
           inputs(result.inputs),
           outputs(result.outputs),
           entry_(entry),
           options_(entry.child(schema::operation::options)),
-          version_(version) {}
+          version_(version),
+          first_tensor_(first_tensor) {}
 
     /// Fails if the operator is newer than `newest_version`, or has any option that is not a field of `known`.
     constexpr void expect(int newest_version, const schema::options_kind& known = {}) {
@@ -95,7 +96,8 @@ class stored_operator {
     constexpr quantization intermediate(int index) const {
         const byte_view all = entry_.vector(schema::operation::intermediates, width_of<i32>);
         const int tensor = index < all.size / width_of<i32> ? all.element<i32>(index) : node::absent;
-        return tensor >= 0 && tensor < g.tensors.size() ? g.tensors[tensor].quant : quantization{};
+        return tensor >= 0 && tensor < g.tensors.size() - first_tensor_ ? g.tensors[first_tensor_ + tensor].quant
+                                                                        : quantization{};
     }
 
     /// Puts the inputs in npuq's order: input i becomes the file's input `order[i]`, or absent if the file has too few.
@@ -125,7 +127,7 @@ class stored_operator {
 
   private:
     table entry_, options_;
-    int version_;
+    int version_, first_tensor_;
 };
 
 }  // namespace npuq::tflite

@@ -67,6 +67,10 @@ constexpr text read_tensor(const table& entry, byte_view data, tensor_info& tens
     tensor.type = schema::type_of(type);
     if (tensor.type == element_type::unknown || (tensor.type == element_type::float16 && data.size == 0)) {
         const text name = type < std::ssize(schema::type_names) ? format(schema::type_names[type]) : format(type);
+        if (name.view() == "variant")
+            return format(
+                "is a tensor list, which TFLite Micro cannot run either: give the recurrent layer unroll=True, "
+                "or convert the model with a fixed batch size");
         const bool is_float = name.view().starts_with("float") || name.view().starts_with("bfloat");
         return format("must be ", all_types, ", but it has the type ", name,
                       is_float ? ": convert the model with float32 data, or quantize the whole model"
