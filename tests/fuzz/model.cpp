@@ -2,6 +2,7 @@
 // The first byte chooses the target and the options, and the rest is the file.
 #include "../kernels/backend.hpp"
 
+#include <npuq/front/regions.hpp>
 #include <npuq/simulator.hpp>
 #include <npuq/vela_file.hpp>
 
@@ -21,14 +22,15 @@ bool is_small(graph g) {
     if (vela::is_compiled(g) && std::ranges::any_of(g.inputs, is_large)) return false;
     if (!validate<builtin_operators>(g).empty()) return true;
     i64 work = 0;
-    for (const node& n : g.nodes)
+    for_each_node(g, [&](const node& n) {
         for (const int out : n.outputs) {
             i64 each = n.is<op::max_pool_2d>() || n.is<op::average_pool_2d>()
                            ? n.attributes.as<op::max_pool_2d>().geometry({g, n}).kernel_area()
                            : 1;
             for (const int in : n.inputs) each += in == node::absent ? 0 : g.tensors[in].elements() / 64;
-            work += each * g.tensors[out].elements();
+            work += each * g.tensors[out].elements() * (g.in_subgraph ? 8 : 1);
         }
+    });
     return work < 1 << 19 &&
            std::ranges::all_of(g.tensors, [](const tensor_info& t) { return t.elements() < most_elements; });
 }
@@ -58,6 +60,7 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     if (vela::is_compiled(g)) return 0;
     const test::outcome on_cpu = test::run_with(test::portable, g, compiler::settings::no_npu, chosen, {}, inputs);
     require(on_npu.refusals.empty() == on_cpu.refusals.empty(), "only one target refuses the model");
+    if (on_cpu.failure == front::cursor::endless_loop.message()) return 0;  // an NPU's unrolled loops do not count
     require(on_npu.failure == on_cpu.failure, on_npu.failure.c_str());
     require(!on_cpu.failure.empty() || on_npu.outputs == on_cpu.outputs, "the targets differ");
     if ((data[0] & 0x40) != 0) to_vela_file(file, npu, chosen);

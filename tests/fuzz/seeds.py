@@ -23,7 +23,7 @@ def write_seeds(folder, count):
 
     for seed in range(count):
         g = Generator(7000 + seed)
-        model, npu = g.build(layers=g.between(1, 3)).bytes(), seed % len(NPUS)
+        model, npu = g.build(g.pick(*[None] * 8, "loop", "branch"), layers=g.between(1, 3)).bytes(), seed % len(NPUS)
         if len(model) > 6000:
             continue
         keep("model", seed, bytes([npu + 6 * (seed % 41)]) + model)

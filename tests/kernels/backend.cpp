@@ -41,7 +41,7 @@ void run_at_the_edge(const host::kernel_set& set, const graph& g, const options&
             kernels::operands memory{{}, s.rows};
             for (int i = 0; const address at : s.operands)
                 memory.pointers[i++] = (at.buffer == moved.buffer ? last.data() : content(at).data()) + at.offset;
-            static_cast<void>(set.run(s, memory));
+            static_cast<void>(set.run(s, memory));  // it knows no branch, so each step runs once
             std::ranges::copy(last, own.begin());
         }
 }
@@ -58,7 +58,7 @@ test::outcome test::run_with(const host::kernel_set& set, const graph& g, int np
             std::copy_n(next, net.input(i).size(), net.input(i).begin());
             next += std::ssize(net.input(i));
         }
-        if (const status ran = net.run(device); !ran) result.failure = ran.message();
+        if (const status ran = net.run(device, most_rounds); !ran) result.failure = ran.message();
         for (int i = 0; i < net.output_count(); ++i)
             result.outputs.insert(result.outputs.end(), net.output(i).begin(), net.output(i).end());
     }

@@ -25,6 +25,9 @@ struct outcome {
     bytes outputs;
 };
 
+/// A fuzzer finds many loops that never end.
+inline constexpr int most_rounds = 64;
+
 /// Compiles a graph, and runs it for each whole set of inputs in `inputs`.
 outcome run_with(const npuq::host::kernel_set& set, const npuq::graph& g, int npu, const npuq::options& chosen,
                  any_device device, const bytes& inputs);

@@ -18,6 +18,7 @@ class Generator:
         self.rng = np.random.default_rng(seed)
         self.model = Model()
         self.made = []
+        self.nesting = 0  # of the subgraph that it makes
         self.finished = []  # outputs that nothing may read
 
     def pick(self, *choices):
@@ -54,7 +55,8 @@ class Generator:
         return tensors[0]
 
     def result(self, shape, dtype, scale):
-        return self.model.tensor(shape, dtype, scale, self.zero(dtype))
+        """TFLite refuses a scale so small that the 6 of RELU6 is beyond int32."""
+        return self.model.tensor(shape, dtype, max(scale, 5e-9), self.zero(dtype))
 
     def values(self, shape, dtype):
         if dtype == np.float32:
@@ -91,6 +93,13 @@ class Generator:
         other = self.operand(shape, x, same_scaling)
         return (*self.pick((x, other), (other, x)), np.broadcast_shapes(x.shape, other.shape))
 
+    def add_layer(self, layers):
+        """Tries one of `layers`, mostly on the newest tensor."""
+        x = self.made[-1] if self.chance(0.8) else self.pick(*self.made)
+        readable = x.dtype != np.int16 or x.zero == 0  # TFLite's kernels refuse other int16
+        if readable and math.prod(x.shape) < 60_000 and (out := self.pick(*layers)(self, x)):
+            self.made.append(out)
+
     def build(self, only=None, layers=None):
         dtype = self.pick(np.int8, np.int8, np.int8, np.uint8, np.int16)
         image = (
@@ -104,11 +113,7 @@ class Generator:
         self.made.append(self.model.input(shape, dtype, scale, self.zero(dtype)))
         wanted = layers or self.pick(1, 1, 2, 3, 6, 10)
         for _ in range(200):
-            x = self.made[-1] if self.chance(0.8) else self.pick(*self.made)
-            layers = [f for f in LAYERS if f.__name__ == only and self.chance(0.8)] or LAYERS
-            readable = x.dtype != np.int16 or x.zero == 0  # TFLite's kernels refuse other int16
-            if readable and math.prod(x.shape) < 60_000 and (out := self.pick(*layers)(self, x)):
-                self.made.append(out)
+            self.add_layer([f for f in LAYERS if f.__name__ == only and self.chance(0.8)] or LAYERS)
             if len(self.made) > wanted:
                 break
         used = {index for operator in self.model.graph.operators for index in operator.inputs}

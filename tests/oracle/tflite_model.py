@@ -8,7 +8,7 @@ from tensorflow.lite.python import schema_py_generated as schema
 from tensorflow.lite.python.interpreter import Interpreter, OpResolverType
 
 
-@dataclass
+@dataclass(eq=False)
 class Tensor:
     index: int
     shape: tuple
@@ -18,13 +18,19 @@ class Tensor:
 
 
 class Model:
-    def __init__(self):
+    def __init__(self, parent=None):
+        """With a parent, it is a further subgraph of that one's file."""
         self.graph = schema.SubGraphT()
         self.graph.tensors, self.graph.inputs, self.graph.outputs, self.graph.operators = [], [], [], []
-        self.root = schema.ModelT()
-        self.root.version, self.root.subgraphs = 3, [self.graph]
-        self.root.buffers, self.root.operatorCodes = [schema.BufferT()], []
-        self.inputs, self.outputs, self.names, self.variables = [], [], [], 0
+        self.inputs, self.outputs, self.variables = [], [], 0
+        if parent:
+            self.root, self.names = parent.root, parent.names
+        else:
+            self.root, self.names = schema.ModelT(), []
+            self.root.version, self.root.subgraphs = 3, []
+            self.root.buffers, self.root.operatorCodes = [schema.BufferT()], []
+        self.number = len(self.root.subgraphs)
+        self.root.subgraphs.append(self.graph)
 
     def tensor(self, shape, dtype, scale=None, zero=0, data=None, axis=0):
         entry, dtype = schema.TensorT(), np.dtype(dtype)
@@ -75,25 +81,60 @@ class Model:
         self.graph.operators.append(operator)
         return outputs
 
+    def handle(self):
+        """A handle of the model's one resource variable."""
+        return self.apply("VAR_HANDLE", [], self.resource(), "VarHandle", container="", sharedName="state")
+
+    def resource(self):
+        tensor = self.tensor((), np.int32)
+        self.graph.tensors[-1].type = schema.TensorType.RESOURCE
+        return tensor
+
     def variable(self, like, first_value):
         """Add the model's one resource variable, with a subgraph that gives it its first value. Returns its handle."""
+        once = Model(self)
+        once.apply(
+            "ASSIGN_VARIABLE", [once.handle(), once.constant(first_value, like.dtype, like.scale, like.zero)], []
+        )
+        self.variables = 1
+        self.apply("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=once.finish([]))
+        return self.handle()
 
-        def handle():
-            tensor = self.tensor((), np.int32)
-            self.graph.tensors[-1].type = schema.TensorType.RESOURCE
-            return self.apply("VAR_HANDLE", [], tensor, "VarHandle", container="", sharedName="state")
+    def subgraph(self, arguments):
+        """A subgraph with an input like each of `arguments`."""
+        inner = Model(self)
+        inner.inputs = [inner.like(tensor, tensor.shape) for tensor in arguments]
+        return inner
 
-        main, self.graph = self.graph, schema.SubGraphT()
-        self.graph.tensors, self.graph.inputs, self.graph.outputs, self.graph.operators = [], [], [], []
-        self.apply("ASSIGN_VARIABLE", [handle(), self.constant(first_value, like.dtype, like.scale, like.zero)], [])
-        self.root.subgraphs.append(self.graph)
-        self.graph, self.variables = main, 1
-        self.apply("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=1)
-        return handle()
+    def finish(self, outputs):
+        """Returns the number of the subgraph."""
+        self.graph.inputs = [tensor.index for tensor in self.inputs]
+        self.graph.outputs = [tensor.index for tensor in outputs]
+        return self.number
+
+    def loop(self, arguments, condition, body):
+        """`condition` and `body` are the numbers of subgraphs."""
+        outputs = [self.like(tensor, tensor.shape) for tensor in arguments]
+        return self.apply("WHILE", arguments, outputs, "While", condSubgraphIndex=condition, bodySubgraphIndex=body)
+
+    def branch(self, condition, arguments, results, then, otherwise):
+        """Its outputs are like `results`."""
+        outputs = [self.like(tensor, tensor.shape) for tensor in results]
+        return self.apply(
+            "IF", [condition, *arguments], outputs, "If", thenSubgraphIndex=then, elseSubgraphIndex=otherwise
+        )
+
+    def below(self, arguments, end):
+        """The number of a subgraph that says whether the first argument is below a constant."""
+        test = self.subgraph(arguments)
+        counter = test.inputs[0]
+        return test.finish([test.apply("LESS", [counter, test.constant(end)], test.tensor((), np.bool_), "Less")])
+
+    def successor(self, counter):
+        return self.apply("ADD", [counter, self.constant(1)], self.like(counter, ()), "Add")
 
     def bytes(self):
-        self.graph.inputs = [tensor.index for tensor in self.inputs]
-        self.graph.outputs = [tensor.index for tensor in self.outputs]
+        self.finish(self.outputs)
         return pack(self.root)
 
 
