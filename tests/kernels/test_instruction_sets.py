@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cortex_m55
 import pytest
+import random_forms
 from harness import ROOT, SHARED, compile_cpp
 from random_floats import FloatGraph
 from random_models import Generator, difference
@@ -42,6 +43,11 @@ def compare(folder, run, first_seed):
         (folder / f"{index}.tflite").write_bytes(model.bytes())
         (folder / f"{index}.in").write_bytes(flatten(runs))
         wanted.append(reference(model.bytes(), runs) * 2)
+    for index in range(len(wanted), len(wanted) + 60):
+        _, model, runs, outputs = random_forms.case(first_seed + index)
+        (folder / f"{index}.tflite").write_bytes(model)
+        (folder / f"{index}.in").write_bytes(flatten(runs))
+        wanted.append(outputs * 2)
     real = dict(enumerate((SHARED / "models" / name for name in REAL if SHARED.exists()), len(wanted)))
     for index, case in real.items():
         (folder / f"{index}.tflite").symlink_to(case / "model.tflite")

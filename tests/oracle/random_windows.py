@@ -225,18 +225,28 @@ def global_average(g, x):
 def lstm(g, x, most_cells=20):
     if len(x.shape) != 3 or x.dtype != np.int8 or not g.quantized(x) or math.prod(x.shape) > 2000:
         return None
-    m, cells, time_major, zero = g.model, g.between(1, most_cells), g.chance(0.3), g.between(-5, 5)
-    scales = [g.rng.uniform(0.5, 3) / (x.scale * 1e4), g.rng.uniform(0.002, 0.01)]
+    return any_lstm(g, x, most_cells)
+
+
+def any_lstm(g, x, most_cells, loudness=1):
+    """On int8 or int16 data. `loudness` scales the recurrent weights."""
+    wide = x.dtype == np.int16
+    steps = 256 if wide else 1
+    m, cells, time_major, zero = g.model, g.between(1, most_cells), g.chance(0.3), g.between(-5, 5) * (not wide)
+    scales = [g.rng.uniform(0.5, 3) / (x.scale * steps * 1e4), g.rng.uniform(0.002, 0.01) * loudness]
     weights = [
         m.constant(g.rng.integers(-127, 128, (cells, n)), np.int8, s * g.rng.uniform(0.5, 1))
         for n, s in zip((x.shape[2], cells), scales, strict=True)
         for _ in range(4)
     ]
-    biases = [m.constant(g.rng.integers(-9000, 9000, cells), np.int32, x.scale * w.scale) for w in weights[:4]]
+    biases = [
+        m.constant(g.rng.integers(-9000, 9000, cells) * steps, np.int64 if wide else np.int32, x.scale * w.scale)
+        for w in weights[:4]
+    ]
     batch = x.shape[1 if time_major else 0]
     states = [
-        m.tensor((batch, cells), np.int8, 1 / 129, zero),
-        m.tensor((batch, cells), np.int16, 2.0 ** g.between(-15, -9)),
+        m.tensor((batch, cells), x.dtype, 1 / 129 / steps, zero),
+        m.tensor((batch, cells), np.int16, 2.0 ** g.between(-15, -1 if wide else -9)),
     ]
     for state in states:
         m.graph.tensors[state.index].isVariable = True

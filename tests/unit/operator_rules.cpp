@@ -13,19 +13,31 @@ struct lstm_case {
     shape input{1, 2, 3};
     float cell_scale = 0x1p-11F;
     int weight_zero = 0;
+    kind values = data, hidden = values, bias{int32};
+    i64 largest_bias = 9;
+    int npu = u55_128;
     options allowed{.allow_inexact = every_operator};
 };
 
 names lstm(const lstm_case& given) {
     net n;
-    list<int> inputs{n.input(data, given.input)};
+    list<int> inputs{n.input(given.values, given.input)};
     for (int i = 0; i < 8; ++i)
         inputs.add(n.random({int8, 0.01F, given.weight_zero}, {2, i < 4 ? given.input[2] : 2}, -1, 1));
-    for (int i = 0; i < 4; ++i) inputs.add(n.random({int32}, {2}, -9, 9));
-    for (const kind state : {data, kind{int16, given.cell_scale}})
+    for (int i = 0; i < 4; ++i) inputs.add(n.constant<i64>(given.bias, {2}, {-9, i < 3 ? 9 : given.largest_bias}));
+    for (const kind state : {given.hidden, kind{int16, given.cell_scale}})
         n.g.tensors[inputs[inputs.add(n.tensor(state, {given.input[0], 2}))]].is_state = true;
-    n.apply(op::unidirectional_sequence_lstm{.hidden = {0.05F, -3}}, inputs, data);
-    return broken(n, u55_128, given.allowed);
+    n.apply(op::unidirectional_sequence_lstm{.hidden = {0.05F, -3}}, inputs, given.values);
+    return broken(n, given.npu, given.allowed);
+}
+
+names svdf(kind times, kind state) {
+    net n;
+    const list<int> inputs{n.input(data, {1, 3}), n.random({int8, 0.01F}, {2, 3}, -1, 1),
+                           n.random(times, {2, 4}, -1, 1), n.tensor(state, {1, 8})};
+    n.g.tensors[inputs.back()].is_state = true;
+    n.apply(op::svdf{}, inputs, other);
+    return broken(n, no_npu);
 }
 
 struct detection_case {
@@ -55,7 +67,11 @@ TEST_CASE("elementwise operators") {
     CHECK(binary(op::add{}, {float32}, {float32}, {}, no_npu) == none);
     CHECK(binary(op::add{}, data, data, other, u55_128, {2, 1}, {3}) == none);
     CHECK(binary(op::add{}, data, data, other, u55_128, {2, 2}, {3}) == names{"shapes"});
-    CHECK(binary(op::div{}, {int32}, {int32}, {}) == names{"runs_on_npu"});
+    CHECK(binary(op::div{}, {int32}, {int32}, {}) == names{"npu_types"});
+    CHECK(binary(op::div{}, data, other, data) == none);
+    CHECK(binary(op::div{}, legacy, legacy, legacy) == none);
+    CHECK(binary(op::div{}, wide, wide, wide, no_npu) == names{"input_type"});
+    CHECK(binary(op::floor_div{}, data, other, data, no_npu) == names{"input_type"});
     CHECK(binary(op::less{}, data, other, {}, no_npu) == none);
     CHECK(binary(op::less{}, data, {int8}, {}, no_npu) == names{"comparable"});
     CHECK(binary(op::less{}, data, legacy, {}, no_npu) == names{"comparable"});
@@ -71,10 +87,23 @@ TEST_CASE("functions of one tensor") {
     CHECK(unary(op::l2_normalization{}, data, {4}, {int8, 0x1p-7F, 0}, no_npu) == none);
     CHECK(unary(op::l2_normalization{}, data, {4}, {int8, 0x1p-7F, 1}, no_npu) == names{"l2_output"});
     CHECK(unary(op::quantize{}, data, {4}, wide) == none);
-    CHECK(unary(op::quantize{}, data, {4}, {int32}) == names{"result_type"});
+    CHECK(unary(op::quantize{}, data, {4}, {int64}) == names{"result_type"});
     CHECK(unary(op::dequantize{}, data, {4}, {int32}) == names{"result_type"});
     CHECK(unary(op::softmax{}, data, {4095}, {int16, 0x1p-16F, -32768}) == none);
     CHECK(unary(op::softmax{}, data, {4096}, {int16, 0x1p-16F, -32768}) == names{"softmax_length"});
+}
+
+TEST_CASE("one side of a change of scaling may be int32") {
+    constexpr kind sums{int32, 1e-6F}, shifted{int32, 1e-6F, 1};
+    CHECK(unary(op::quantize{}, data, {4}, sums) == none);
+    CHECK(unary(op::quantize{}, sums, {4}, wide) == none);
+    CHECK(unary(op::quantize{}, sums, {4}, sums) == names{"result_type"});
+    CHECK(unary(op::quantize{}, {float32}, {4}, sums, no_npu) == names{"result_type", "int32_scaling"});
+    CHECK(unary(op::quantize{}, data, {4}, {int32}) == names{"int32_scaling"});
+    CHECK(unary(op::quantize{}, {int32, infinity}, {4}, data) == names{"int32_scaling"});
+    CHECK(unary(op::quantize{}, shifted, {4}, data, no_npu) == none);
+    CHECK(unary(op::quantize{}, shifted, {4}, data) == names{"int32_zero_point"});
+    CHECK(unary(op::quantize{}, data, {4}, shifted) == names{"int32_zero_point"});
 }
 
 TEST_CASE("only floats are quantized with a scale for each channel") {
@@ -150,6 +179,38 @@ TEST_CASE("LSTM") {
     CHECK(lstm({.input = {1, 1025, 1}}) == names{"lstm_size"});
     CHECK(lstm({.input = {1, 1, 32768}}) == none);
     CHECK(lstm({.input = {1, 1, 32769}}) == names{"lstm_size"});
+}
+
+TEST_CASE("an LSTM on int16 data has int64 biases, and is exact on the NPU") {
+    const auto breaks = [](lstm_case given) {
+        given.values = wide;
+        given.allowed = {};
+        return lstm(given);
+    };
+    CHECK(breaks({.hidden = wide, .bias = {int64}}) == none);
+    CHECK(breaks({.hidden = wide, .bias = {int32}}) == names{"lstm_operands"});
+    CHECK(breaks({.hidden = data, .bias = {int64}}) == names{"lstm_operands"});
+    CHECK(breaks({.hidden = {int16, 0.001F, 1}, .bias = {int64}}) == names{"lstm_operands"});
+    CHECK(lstm({.bias = {int64}}) == names{"lstm_operands"});
+    CHECK(breaks({.cell_scale = 0.5F, .hidden = wide, .bias = {int64}}) == none);
+    CHECK(breaks({.cell_scale = 1, .hidden = wide, .bias = {int64}}) == names{"lstm_cell_scale"});
+    const auto with_bias = [&](i64 value, int npu) {
+        return breaks({.hidden = wide, .bias = {int64}, .largest_bias = value, .npu = npu});
+    };
+    CHECK(with_bias((i64{1} << 39) - 1, u55_128) == none);
+    CHECK(with_bias(i64{1} << 39, u55_128) == names{"npu_bias_size"});
+    CHECK(with_bias((i64{1} << 46) - 1, no_npu) == none);
+    CHECK(with_bias(i64{1} << 46, no_npu) == names{"bias_size"});
+}
+
+TEST_CASE("the state of an SVDF has the type of its time weights") {
+    constexpr kind narrow{int8, 0.01F};
+    CHECK(svdf(wide, wide) == none);
+    CHECK(svdf(narrow, data) == none);
+    CHECK(svdf(narrow, wide) == names{"svdf_operands"});
+    CHECK(svdf(wide, narrow) == names{"svdf_operands"});
+    CHECK(svdf(data, narrow) == names{"svdf_operands"});
+    CHECK(svdf(wide, {int16, 0.001F, 1}) == names{"svdf_operands"});
 }
 
 TEST_CASE("detection needs no permission for the CPU, and its outputs are inferred") {

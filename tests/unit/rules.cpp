@@ -49,7 +49,7 @@ TEST_CASE("scales are finite and positive, and zero points in range") {
     CHECK(dense({int8, 1, 128}, plain_weights, data) == names{"quantization"});
 }
 
-TEST_CASE("weights are constant, symmetric, and scaled along the output channels") {
+TEST_CASE("weights are constant, and scaled along the output channels") {
     CHECK(dense(data, [](net& n) { return list<int>{n.input({int8, 1}, {2, 4})}; }) == none);  // a product of matrices
     CHECK(dense(data, [](net& n) { return list<int>{n.weights({2, 4}), n.input({int32}, {2})}; }) ==
           names{"constant_weights"});
@@ -61,6 +61,7 @@ TEST_CASE("weights are constant, symmetric, and scaled along the output channels
           names{"weight_scaling"});
     CHECK(dense(data, [](net& n) { return list<int>{n.per_axis(n.weights({2, 4}), 0, {1, 2}, {0, 1})}; }) ==
           names{"symmetric_weights"});
+    CHECK(dense(data, [](net& n) { return list<int>{n.random(data, {2, 4}, 0, 1)}; }) == none);  // one zero point
     CHECK(dense(data, [](net& n) { return list<int>{n.weights({2, 5})}; }) == names{"shapes"});
     CHECK(dense(data, [](net&) { return list<int>{}; }) == names{"arity"});
 }

@@ -42,7 +42,7 @@ constexpr void lower(const transposed_convolution& op, const call& c, const conv
                 phase::of(column, in[width_axis], out[width_axis], op.weights.width, op.stride.width, op.padding.width);
             bound_convolution part = whole;
             filter& f = part.weights;
-            if (y.axis.kernel_size < 1 || x.axis.kernel_size < 1) {
+            if (!y.reads_input() || !x.reads_input()) {
                 // Only the bias reaches these outputs, so they get a 1x1 kernel of zeros.
                 y = {{.input = min(in[height_axis], y.axis.output), .output = y.axis.output}, 0};
                 x = {{.input = min(in[width_axis], x.axis.output), .output = x.axis.output}, 0};
@@ -51,6 +51,7 @@ constexpr void lower(const transposed_convolution& op, const call& c, const conv
                     y.axis.before = y.axis.output;
                 } else {
                     part.weight_bytes = to.plan.g.keep(list<int>(f.depth, f.zero_point), 1);
+                    f.storage = weight_storage::plain;
                     f.channel_step = 0;
                 }
             }

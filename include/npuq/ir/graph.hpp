@@ -124,6 +124,7 @@ struct graph {
     /// Element `index` of a constant of an integer type.
     constexpr i64 integer(const tensor_info& constant, int index) const {
         const byte_view data = bytes(constant.data);
+        if (constant.is_packed) return unpack_int4(data.data, index);
         return with_storage(constant.type, [&]<class T>(T) { return static_cast<i64>(data.element<T>(index)); });
     }
 };

@@ -51,14 +51,18 @@ struct quantization {
     }
 };
 
+/// Element `index` of int4 values that are packed two to a byte, the first in the low bits.
+constexpr int unpack_int4(const u8* bytes, int index) { return ((bytes[index >> 1] >> 4 * (index & 1) & 15) ^ 8) - 8; }
+
 struct tensor_info {
     element_type type = element_type::unknown;
     npuq::shape shape;
     bool has_shape = false;
     quantization quant;
     bool is_constant = false;
-    bool is_state = false;  ///< keeps its value from run to run
-    blob data;              ///< of a constant; or the first value of state, if that is not real zero
+    bool is_state = false;   ///< keeps its value from run to run
+    bool is_packed = false;  ///< constant weights of 4 bits, two to a byte, which otherwise count as int8
+    blob data;               ///< of a constant; or the first value of state, if that is not real zero
     /// A float32 constant that the file computes with DEQUANTIZE has no data. This is the tensor that stores it.
     int dequantized_from = -1;
     byte_view name;
@@ -66,12 +70,13 @@ struct tensor_info {
 
     constexpr int elements() const { return shape.elements(); }
     constexpr int bytes() const { return shape.elements() * bytes_of(type); }
+    constexpr int stored_bytes() const { return is_packed ? divide_up(elements(), 2) : bytes(); }
     constexpr float scale() const { return quant.first.scale; }
     constexpr int zero_point() const { return quant.first.zero_point; }
 
     template <int N>
     friend constexpr basic_text<N>& operator<<(basic_text<N>& words, const tensor_info& tensor) {
-        words << name_of(tensor.type) << tensor.shape;
+        words << (tensor.is_packed ? "int4" : name_of(tensor.type)) << tensor.shape;
         if (tensor.quant.per_axis()) return words << " with " << tensor.quant.count << " scales";
         if (!tensor.quant.known()) return is_quantized(tensor.type) ? words << " with no scale" : words;
         return words << " with scale " << tensor.scale() << " and zero point " << tensor.zero_point();

@@ -5,18 +5,28 @@
 namespace npuq::op {
 
 /// From float32, or from one scaling to another. Either side may have a scaling for each index along an axis.
+/// One side of a change of scaling may instead be int32.
 struct quantize {
     static constexpr std::string_view name = "QUANTIZE";
-    static constexpr signature takes{.types = real_types};
+    static constexpr signature takes{.types = {element_type::int8, element_type::uint8, element_type::int16,
+                                               element_type::int32, element_type::float32}};
 
     static constexpr auto rules() {
-        return rule_list(rules::has_scaling<1>,
-                         rule{"result_type", "the output must be int8, uint8 or int16",
-                              [](const call& c, interval) {
-            return unless(is_quantized(c.output().type), "it is ", name_of(c.output().type));
+        return rule_list(
+            rules::has_scaling<1>,
+            rule{"result_type", "the output must be int8, uint8 or int16, or int32 if the input is one of those",
+                 [](const call& c, interval) {
+            const bool widens = is_quantized(c.input().type) && c.output().type == element_type::int32;
+            return unless(is_quantized(c.output().type) || widens, "it is ", name_of(c.output().type));
         }},
-                         rule{"one_axis", "the per-channel scales of the input and the output must lie along one axis",
-                              [](const call& c, interval) {
+            rule{"int32_scaling", "to or from int32, each side must have one finite and positive scale",
+                 [](const call& c, interval) {
+            return !has_int32(c) ? text{} : rules::for_activations(c, 1, [](const tensor_info& t) {
+                return unless(t.quant.count == 1 && is_valid_scale(t.scale()), " is ", t);
+            });
+        }},
+            rule{"one_axis", "the per-channel scales of the input and the output must lie along one axis",
+                 [](const call& c, interval) {
             const quantization &in = c.input().quant, &out = c.output().quant;
             return unless(!in.per_axis() || !out.per_axis() || in.axis == out.axis, "they lie along ", in.axis, " and ",
                           out.axis);
@@ -24,6 +34,10 @@ struct quantize {
     }
 
     static constexpr inferred_shape infer(const call& c) { return c.input().shape; }
+
+    static constexpr bool has_int32(const call& c) {
+        return c.input().type == element_type::int32 || c.output().type == element_type::int32;
+    }
 
     static constexpr integer::rescale as_rescale(scaling from, scaling to, element_type result) {
         const multiplier m = to_multiplier(double{from.scale} / to.scale);
@@ -34,7 +48,9 @@ struct quantize {
     static constexpr void legalize(const call& c, legalizer& to) {
         const tensor_info &in = c.input(), &out = c.output();
         if (in.type == element_type::float32 || in.quant.per_axis() || out.quant.per_axis()) return to.keep();
-        to.replace_with(as_rescale(in.quant.first, out.quant.first, out.type));
+        const integer::rescale line = as_rescale(in.quant.first, out.quant.first, out.type);
+        if (has_int32(c)) to.replace_with(integer::wide_rescale{line.positive});
+        else to.replace_with(line);
     }
 };
 

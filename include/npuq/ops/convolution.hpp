@@ -132,8 +132,14 @@ struct transpose_conv {
     npuq::activation activation = activation::none;
     flag sums_in_32_bits{};  ///< as for fully_connected
 
+    /// As in TFLite Micro, an output whose shape is fixed needs no constant that repeats it.
     constexpr void bind(parameter_reader& read) {
-        const shape output = read.extents(3, "output shape", 4);
+        constexpr int shape_input = 3;
+        const call& c = read.site();
+        const bool is_computed = c.has_input(shape_input) && !c.input(shape_input).is_constant;
+        const shape output = is_computed && c.output().has_shape && c.output().shape.rank() == 4
+                                 ? c.output().shape
+                                 : read.extents(shape_input, "output shape", 4);
         size = {output[1], output[2]};
     }
 
@@ -143,10 +149,9 @@ struct transpose_conv {
             return format("the input ", in, " and the weights ", w, " need rank 4 and one depth");
         if (const text misfit = bias_misfit(c, w[0]); !misfit.empty()) return misfit;
         const shape out{in[0], size.height, size.width, w[0]};
-        inferred forward = infer_window(out, {w[1], w[2]}, stride, {}, padding, w[3]);
+        // As in TFLite, the output may have any size: it crops the full result, or has only the bias past its end.
+        inferred forward = infer_window(out, {w[1], w[2]}, stride, {}, padding::same, w[3]);
         if (!forward.problem.empty()) return forward;
-        if (forward.shapes[0] != in)
-            return format("a convolution of the output ", out, " would not give the input ", in);
         return out;
     }
 

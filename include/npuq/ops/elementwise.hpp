@@ -54,6 +54,21 @@ constexpr bool add_by_shifting(arithmetic what, clamp_range range, const call& c
     return true;
 }
 
+/// A quotient of 8-bit data. With one constant number on either side, it is a LUT.
+constexpr void legalize_quotient(clamp_range range, const call& c, legalizer& to) {
+    const tensor_info &a = c.input(0), &b = c.input(1), &out = c.output();
+    const integer::divide form{float_ratio(a.scale(), real::to_float(double{b.scale()} * out.scale())), range};
+    const int fixed = b.is_constant && b.elements() == 1 ? 1 : 0;
+    if (!c.input(fixed).is_constant || c.input(fixed).elements() > 1 || c.input(1 - fixed).shape != out.shape)
+        return to.replace_with(form);
+    const auto number = static_cast<int>(c.g.integer(c.input(fixed), 0));
+    const list<int> entries = byte_table(out.type, [&](int x) {
+        return form.apply((fixed == 0 ? number : x) - a.zero_point(),
+                          form.prepare((fixed == 1 ? number : x) - b.zero_point()), out.zero_point());
+    });
+    to.add(integer::lookup{to.table(entries, 1)}, {c.n.inputs[1 - fixed]}, c.n.outputs);
+}
+
 namespace op {
 
 template <arithmetic What>
@@ -67,7 +82,10 @@ struct binary {
                           "MAXIMUM", "MINIMUM",   "SQUARED_DIFFERENCE"}[static_cast<std::size_t>(What)];
     static constexpr signature takes{
         .inputs = {2, 2},
-        .types = divides ? type_set{element_type::int32, element_type::int64, element_type::float32} : numeric_types};
+        .types = What == arithmetic::div ? type_set{element_type::int8, element_type::uint8, element_type::int32,
+                                                    element_type::int64, element_type::float32}
+                 : divides               ? type_set{element_type::int32, element_type::int64, element_type::float32}
+                                         : numeric_types};
 
     static constexpr auto rules() {
         if constexpr (selects) return rule_list(rules::one_type<2>, rules::per_tensor<2>, rules::all_or_no_scaling);
@@ -98,6 +116,7 @@ struct binary {
         if (selects) return to.keep();
         const clamp_range range = range_after(activation, out.type, out.quant.first);
         if (What == arithmetic::mul) return to.replace_with(integer::multiply{product_factor(c), range});
+        if constexpr (What == arithmetic::div) return legalize_quotient(range, c, to);
         if (shifts_int16 && out.type == element_type::int16 && add_by_shifting(What, range, c, to)) return;
         const auto scaling = What == arithmetic::squared_difference ? sum_scaling::of_square : sum_scaling::of;
         to.replace_with(integer::add{What, scaling(out.type, a.scale(), b.scale(), out.scale()), range});

@@ -11,8 +11,8 @@ namespace npuq::op {
 /// with the input joins its last `memory` such results, which the state keeps. The filter's value is the dot product of
 /// those with its time weights. Each output is the sum of `rank` consecutive filters and the bias.
 ///
-/// Inputs: [batches, depth]; int8 feature weights as [filters, depth]; int16 time weights as [filters, memory]; int16
-/// state as [batches, filters * memory]; perhaps a bias. It also runs with all of them float32.
+/// Inputs: [batches, depth]; int8 feature weights as [filters, depth]; int8 or int16 time weights as [filters, memory];
+/// state of the same type as [batches, filters * memory]; perhaps a bias. It also runs with all of them float32.
 struct svdf {
     static constexpr std::string_view name = "SVDF";
     static constexpr signature takes{.inputs = {4, 5}, .types = {element_type::int8, element_type::float32}};
@@ -25,31 +25,34 @@ struct svdf {
     npuq::activation activation = activation::relu;  ///< of floats
 
     static constexpr auto rules() {
-        return rule_list(rules::arithmetic<1>(),
-                         rule{"svdf_operands",
-                              "the weights must be constant int8 and int16 and the state int16, each with one scale "
-                              "and zero point 0, "
-                              "and the bias must be constant int32",
-                              [](const call& c, interval) {
+        return rule_list(
+            rules::arithmetic<1>(),
+            rule{"svdf_operands",
+                 "the feature weights must be constant int8, the time weights constant and of the state's type, int8 "
+                 "or int16, and the bias constant int32; "
+                 "each needs one scale and zero point 0, except that an int8 state may have any zero point",
+                 [](const call& c, interval) {
+            const bool narrow = c.input(state).type == element_type::int8;
             for (int i = feature_weights; c.has_input(i); ++i) {
                 const tensor_info& t = c.input(i);
-                const element_type wanted = i == bias              ? element_type::int32
-                                            : i == feature_weights ? element_type::int8
-                                                                   : element_type::int16;
+                const element_type wanted = i == bias                        ? element_type::int32
+                                            : i == feature_weights || narrow ? element_type::int8
+                                                                             : element_type::int16;
                 const bool stored_as_wanted = i == state ? t.is_state : t.is_constant;
-                const bool scaled_as_wanted = i == bias || (t.quant.count == 1 && t.zero_point() == 0);
+                const bool scaled_as_wanted =
+                    i == bias || (t.quant.count == 1 && (t.zero_point() == 0 || (i == state && narrow)));
                 if (t.type != wanted || !stored_as_wanted || !scaled_as_wanted) return format("input ", i, " is ", t);
             }
             return text{};
         }},
-                         rule{"svdf_size",
-                              "each output must sum at most {high} products over time",
-                              [](const call& c, interval limit) {
+            rule{"svdf_size",
+                 "each output must sum at most {high} products over time",
+                 [](const call& c, interval limit) {
             const int memory = c.input(time_weights).shape[1];
             const i64 products = i64{c.as<svdf>().rank} * memory;
             return unless(limit.contains(products), "it sums ", products);
         },
-                              {1, most_products}});
+                 {1, most_products}});
     }
 
     static constexpr auto float_rules() { return rules::float_layer<state, state + 1>(); }

@@ -12,8 +12,11 @@ constexpr integer::convolution convolution_of(const call& c, const window& geome
                                               activation fused, bool sums_in_32_bits = false) {
     using enum channel_scaling::product;
     const tensor_info &in = c.input(), &w = c.input(1), &out = c.output();
-    weights.is_unsigned = w.type == element_type::uint8;
-    weights.zero_point = w.zero_point();
+    const bool signed_with_zero_point = w.type == element_type::int8 && w.zero_point() != 0;
+    weights.is_unsigned = w.type == element_type::uint8 || signed_with_zero_point;
+    weights.zero_point = w.zero_point() + (signed_with_zero_point ? 128 : 0);
+    if (signed_with_zero_point) weights.storage = weight_storage::signed_bytes;
+    if (w.is_packed) weights.storage = weight_storage::packed;
     const int bias_bytes = c.has_input(2) ? bytes_of(c.input(2).type) : sums_in_32_bits ? 4 : 4 * bytes_of(in.type);
     return {.geometry = geometry,
             .input_depth = weights.depth * groups,
@@ -56,11 +59,10 @@ inline constexpr rule weight_scaling{
     return unless(!q.per_axis() || q.axis == ChannelAxis, "their scales lie along axis ", q.axis);
 }};
 
-inline constexpr rule symmetric_weights{"symmetric_weights",
-                                        "int8 weights, and weights with several scales, must have zero point 0",
+inline constexpr rule symmetric_weights{"symmetric_weights", "weights with several scales must have zero point 0",
                                         [](const call& c, interval) {
     const tensor_info& w = c.input(1);
-    if (w.type != element_type::int8 && !w.quant.per_axis()) return text{};
+    if (!w.quant.per_axis()) return text{};
     for (int i = 0; i < (w.quant.zero_points.size == 0 ? 1 : w.quant.count); ++i)
         if (w.quant[i].zero_point != 0) return format("one is ", w.quant[i].zero_point);
     return text{};
@@ -87,11 +89,13 @@ inline constexpr rule bias_scale{"bias_scale",
 }};
 
 /// For rules on the size of the biases, which are asked without values too.
-constexpr text bias_bits_within(const call& c, interval bits) {
-    if (!c.has_input(2) || c.input(2).type != element_type::int64) return {};
-    const i64 bound = bias_bound(c.g.bytes(c.input(2).data), 8);
+constexpr text input_bits_within(const call& c, int input, interval bits) {
+    if (!c.has_input(input) || c.input(input).type != element_type::int64) return {};
+    const i64 bound = bias_bound(c.g.bytes(c.input(input).data), 8);
     return unless(bound <= i64{1} << (bits.high - 1), "one needs ", bits_in(static_cast<u64>(bound - 1)) + 1, " bits");
 }
+
+constexpr text bias_bits_within(const call& c, interval bits) { return input_bits_within(c, 2, bits); }
 
 inline constexpr rule bias_size{"bias_size", "each bias must fit in {high} bits", bias_bits_within, {0, 47}};
 

@@ -20,7 +20,7 @@ constexpr void replace_zero_scales(graph& g) {
 
 /// Whether a constant holds only real zeros: at one index of its quantized axis, or everywhere if it has one scale.
 constexpr bool holds_zeros(const graph& g, const tensor_info& constant, int index = 0) {
-    if (!constant.is_constant || constant.data.size() != constant.bytes()) return false;
+    if (!constant.is_constant || constant.data.size() != constant.stored_bytes()) return false;
     const quantization& q = constant.quant;
     // The elements at one index lie in runs of `run` elements, and the runs of the `q.count` indices take turns.
     const int run = q.per_axis() ? constant.shape.product(q.axis + 1, constant.shape.rank()) : constant.elements();

@@ -40,17 +40,21 @@ class channel_pruner {
     /// What a channel takes in each layer on its way: a depthwise kernel, a bias and a scale.
     static constexpr int bytes_per_channel = 32;
 
+    /// `select` copies whole bytes.
+    static constexpr bool can_select_weights(const call& c) { return !c.input(weights_input).is_packed; }
+
     constexpr bool mixes(const node& n) const {
         const call c{g_, n};
         return (n.is<op::conv_2d>() || n.is<op::fully_connected>()) && is_quantized(c.input().type) &&
-               c.input().shape.from_end(1) == c.input(weights_input).shape.back();
+               can_select_weights(c) && c.input().shape.from_end(1) == c.input(weights_input).shape.back();
     }
 
     /// Whether each output channel depends only on the input channel of its number.
     constexpr bool keeps_channels_apart(const node& n) const {
         const call c{g_, n};
         bool apart = n.is<op::max_pool_2d>() || n.is<op::average_pool_2d>() ||
-                     (n.is<op::depthwise_conv_2d>() && c.input().shape.back() == c.output().shape.back());
+                     (n.is<op::depthwise_conv_2d>() && can_select_weights(c) &&
+                      c.input().shape.back() == c.output().shape.back());
         visit(Operators{}, n, [&]<class Op>(Op) { apart = apart || pointwise_operator<Op>; });
         return apart;
     }

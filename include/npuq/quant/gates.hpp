@@ -2,8 +2,8 @@
 
 #include <npuq/quant/multiplier.hpp>
 
-// The 16-bit sigmoid and tanh of TFLite's integer LSTM, which differ in their last bits from those of its LOGISTIC and
-// TANH. Qm means a 16-bit number with m integer bits and 15 - m fraction bits.
+// The 16-bit sigmoid and tanh of TFLite's LSTM on int8 data, which differ in their last bits from those of its LOGISTIC
+// and TANH. Qm means a 16-bit number with m integer bits and 15 - m fraction bits.
 namespace npuq::inline NPUQ_ISA_NAME::gates {
 
 inline constexpr int one_in_q0 = 32767;  ///< Q0 cannot hold 1, so its largest value stands in.
@@ -15,16 +15,18 @@ constexpr int saturate(i64 value) { return static_cast<int>(clamp(value, -32768,
 /// The product of a Qm and a Qn number in Q(m + n), with halves rounded up.
 constexpr int multiply(int a, int b) { return saturate((i64{a} * b + (1 << 14)) >> 15); }
 
+// The constants of the exponential, all in Q0. The powers are exp(-1/4), exp(-1/2), exp(-1) and so on, as far as they
+// are not zero.
+inline constexpr int eighth = 1 << 12, third = 10923, exp_of_minus_eighth = 28918;
+inline constexpr int power_count = 6;
+inline constexpr int powers[power_count] = {25520, 19875, 12055, 4435, 600, 11};
+
+/// Newton's method for a reciprocal starts from 48/17 - 32/17 d, in Q2.
+inline constexpr int intercept = 23130, slope = -15420, newton_steps = 3;
+
 /// exp(x) in Q0, for x <= 0 with `integer_bits` integer bits. fixed_point::exp_of_negative explains the method.
 constexpr int exp_of_negative(int x, int integer_bits) {
     if (x == 0) return one_in_q0;
-    // These are all in Q0. The powers are exp(-1/4), exp(-1/2), exp(-1) and so on.
-    constexpr int eighth = 1 << 12;
-    constexpr int third = 10923;
-    constexpr int exp_of_minus_eighth = 28918;
-    constexpr int power_count = 7;
-    constexpr int powers[power_count] = {25520, 19875, 12055, 4435, 600, 11, 0};
-
     const int quarter = 1 << (13 - integer_bits);
     const int part = (x & (quarter - 1)) - quarter;
     const int offset = (part << integer_bits) + eighth;
@@ -44,9 +46,6 @@ constexpr int exp_of_negative(int x, int integer_bits) {
 /// 2 / (1 + x) in Q2, for x in [0, 1] in Q0. It is the reciprocal of (1 + x) / 2, by Newton's method as in
 /// fixed_point::reciprocal.
 constexpr int twice_reciprocal(int x) {
-    constexpr int intercept = 23130;  // 48/17 in Q2
-    constexpr int slope = -15420;     // -32/17 in Q2
-    constexpr int newton_steps = 3;
     const int denominator = (x + 32768) / 2;
     int estimate = intercept + multiply(denominator, slope);
     for (int step = 0; step < newton_steps; ++step)

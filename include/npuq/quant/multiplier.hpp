@@ -71,6 +71,10 @@ NPUQ_PER_ISA constexpr i64 rescale(i64 x, multiplier m) {
     return m.shift <= 31 ? shift_half_up(upper, m.shift - 15) : shift_half_away(shift_half_up(upper, 16), m.shift - 31);
 }
 
+/// The multiplier with which `rescale` is `shift_half_away`, for any `x` of less than 2^30 in magnitude. Its value is
+/// so near 1 that the first rounding changes nothing.
+constexpr multiplier rounding_shift(int shift) { return {.value = 0x7fffffff, .shift = 31 + shift}; }
+
 /// `x * m`, rounded once with halves up. The product must fit in 63 bits.
 NPUQ_PER_ISA constexpr i64 rescale_once(i64 x, multiplier m) {
     return m.shift == 0 ? clamp(x, -(i64{1} << 31), i64{1} << 31) * m.value : shift_half_up(x * m.value, m.shift);

@@ -33,6 +33,13 @@ constexpr text interpreter_difference(const op::binary<What>& op, const call& c)
     return op.selects ? unchanged_scaling(c, 2) : text{};
 }
 
+template <an_operator Op>
+    requires weighted_operator<Op> && (!std::same_as<Op, op::fully_connected>)
+constexpr text interpreter_difference(const Op& /*op*/, const call& c) {
+    return unless(c.input(1).type != element_type::int8 || c.input(1).zero_point() == 0,
+                  "it would ignore the zero point of the weights");
+}
+
 constexpr text interpreter_difference(const op::quantize& /*op*/, const call& c) { return one_scale(c); }
 constexpr text interpreter_difference(const op::dequantize& /*op*/, const call& c) { return one_scale(c); }
 

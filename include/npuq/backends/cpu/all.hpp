@@ -5,6 +5,7 @@
 #include <npuq/backends/cpu/copy.hpp>
 #include <npuq/backends/cpu/custom.hpp>
 #include <npuq/backends/cpu/detection.hpp>
+#include <npuq/backends/cpu/division.hpp>
 #include <npuq/backends/cpu/elementwise.hpp>
 #include <npuq/backends/cpu/float_recurrent.hpp>
 #include <npuq/backends/cpu/lower_convolution.hpp>
@@ -22,13 +23,12 @@
 namespace npuq::kernels {
 
 /// Every built-in kernel, as a Hana sequence. A static model instantiates only those that its steps name.
-using builtin =
-    boost::hana::basic_tuple<along_axis<axis_requantizer<false>>, along_axis<axis_requantizer<true>>,
-                             along_axis<dequantizer>, along_axis<quantizer>, bilinear, comparer, convolution, detector,
-                             float_lstm, float_matrix_product, float_pairwise, float_svdf, indexed_copy, l2_normalizer,
-                             lstm, masked_copy, matrix_product, pairwise<extremum>, pairwise<scaled_product>,
-                             pairwise<scaled_sum>, plain_arithmetic, pooling<false>, pooling<true>, real_extremum,
-                             reducer, rowwise<byte_lookup>, rowwise<caster>, rowwise<float_function>,
-                             rowwise<int16_lookup>, rowwise<requantizer>, softmax, strided_copy, strided_fill, svdf>;
+using builtin = boost::hana::basic_tuple<
+    along_axis<axis_requantizer<false>>, along_axis<axis_requantizer<true>>, along_axis<dequantizer>,
+    along_axis<quantizer>, bilinear, comparer, convolution, detector, divider, float_lstm, float_matrix_product,
+    float_pairwise, float_svdf, indexed_copy, l2_normalizer, lstm, masked_copy, matrix_product, pairwise<extremum>,
+    pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic, pooling<false>, pooling<true>, real_extremum,
+    reducer, rowwise<byte_lookup>, rowwise<caster>, rowwise<float_function>, rowwise<int16_lookup>,
+    rowwise<requantizer>, rowwise<wide_requantizer>, softmax, strided_copy, strided_fill, svdf>;
 
 }  // namespace npuq::kernels

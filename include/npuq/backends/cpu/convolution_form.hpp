@@ -122,6 +122,11 @@ struct convolution_form {
     /// The number of values in one window.
     constexpr int window_length() const { return geometry.kernel_area() * depth; }
 
+    /// Whether the dot products can take runs as they are: as floats, or as bytes without reading past the last.
+    constexpr bool can_read_in_place(dot_form form, const simd::unit& unit) const {
+        return form == dot_form::floats || (form == dot_form::bytes && (run_length() % 4 == 0 || unit.sums_across));
+    }
+
     /// The mask whose exclusive or gives an input byte the signedness that the dot product takes.
     constexpr int sign_flip(const simd::unit& unit) const {
         return unit.unsigned_inputs == (input_type == element_type::uint8) ? 0 : 0x80;
@@ -132,7 +137,8 @@ struct convolution_form {
     void store(const operands& memory, int index, words<Isa> values, int count) const {
         if (output_type == element_type::int8) Isa::store(memory.get<i8>(output_operand) + index, values, count);
         else if (output_type == element_type::uint8) Isa::store(memory.get<u8>(output_operand) + index, values, count);
-        else Isa::store(memory.get<i16>(output_operand) + index, values, count);
+        else if (output_type == element_type::int16) Isa::store(memory.get<i16>(output_operand) + index, values, count);
+        else store_packed<Isa>(memory.get<i32>(output_operand) + index, values, count);
     }
 
     /// The rescaler of one vector of channels, from their parameters.

@@ -196,7 +196,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     /// Computes and stores a tile with 64-bit sums, which always has one pixel and one vector.
     void compute_long_tile(const output_row& row, int x, const i8* weights, const u8* parameters, int output_index,
                            int real_channels) const {
-        constexpr int safe_steps = 128;  // each adds at most 2^23, so 32 bits hold their sum
+        constexpr int safe_steps = 128;  // each adds less than 2^24, so 32 bits hold their sum
         i64 totals[unsigned{lanes}]{};
         this->for_each_run(row, x, [&](const u8* input) {
             for (int first = 0; first < layout.steps; first += safe_steps) {

@@ -15,12 +15,14 @@ constexpr bool has_lowest_weight(byte_view weights) {
 constexpr dot_form choose_form(const integer::bound_convolution& layer, element_type input, const simd::unit& unit,
                                const graph& g) {
     if (input == element_type::float32) return dot_form::floats;
-    const i64 largest_product = input == element_type::int16 ? 32768 * 128 : 255 * 255;
+    const bool packed = layer.weights.storage == weight_storage::packed;
+    const i64 largest_product =
+        input == element_type::int16 ? 32768 * (layer.weights.is_unsigned ? 255 : 128) : 255 * 255;
     const i64 largest_sum = largest_product * layer.weights.kernel_area() * layer.weights.depth +
                             bias_bound(g.bytes(layer.biases), layer.scaling.bias_bytes);
     if (layer.scaling.rounds_once || largest_sum > largest_rescaled) return dot_form::long_halves;
-    if (input != element_type::int8 || !unit.byte_dots ||
-        (unit.symmetric_weights && has_lowest_weight(g.bytes(layer.weight_bytes))))
+    if (input != element_type::int8 || layer.weights.is_unsigned || !unit.byte_dots ||
+        (unit.symmetric_weights && !packed && has_lowest_weight(g.bytes(layer.weight_bytes))))
         return dot_form::halves;
     const window& w = layer.geometry;
     const bool in_one_vector =
@@ -68,11 +70,10 @@ constexpr overwriting overwriting_of(const convolution& k, bool depthwise) {
     return {1, {0}, lead, depthwise};
 }
 
-constexpr address pack_weights(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
-                               convolution_variant v) {
+/// Appends the weights to the constant that is open.
+constexpr void add_weight_chunks(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
+                                 convolution_variant v) {
     const int lanes = to.unit.lanes, per_lane = values_in_lane(v.form), block = tiles[v.tile_index].vectors * lanes;
-    if (v.form == dot_form::floats)
-        return to.plan.reals(layer.weight_tensor, {layer.weights.select(0, k.channels), block, k.groups});
     const int length = layer.weights.kernel_area() * layer.weights.depth,
               run = k.geometry.rows.kernel_size * k.layout(v.form, v.depthwise, lanes).runs;
     packed_weights form{{}, block, per_lane, length / run};
@@ -84,7 +85,6 @@ constexpr address pack_weights(const lowering& to, const integer::bound_convolut
               each = form.block * form.per_product;
     const int in_piece = plan::chunk_weights * 2 / each,
               blocks = clamp(in_piece / products / (block / form.block), 1, divide_up(k.channels, block));
-    to.plan.begin_constant({layer.weight_bytes});
     for (int group = 0; group < k.groups; ++group)
         for (int channel = 0, size = products * block / form.block > in_piece ? form.block : blocks * block;
              channel < round_up(k.channels, block); channel += size) {
@@ -96,20 +96,17 @@ constexpr address pack_weights(const lowering& to, const integer::bound_convolut
                 to.plan.add_chunk(form);
             }
         }
-    return to.plan.end_constant();
 }
 
-constexpr address pack_channels(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
-                                convolution_variant v) {
-    const int lanes = to.unit.lanes, block = tiles[v.tile_index].vectors * lanes, padded = round_up(k.channels, block);
-    if (v.form == dot_form::floats)
-        return to.plan.reals(layer.bias_tensor, {filter::matrix(k.channels, 1), block, k.groups});
+/// Appends the channel parameters to the constant that is open.
+constexpr void add_channel_chunks(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
+                                  convolution_variant v) {
+    const int lanes = to.unit.lanes, padded = round_up(k.channels, tiles[v.tile_index].vectors * lanes);
     const int offset = v.form == dot_form::bytes         ? k.input_zero_point + k.sign_flip(to.unit)
                        : v.form == dot_form::whole_words ? k.input_zero_point
                                                          : 0;
     const int size = clamp(plan::chunk_weights * 4 / (layer.weights.kernel_area() * layer.weights.depth), lanes, 1024) /
                      lanes * lanes;
-    to.plan.begin_constant({layer.weight_bytes, layer.biases, layer.scales});
     for (int group = 0; group < k.groups; ++group)
         for (int channel = 0; channel < padded; channel += size) {
             const int first = group * k.channels + min(channel, k.channels - 1);
@@ -117,8 +114,40 @@ constexpr address pack_channels(const lowering& to, const integer::bound_convolu
                                               layer.scaling, first, min(size, padded - channel), lanes, offset,
                                               v.form == dot_form::long_halves});
         }
+}
+
+constexpr address pack_weights(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
+                               convolution_variant v) {
+    const int block = tiles[v.tile_index].vectors * to.unit.lanes;
+    if (v.form == dot_form::floats)
+        return to.plan.reals(layer.weight_tensor, {layer.weights.select(0, k.channels), block, k.groups});
+    to.plan.begin_constant({layer.weight_bytes});
+    add_weight_chunks(to, layer, k, v);
     return to.plan.end_constant();
 }
+
+constexpr address pack_channels(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
+                                convolution_variant v) {
+    const int block = tiles[v.tile_index].vectors * to.unit.lanes;
+    if (v.form == dot_form::floats)
+        return to.plan.reals(layer.bias_tensor, {filter::matrix(k.channels, 1), block, k.groups});
+    to.plan.begin_constant({layer.weight_bytes, layer.biases, layer.scales});
+    add_channel_chunks(to, layer, k, v);
+    return to.plan.end_constant();
+}
+
+/// The bytes of scratch memory that a convolution needs for each purpose.
+struct convolution_scratch {
+    i64 rolling_buffer = 0, gathered_windows = 0;
+
+    static constexpr convolution_scratch of(const convolution& k, convolution_variant v, const simd::unit& unit) {
+        const bool gathers = v.goes_across(unit) && !v.depthwise && gathers_windows(k, v.form, unit);
+        const i64 spare = gathers ? unit.bytes() : 0;
+        const i64 slots = v.goes_across(unit) && v.depthwise ? unit.lanes : k.geometry.rows.dilated_size();
+        return {k.staged ? slots * k.layout(v.form, v.depthwise, unit.lanes).row_bytes + spare : 0,
+                gathers ? i64{tiles[v.tile_index].pixels} * steps_across(k, v.form, unit) * unit.bytes() + spare : 0};
+    }
+};
 
 /// Tiles lie along rows, so an image of one column is taken as one row.
 constexpr integer::bound_convolution lying_down(integer::bound_convolution layer) {
@@ -139,9 +168,8 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
     window& w = k.geometry;
     k.striped = to.stripes && w.batches == 1 && w.rows.output > 1;
     const bool real = v.form == dot_form::floats;
-    const bool needs_converting =
-        !real && (v.form != dot_form::bytes || (k.run_length() % 4 != 0 && !to.unit.sums_across));
-    k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() || needs_converting;
+    k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() ||
+               !k.can_read_in_place(v.form, to.unit);
     k.rounds_once = layer.scaling.rounds_once;
     if (!real) k.known = factors_of(layer.scaling, to.plan.g.bytes(layer.scales));
     k.output = real ? output_range{.range = layer.range} : output_range::of(out.type, out.zero_point, layer.range);
@@ -156,15 +184,10 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
     v = choose_tile(w.columns.output, k.channels, v, to.unit);
 
     const address weights = pack_weights(to, layer, k, v), channels = pack_channels(to, layer, k, v);
-    const bool gathers = v.goes_across(to.unit) && !v.depthwise && gathers_windows(k, v.form, to.unit);
-    const i64 spare = gathers ? to.unit.bytes() : 0;
-    const i64 slots = v.goes_across(to.unit) && v.depthwise ? to.unit.lanes : w.rows.dilated_size();
-    const address ring =
-        k.staged ? to.plan.scratch(slots * k.layout(v.form, v.depthwise, to.unit.lanes).row_bytes + spare) : weights;
+    const convolution_scratch scratch = convolution_scratch::of(k, v, to.unit);
+    const address ring = k.staged ? to.plan.scratch(scratch.rolling_buffer) : weights;
     small_list<address, plan::step::most_operands> places{in.at, out.at, weights, channels, ring};
-    if (gathers)
-        places.add(to.plan.scratch(
-            i64{tiles[v.tile_index].pixels} * steps_across(k, v.form, to.unit) * to.unit.bytes() + spare));
+    if (scratch.gathered_windows > 0) places.add(to.plan.scratch(scratch.gathered_windows));
     to.add_step(k, places, v.number(), overwriting_of(k, v.depthwise));
     if (k.striped)
         to.allow_stripes(w.rows, 1, {in, out},

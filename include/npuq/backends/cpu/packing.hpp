@@ -18,13 +18,17 @@ struct packed_weights {
     int first = 0, end = 0;  ///< dot products
 
     constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
+        weights.with_values(from.data, [&](auto values) { pack(values, out); });
+    }
+
+  private:
+    constexpr void pack(const indexed_weights auto p, plan::bit_string& out) const {
         const int steps = divide_up(run_length, per_product), quads = divide_up(per_product, 4),
                   bits = 8 * min(per_product, 4);
         list<quad> all;
         for (int product = first; product < end; ++product)
             for (int i = 0; i < quads; ++i)
                 all.add(quad_at(product / steps * run_length, product % steps * per_product + 4 * i));
-        const u8* const p = from.data.data + weights.offset;
         const u64 flip = weights.is_unsigned ? 0x80808080 >> (32 - bits) : 0;
         const u64 neutral = (static_cast<u8>(weights.zero_point) * u64{0x01010101} >> (32 - bits)) ^ flip;
         const int real = weights.channels, channel_step = weights.channel_step;
@@ -51,7 +55,6 @@ struct packed_weights {
         out.put(word, filled);
     }
 
-  private:
     /// Where up to four weights of a channel lie, and which of them exist.
     struct quad {
         int at[4]{};
@@ -62,8 +65,8 @@ struct packed_weights {
         quad q;
         for (int i = 0; i < min(min(per_product, 4), run_length - start); ++i, q.mask = q.mask << 8 | 0xff) {
             const int index = run + start + i, tap = index / weights.depth;
-            q.at[i] = tap / weights.width * weights.row_step + tap % weights.width * weights.column_step +
-                      index % weights.depth * weights.depth_step;
+            q.at[i] = weights.offset + tap / weights.width * weights.row_step +
+                      tap % weights.width * weights.column_step + index % weights.depth * weights.depth_step;
         }
         return q;
     }
@@ -80,6 +83,11 @@ struct packed_channels {
     flag is_long{};
 
     constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
+        weights.with_values(from.data, [&](auto values) { pack(values, from, out); });
+    }
+
+  private:
+    constexpr void pack(const indexed_weights auto values, const plan::sources& from, plan::bit_string& out) const {
         constexpr multiplier zero{0, 40};  // with a shift that suits every form of rescaling
         for (int start = 0; start < channels; start += lanes) {
             i64 biases[16]{};
@@ -87,7 +95,7 @@ struct packed_channels {
             for (int lane = 0, channel = start; lane < lanes; ++lane, ++channel) {
                 if (channel < weights.channels) {
                     biases[lane] = scaling.bias_of(first + channel, from.biases) -
-                                   (input_offset == 0 ? 0 : input_offset * sum_of(from.data, channel));
+                                   (input_offset == 0 ? 0 : input_offset * sum_of(values, channel));
                     scales[lane] = scaling.multiplier_of(first + channel, from.scales);
                 }
                 if (channel >= weights.channels || scales[lane].value == 0) scales[lane] = zero;
@@ -106,16 +114,14 @@ struct packed_channels {
         }
     }
 
-  private:
     /// Only signed weights meet inputs with an offset.
-    constexpr i64 sum_of(byte_view bytes, int channel) const {
+    constexpr i64 sum_of(const indexed_weights auto values, int channel) const {
         const int step = weights.depth_step, span = weights.depth * step;
         int sum = 0;
         for (int tap = 0; tap < weights.kernel_area(); ++tap) {
-            const u8* p =
-                bytes.data + (weights.offset + channel * weights.channel_step + tap / weights.width * weights.row_step +
-                              tap % weights.width * weights.column_step);
-            for (int at = 0; at != span; at += step) sum += static_cast<i8>(p[at]);
+            const int start = weights.offset + channel * weights.channel_step + tap / weights.width * weights.row_step +
+                              tap % weights.width * weights.column_step;
+            for (int at = start, end = start + span; at != end; at += step) sum += static_cast<i8>(values[at]);
         }
         return sum;
     }

@@ -143,6 +143,33 @@ struct requantizer {
     }
 };
 
+/// The first variants go from each quantized type to int32, and the others back.
+struct wide_requantizer {
+    struct types {
+        static constexpr int variants = 2 * quantized_variants;
+        static constexpr int variant(element_type from, element_type into) {
+            return into == element_type::int32 ? variant_for(from) : quantized_variants + variant_for(into);
+        }
+        static constexpr element_type input(int variant) {
+            return variant < quantized_variants ? type_of_variant(variant) : element_type::int32;
+        }
+        static constexpr element_type output(int variant) { return input((variant + quantized_variants) % variants); }
+    };
+    static constexpr std::string_view name = "requantize_int32";
+
+    multiplier factor;
+    int input_zero_point = 0;
+    output_range output;
+
+    template <simd::instruction_set Isa>
+    auto prepare(const std::byte* /*table*/) const {
+        return [this]<class Out>(Out* out, const auto* in, int count) {
+            for (int i = 0; i < count; ++i)
+                out[i] = static_cast<Out>(output.finish(rescale(i64{in[i]} - input_zero_point, factor)));
+        };
+    }
+};
+
 struct float_function {
     using types = within<element_type::float32>;
     static constexpr std::string_view name = "float_function";
@@ -267,6 +294,12 @@ constexpr void lower(const integer::rescale& op, const call& c, const lowering& 
     }
     add_rowwise(to, requantizer{op, in.zero_point, output_range::of(out.type, out.zero_point, op.range)}, in, out,
                 requantizer::types::variant(in.type, out.type));
+}
+
+constexpr void lower(const integer::wide_rescale& op, const call& /*c*/, const lowering& to) {
+    const operand &in = to.input(), &out = to.output();
+    add_rowwise(to, wide_requantizer{op.factor, in.zero_point, output_range::of(out.type, out.zero_point)}, in, out,
+                wide_requantizer::types::variant(in.type, out.type));
 }
 
 constexpr void lower(const integer::sigmoid_or_tanh& op, const call& /*c*/, const lowering& to) {

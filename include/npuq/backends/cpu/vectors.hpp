@@ -141,17 +141,51 @@ void for_each_vector(int total, auto visit) {
     if (total % size != 0) visit(total / size * size, total % size);
 }
 
+/// Loads `from[indices[lane]]` into each lane.
+template <simd::instruction_set Isa>
+words<Isa> gather_words(const i32* from, words<Isa> indices) {
+    if constexpr (requires { Isa::gather(from, indices, 0); }) {
+        return Isa::gather(from, indices, Isa::description.lanes);
+    } else {
+        for (int lane = 0; lane < Isa::description.lanes; ++lane) indices[lane] = from[indices[lane]];
+        return indices;
+    }
+}
+
+/// `a * b / 2^15` for each half, with ties rounded up. They must not both be -32768.
+template <simd::instruction_set Isa>
+packed<Isa, i16> high_multiply_halves(packed<Isa, i16> a, packed<Isa, i16> b) {
+    if constexpr (requires(words<Isa> x) { Isa::high_multiply_halves(x, x); }) {
+        return as<i16>(Isa::high_multiply_halves(as<i32>(a), as<i32>(b)));
+    } else {
+        for (int i = 0; i < 2 * Isa::description.lanes; ++i) a[i] = static_cast<i16>((a[i] * b[i] + (1 << 14)) >> 15);
+        return a;
+    }
+}
+
 /// The sum of `weights[i] * (values[i] - zero_point)` over `count` elements.
 template <simd::instruction_set Isa>
 i64 dot(const i8* weights, const i8* values, int count, int zero_point) {
     constexpr int safe_products = 1 << 15;  // each is below 2^15, so 32 bits hold their sum
     i64 total = 0;
     for (int start = 0; start < count; start += safe_products) {
-        words<Isa> sums{};
-        for_each_vector<Isa>(min(count - start, safe_products), [&](int i, int lanes) {
-            sums += Isa::load(weights + start + i, lanes) * (Isa::load(values + start + i, lanes) - zero_point);
-        });
-        total += fold(sums, [](auto a, auto b) { return a + b; });
+        const int length = min(count - start, safe_products);
+        if constexpr (Isa::description.sums_across) {
+            const words<Isa> zero_points = as<i32>(packed<Isa, i8>{} + static_cast<i8>(zero_point));
+            i32 products = 0, offsets = 0;
+            for_each_vector<Isa, i8>(length, [&](int i, int bytes) {
+                const words<Isa> some = Isa::load_raw(weights + start + i, bytes);
+                Isa::template sum_across<true, false>(products, some, Isa::load_raw(values + start + i, bytes));
+                if (zero_point != 0) Isa::template sum_across<true, false>(offsets, some, zero_points);
+            });
+            total += products - offsets;
+        } else {
+            words<Isa> sums{};
+            for_each_vector<Isa>(length, [&](int i, int lanes) {
+                sums += Isa::load(weights + start + i, lanes) * (Isa::load(values + start + i, lanes) - zero_point);
+            });
+            total += fold(sums, [](auto a, auto b) { return a + b; });
+        }
     }
     return total;
 }

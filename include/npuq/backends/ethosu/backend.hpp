@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/backends/ethosu/configurations.hpp>
+#include <npuq/backends/ethosu/division.hpp>
 #include <npuq/backends/ethosu/lstm.hpp>
 #include <npuq/backends/ethosu/matmul.hpp>
 #include <npuq/backends/ethosu/nhcwb16.hpp>
@@ -100,8 +101,9 @@ class backend {
         const weight_set& set = weight_sets_[set_index];
         operation op = works[set.owner];
         shared.part_kernel = op.part_kernel = npu_.prefers_part_kernel(op);
-        const i64 bytes =
-            estimate_weight_bytes(set.weights, plan.g.bytes(set.from.data), npu_.padded_weight_count(op, set.weights));
+        const i64 bytes = set.weights.with_values(plan.g.bytes(set.from.data), [&](auto values) {
+            return estimate_weight_bytes(set.weights, values, npu_.padded_weight_count(op, set.weights));
+        });
         shared.estimated_bytes =
             static_cast<int>(min(bytes + i64{op.ofm.shape.depth} * scale_record_bytes, limits::tensor_bytes));
         if (shared.readers > 1) {

@@ -70,9 +70,9 @@ constexpr void fold_stride_into_depth(integer::bound_convolution& layer, operand
 
     const int line_bytes = width * depth;  // one row of one output channel's kernel
     list<u8> folded(old.channels * old.height * line_bytes, static_cast<u8>(old.zero_point));
-    const u8* const bytes = g.bytes(layer.weight_bytes).data + old.offset;
+    const weight_reader bytes = old.reader(g.bytes(layer.weight_bytes));
     for (int line = 0; line < old.channels * old.height; ++line) {
-        const int start = line / old.height * old.channel_step + line % old.height * old.row_step;
+        const int start = old.offset + line / old.height * old.channel_step + line % old.height * old.row_step;
         u8* out = folded.begin() + line * line_bytes + leading_zeros * old.depth;
         for (int i = 0; i < old.width * old.depth; ++i)
             *out++ = bytes[start + i / old.depth * old.column_step + i % old.depth * old.depth_step];

@@ -2,6 +2,8 @@
 
 #include <npuq/backends/ethosu/lowering.hpp>
 
+#include <utility>
+
 namespace npuq::ethosu {
 
 /// 32-bit arithmetic, each result in a new temporary. The NPU ignores the scale of such operations, and only shifts.
@@ -41,6 +43,18 @@ struct integer_arithmetic {
         return apply(elementwise_mode::mul, a, b, shift);
     }
     constexpr operand at_most(const value& a, const value& b) const { return apply(elementwise_mode::min, a, b); }
+    constexpr operand at_least(const value& a, const value& b) const { return apply(elementwise_mode::max, a, b); }
+
+    /// The elements of any integer type, less their zero point. The NPU subtracts only that of 8-bit data by itself.
+    constexpr operand centered(const operand& x) const {
+        const int later = bytes_of(x.type) == 1 ? 0 : x.zero_point;
+        operand wide = x.with_zero_point(x.zero_point - later);
+        if (x.type != element_type::int32) {
+            const operand narrow = std::exchange(wide, to.plan.temporary(element_type::int32, x.shape));
+            to.map(elementwise(elementwise_mode::mul), narrow, 1, wide);
+        }
+        return later == 0 ? wide : subtract(wide, later);
+    }
 
     /// npuq::rescale, into a quantized output.
     constexpr void rescale(const operand& x, multiplier m, const operand& out) const {

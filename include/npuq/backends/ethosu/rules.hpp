@@ -76,6 +76,19 @@ constexpr auto windowed() {
                      window_parts<Op>);
 }
 
+/// Of the weights of one output channel.
+constexpr i64 absolute_sum(const filter& f, const indexed_weights auto values, int channel) {
+    i64 total = 0;
+    for (int tap = 0; tap < f.kernel_area(); ++tap)
+        for (int i = 0,
+                 at = f.offset + channel * f.channel_step + tap / f.width * f.row_step + tap % f.width * f.column_step;
+             i < f.depth; ++i, at += f.depth_step) {
+            const int weight = f.is_unsigned ? values[at] - f.zero_point : static_cast<i8>(values[at]);
+            total += weight < 0 ? -weight : weight;
+        }
+    return total;
+}
+
 template <weighted_operator Op>
 inline constexpr rule weight_sum{"weight_sum",
                                  "the absolute weights of an output channel must add up to at most {high}",
@@ -85,14 +98,7 @@ inline constexpr rule weight_sum{"weight_sum",
     if (i64{255} * f.kernel_area() * f.depth <= limit.high || bytes.size == 0 || !is_quantized(c.input().type))
         return text{};
     for (int channel = 0; channel < f.channels; ++channel) {
-        i64 total = 0;
-        for (int tap = 0; tap < f.kernel_area(); ++tap)
-            for (int i = 0, at = f.offset + channel * f.channel_step + tap / f.width * f.row_step +
-                                 tap % f.width * f.column_step;
-                 i < f.depth; ++i, at += f.depth_step) {
-                const int weight = f.is_unsigned ? bytes.data[at] - f.zero_point : static_cast<i8>(bytes.data[at]);
-                total += weight < 0 ? -weight : weight;
-            }
+        const i64 total = f.with_values(bytes, [&](auto values) { return absolute_sum(f, values, channel); });
         if (total > limit.high) return format("those of channel ", channel, " add up to ", total);
     }
     return text{};

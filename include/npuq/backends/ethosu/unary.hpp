@@ -49,6 +49,15 @@ constexpr void lower(const integer::rescale& line, const call& /*c*/, const lowe
     amplify(to, op, to.input(), to.output());
 }
 
+/// The NPU adds only the zero point of 8-bit data by itself.
+constexpr void lower(const integer::wide_rescale& op, const call& /*c*/, const lowering& to) {
+    const integer_arithmetic on{to};
+    const operand in = on.centered(to.input()), &out = to.output();
+    if (bytes_of(out.type) == 1 || out.zero_point == 0) return on.rescale(in, op.factor, out);
+    on.apply(elementwise(elementwise_mode::add), on.multiply(in, op.factor.value, op.factor.shift), out.zero_point,
+             out.with_zero_point(0));
+}
+
 /// A 1x1 pool rescales, and the output stage has the function.
 constexpr operation sigmoid_or_tanh(const integer::sigmoid_or_tanh& form) {
     operation op = pooling(pooling_mode::average, to_register(form.factor));

@@ -26,7 +26,7 @@ constexpr int compression_window(i64 weights) {
 }
 
 /// The bytes that a stream of these weights will take, once zeros have filled it up to `padded_count` weights.
-constexpr i64 estimate_weight_bytes(const filter& f, byte_view bytes, i64 padded_count) {
+constexpr i64 estimate_weight_bytes(const filter& f, const indexed_weights auto values, i64 padded_count) {
     // The error of the mean of so many is about 0.1 bit in a weight. Two primes step through channels and positions.
     constexpr int samples = 96, channel_step = 7919, position_step = 104729;
     const int positions = f.kernel_area() * f.depth, table = f.is_unsigned ? 512 - f.zero_point : 0;
@@ -35,9 +35,9 @@ constexpr i64 estimate_weight_bytes(const filter& f, byte_view bytes, i64 padded
     for (int i = 0; i < sample.count; ++i) {
         const int at = (i + i / f.channels) * position_step % positions, pixel = at / f.depth;
         const int index =
-            folded_weights.of[table + bytes.data[f.offset + i * channel_step % f.channels * f.channel_step +
-                                                 pixel / f.width * f.row_step + pixel % f.width * f.column_step +
-                                                 at % f.depth * f.depth_step]];
+            folded_weights.of[table + values[f.offset + i * channel_step % f.channels * f.channel_step +
+                                             pixel / f.width * f.row_step + pixel % f.width * f.column_step +
+                                             at % f.depth * f.depth_step]];
         sample.sum += index;
         if (index == 0) ++sample.zeros;
         sample.top = max(sample.top, index);

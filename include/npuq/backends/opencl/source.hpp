@@ -40,6 +40,7 @@ constexpr std::string_view name_in_c(element_type type) {
     return type == element_type::int8    ? "char"
            : type == element_type::uint8 ? "uchar"
            : type == element_type::int16 ? "short"
+           : type == element_type::int32 ? "int"
                                          : "float";
 }
 

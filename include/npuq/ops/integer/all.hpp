@@ -2,6 +2,7 @@
 
 #include <npuq/ops/integer/binary.hpp>
 #include <npuq/ops/integer/convolution.hpp>
+#include <npuq/ops/integer/division.hpp>
 #include <npuq/ops/integer/lstm.hpp>
 #include <npuq/ops/integer/reduction.hpp>
 #include <npuq/ops/integer/resize.hpp>
@@ -23,8 +24,8 @@ struct copy {
     static constexpr void move(const call& /*c*/, moves& m) { m.gather(m.in[0]); }
 };
 
-using operators = boost::hana::basic_tuple<add, convolution, copy, lookup, lstm, matmul, multiply, plain_binary, pool,
-                                           prelu, reduce, rescale, resized_arg_max, sigmoid_or_tanh, softmax,
-                                           transposed_convolution, weighted_matmul>;
+using operators = boost::hana::basic_tuple<add, convolution, copy, divide, lookup, lstm, matmul, multiply, plain_binary,
+                                           pool, prelu, reduce, rescale, resized_arg_max, sigmoid_or_tanh, softmax,
+                                           transposed_convolution, weighted_matmul, wide_rescale>;
 
 }  // namespace npuq::integer

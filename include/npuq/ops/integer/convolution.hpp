@@ -7,6 +7,29 @@
 
 namespace npuq {
 
+/// How weights are stored. Back ends work with signed bytes whose zero point is 0, and with unsigned bytes. So signed
+/// weights that have a zero point count as unsigned: they and their zero point are 128 higher.
+enum class weight_storage : int {
+    plain,         ///< as the bytes that back ends work with
+    signed_bytes,  ///< as int8, although they count as unsigned
+    packed,        ///< as int4, two to a byte
+};
+
+/// Gives the plain byte of each weight. Weights are converted as they are read, so that no copy of them is ever made.
+struct weight_reader {
+    const u8* bytes = nullptr;
+    bool packed = false;
+    int flip = 0;  ///< the sign bit, if stored weights that are signed count as unsigned
+
+    constexpr u8 operator[](int index) const {
+        return static_cast<u8>((packed ? unpack_int4(bytes, index) : bytes[index]) ^ flip);
+    }
+};
+
+/// Either a `weight_reader` or a pointer to plain weights.
+template <class T>
+concept indexed_weights = std::same_as<T, weight_reader> || std::same_as<T, const u8*>;
+
 /// Where the weights of a convolution lie among their bytes. The weight for an output channel, a row and a column of
 /// the kernel and an input channel is at `offset` plus each of those times its step.
 struct filter {
@@ -15,6 +38,7 @@ struct filter {
     int offset = 0;
     flag is_unsigned{};
     int zero_point = 0;
+    weight_storage storage = weight_storage::plain;
 
     /// Of dense weights in TFLite's order: output channel, height, width, input channel.
     static constexpr filter dense(int channels, int height, int width, int depth) {
@@ -34,6 +58,17 @@ struct filter {
     }
 
     constexpr int kernel_area() const { return height * width; }
+
+    constexpr weight_reader reader(byte_view stored) const {
+        return {stored.data, storage == weight_storage::packed,
+                storage != weight_storage::plain && is_unsigned ? 0x80 : 0};
+    }
+
+    /// Calls `use` with `indexed_weights`. Plain ones come as a pointer, since a call for each weight is slow in
+    /// constant evaluation.
+    constexpr auto with_values(byte_view stored, auto use) const {
+        return storage == weight_storage::plain ? use(stored.data) : use(reader(stored));
+    }
 
     /// The output channels from `first` on, taking every `step`th.
     constexpr filter select(int first, int count, int step = 1) const {
@@ -159,8 +194,11 @@ struct transposed_convolution {
     /// The outputs at one remainder of the stride, along one axis, are a convolution with every `stride`th weight, in
     /// reverse order.
     struct phase {
-        window_axis axis;  ///< its kernel is empty if only the bias reaches these outputs
+        window_axis axis;
         int last_weight;
+
+        /// Otherwise only the bias reaches these outputs: the kernel is empty, or starts past the input's end.
+        constexpr bool reads_input() const { return axis.kernel_size > 0 && axis.input + axis.before > 0; }
 
         static constexpr phase of(int remainder, int input, int output, int kernel_size, int stride, int padding) {
             const int shifted = remainder + padding, count = divide_up(kernel_size - shifted % stride, stride);

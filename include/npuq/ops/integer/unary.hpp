@@ -41,6 +41,17 @@ struct rescale {
     }
 };
 
+/// Requantizes to or from int32, with saturation.
+struct wide_rescale {
+    static constexpr std::string_view name = "wide_rescale";
+
+    multiplier factor{};
+
+    static constexpr bool takes_views(const call& /*c*/) { return true; }
+
+    constexpr text print() const { return format("times ", npuq::print(factor)); }
+};
+
 /// Replaces each value by its entry in a LUT. For 8-bit data that has 256 entries, from the lowest value on. For int16
 /// it has 512 pairs of a base and a slope.
 struct lookup {

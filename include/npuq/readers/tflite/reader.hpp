@@ -31,6 +31,12 @@ struct operator_code {
         return builtin >= 0 && builtin < std::ssize(schema::operator_names) ? format(schema::operator_names[builtin])
                                                                             : format("builtin ", builtin);
     }
+
+    /// Whether its second input is weights, which may be int4.
+    constexpr bool has_weights() const {
+        return id == id_of<op::conv_2d> || id == id_of<op::depthwise_conv_2d> || id == id_of<op::fully_connected> ||
+               id == id_of<op::transpose_conv>;
+    }
 };
 
 /// The ids of the operators that a file uses, so that a static model instantiates the compiler for those alone.
@@ -138,7 +144,8 @@ class reader {
         return buffer_at(file_, buffers_, index);
     }
 
-    constexpr list<int> indices(const table& owner, int field, scope tensors, bool may_be_absent = false) {
+    /// `user` is the operator whose inputs these are, if they are.
+    constexpr list<int> indices(const table& owner, int field, scope tensors, const operator_code* user = nullptr) {
         const byte_view stored = owner.vector(field, 4);
         list<int> result;
         constexpr int most_operands = 8 * limits::tensors;
@@ -146,8 +153,12 @@ class reader {
         if (!within(references_, most_operands, "operands")) return result;
         for (int i = 0; i < stored.size / 4; ++i) {
             const int index = stored.element<i32>(i);
-            if (index >= 0 && index < tensors.count) result.add(tensors.first + index);
-            else if (index == node::absent && may_be_absent) result.add(index);
+            const bool exists = index >= 0 && index < tensors.count;
+            if (exists && g_.tensors[tensors.first + index].is_packed &&
+                (i != 1 || user == nullptr || !user->has_weights()))
+                fail(name_tensor(g_, tensors.first + index), ' ', misplaced_int4);
+            else if (exists) result.add(tensors.first + index);
+            else if (index == node::absent && user != nullptr) result.add(index);
             else fail("the file refers to tensor ", index, " and has ", tensors.count);
         }
         return result;
@@ -171,9 +182,22 @@ class reader {
             if (code >= static_cast<u32>(codes_.size())) return fail("the file has no operator code ", code);
             node n;
             n.index = static_cast<int>(numbers.low) + i;
-            n.inputs = indices(entry, schema::operation::inputs, tensors, true);
+            const operator_code& kind = codes_[static_cast<int>(code)];
+            n.inputs = indices(entry, schema::operation::inputs, tensors, &kind);
             n.outputs = indices(entry, schema::operation::outputs, tensors);
-            read_operator(entry, codes_[static_cast<int>(code)], tensors, std::move(n));
+            if (kind.builtin == schema::quantize) read_int32_scaling(subgraph, tensors, n);
+            read_operator(entry, kind, tensors, std::move(n));
+        }
+    }
+
+    /// Only QUANTIZE takes notice of the scale of an int32 tensor, so only its operands get theirs.
+    constexpr void read_int32_scaling(const table& subgraph, scope tensors, const node& n) {
+        for (const list<int>* side : {&n.inputs, &n.outputs}) {
+            const int t = side->empty() ? node::absent : (*side)[0];
+            if (t == node::absent || g_.tensors[t].type != element_type::int32) continue;
+            const table entry = subgraph.tables(schema::subgraph::tensors)[t - tensors.first];
+            const text fault = read_quantization(entry.child(schema::tensor::quantization), g_.tensors[t]);
+            if (!fault.empty()) fail(name_tensor(g_, t), ' ', fault);
         }
     }
 

@@ -57,7 +57,7 @@ namespace metadata { enum : int { name, buffer }; }
 
 /// The codes in `TensorType` of the types that npuq has.
 namespace tensor_type {
-enum : int { float32 = 0, float16 = 1, int32 = 2, uint8 = 3, int64 = 4, boolean = 6, int16 = 7, int8 = 9, uint64 = 12, resource = 13, uint32 = 15 };
+enum : int { float32 = 0, float16 = 1, int32 = 2, uint8 = 3, int64 = 4, boolean = 6, int16 = 7, int8 = 9, uint64 = 12, resource = 13, uint32 = 15, int4 = 17 };
 }
 
 /// The name of each `TensorType`, by its code.
@@ -102,7 +102,7 @@ inline constexpr const char* operator_names[] = {
 // clang-format on
 
 /// The codes in `BuiltinOperator` that need special treatment.
-inline constexpr int custom_operator = 32, call_once = 129, var_handle = 142;
+inline constexpr int custom_operator = 32, quantize = 114, call_once = 129, var_handle = 142;
 
 /// What `small_code`, a single byte, holds for each operator whose code is this or more.
 inline constexpr int placeholder_for_greater_op_codes = 127;

@@ -12,6 +12,9 @@
 // Each function returns what is wrong with the tensor, in words that can follow its name, or else an empty text.
 namespace npuq::tflite {
 
+inline constexpr std::string_view misplaced_int4 =
+    "is int4, which only the constant weights of a convolution or a fully connected layer may be";
+
 /// Reads a `QuantizationParameters` table. The tensor must already have its type.
 constexpr text read_quantization(const table& entry, tensor_info& tensor) {
     namespace field = schema::quantization;
@@ -64,7 +67,8 @@ constexpr text read_tensor(const table& entry, byte_view data, tensor_info& tens
     namespace field = schema::tensor;
     tensor.name = entry.vector(field::name);
     const int type = entry.get<u8>(field::type);
-    tensor.type = schema::type_of(type);
+    tensor.is_packed = type == schema::tensor_type::int4;
+    tensor.type = tensor.is_packed ? element_type::int8 : schema::type_of(type);
     if (tensor.type == element_type::unknown || (tensor.type == element_type::float16 && data.size == 0)) {
         const text name = type < std::ssize(schema::type_names) ? format(schema::type_names[type]) : format(type);
         if (name.view() == "variant")
@@ -82,7 +86,10 @@ constexpr text read_tensor(const table& entry, byte_view data, tensor_info& tens
     tensor.data.bytes = data;
     tensor.is_state = entry.get<u8>(field::is_variable) != 0;
     tensor.is_constant = !tensor.is_state && (data.size > 0 || tensor.elements() == 0);
-    if (data.size > 0 && data.size != i64{tensor.elements()} * bytes_of(tensor.type))
+    if (tensor.is_packed && !tensor.is_constant) return format(misplaced_int4);
+    if (tensor.is_packed && data.size != tensor.stored_bytes())
+        return format("is int4", tensor.shape, " and has ", data.size, " bytes of data");
+    if (!tensor.is_packed && data.size > 0 && data.size != i64{tensor.elements()} * bytes_of(tensor.type))
         return format("is ", name_of(tensor.type), tensor.shape, " and has ", data.size, " bytes of data");
     // Nothing reads the scales of a bias, so only 8-bit and 16-bit tensors get their quantization.
     return is_quantized(tensor.type) ? read_quantization(entry.child(field::quantization), tensor) : text{};

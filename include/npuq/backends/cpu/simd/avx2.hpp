@@ -47,6 +47,10 @@ struct avx2 : unmasked_elements<avx2<Vnni>, __v8si> {
         return as_words(_mm256_blend_epi32(as_bits(even >> 32), as_bits(odd), odd_lanes));
     }
 
+    static words high_multiply_halves(words a, words b) {
+        return as_words(_mm256_mulhrs_epi16(as_bits(a), as_bits(b)));
+    }
+
     static words load_halves(const i8* from, int zero_point) {
         const __m256i halves = _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
         return as_words(_mm256_sub_epi16(halves, _mm256_set1_epi16(static_cast<short>(zero_point))));

@@ -57,6 +57,10 @@ struct avx512 {
         return as_words(_mm512_mask_shuffle_epi32(as_bits(odd), even_lanes, as_bits(even), _MM_PERM_DDBB));
     }
 
+    static words high_multiply_halves(words a, words b) {
+        return as_words(_mm512_mulhrs_epi16(as_bits(a), as_bits(b)));
+    }
+
     static words load_halves(const i8* from, int zero_point) {
         return as_words(_mm512_sub_epi16(_mm512_cvtepi8_epi16(_mm256_loadu_epi8(from)),
                                          _mm512_set1_epi16(static_cast<short>(zero_point))));

@@ -49,6 +49,8 @@ constexpr auto support_rules(const op::binary<What>& /*op*/) {
     else return rule_list(rules::data_types<2>);
 }
 
+constexpr auto support_rules(const op::div& /*op*/) { return rule_list(rules::byte_input); }
+
 constexpr auto support_rules(const op::prelu& /*op*/) { return rule_list(rules::data_types<2>); }
 
 template <bool Or>
@@ -80,7 +82,18 @@ constexpr auto support_rules(const op::unary<Kind>& /*op*/) {
 }
 
 constexpr auto support_rules(const op::quantize& /*op*/) {
-    return rule_list(rules::data_types<1>, npuq::rules::per_tensor<1>);
+    return rule_list(
+        rule{"npu_types", "the data must be integers",
+             [](const call& c, interval) {
+        return unless(c.input().type != element_type::float32, "input 0 is float32");
+    }},
+        npuq::rules::per_tensor<1>,
+        // The NPU saturates each step at 32 bits, so subtracting or adding a zero point could go wrong near the ends.
+        rule{"int32_zero_point", "int32 data must have zero point 0", [](const call& c, interval) {
+        return npuq::rules::for_activations(c, 1, [](const tensor_info& t) {
+            return unless(t.type != element_type::int32 || t.zero_point() == 0, " has ", t.zero_point());
+        });
+    }});
 }
 
 constexpr auto support_rules(const op::softmax& /*op*/) {
@@ -125,7 +138,7 @@ constexpr auto support_rules(const op::batch_matmul& /*op*/) {
              {1, 16384}});
 }
 
-/// The NPU's sigmoid and tanh differ from those of TFLite's LSTM in the last bits of the gates.
+/// The NPU's sigmoid and tanh are those of the LSTM with int16 data. With int8 data they differ in the last bits.
 constexpr auto support_rules(const op::unidirectional_sequence_lstm& /*op*/) {
     return rule_list(rules::data_types<1>,
                      rule{"lstm_size",
@@ -138,7 +151,13 @@ constexpr auto support_rules(const op::unidirectional_sequence_lstm& /*op*/) {
                       "the input is ", in, " and the output is ", c.output().shape);
     },
                           {1, 1024}},
-                     rules::exact_on_npu);
+                     rule{"npu_bias_size",
+                          "each bias must fit in {high} bits",
+                          op::unidirectional_sequence_lstm::bias_bits_within,
+                          {0, 40}},
+                     rule{"exact_on_npu", "its result must be exact", [](const call& c, interval none) {
+        return c.input().type == element_type::int16 ? text{} : rules::exact_on_npu.check(c, none);
+    }});
 }
 
 template <bool Nd>

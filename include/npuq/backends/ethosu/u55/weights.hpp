@@ -59,7 +59,8 @@ struct weight_order {
     }
 
     /// Appends the weights of the batches from `first_batch` up to `end_batch`, as magnitude and sign.
-    constexpr void gather(byte_view bytes, int first_batch, int end_batch, weight_sequence& out) const {
+    constexpr void gather(const indexed_weights auto bytes, int first_batch, int end_batch,
+                          weight_sequence& out) const {
         const shape radices = counts();
         for (int batch = first_batch; batch < end_batch; ++batch) {
             enum : u8 { micro_block, input_batch, column, row, input_slice, block, digits };
@@ -73,7 +74,7 @@ struct weight_order {
                       width = min(sub_kernel.width, weights.width - left);
             const int corner = weights.offset + channel * weights.channel_step + input * weights.depth_step;
             for (int position = 0; position < round_up(height * width, position_multiple); ++position)
-                gather_position(bytes.data,
+                gather_position(bytes,
                                 corner + (top + position / width) * weights.row_step +
                                     (left + position % width) * weights.column_step,
                                 position < height * width ? weights.channels - channel : 0, weights.depth - input, out);
@@ -84,7 +85,8 @@ struct weight_order {
     /// Appends the weights of one kernel position: for each 8 input channels, for each output channel, those 8 weights.
     /// A depthwise layer has one in place of 8. Past `channels` output channels and `inputs` input channels, the
     /// weights are zeros that pad.
-    constexpr void gather_position(const u8* bytes, int start, int channels, int inputs, weight_sequence& out) const {
+    constexpr void gather_position(const indexed_weights auto bytes, int start, int channels, int inputs,
+                                   weight_sequence& out) const {
         const int run = batch_depth < 8 ? 1 : 8, step = weights.depth_step,
                   table = weights.is_unsigned ? 512 - weights.zero_point : 0;
         int count = out.count;
@@ -112,7 +114,8 @@ struct encoded_weights {
 
     constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
         weight_sequence sequence;
-        order.gather(from.data, first_batch, end_batch, sequence);
+        order.weights.with_values(from.data,
+                                  [&](auto values) { order.gather(values, first_batch, end_batch, sequence); });
         weight_compressor{sequence, window, out}.run();
         if (ends_stream) out.put(7, 3);  // the 3-bit code for the end of a stream
     }

@@ -80,8 +80,9 @@ constexpr void restate_weights(operation& op, const ethosu::lowering& to) {
     op.has_48_bit_sums = scaling.rounds_once && !is_long;
     const operation& owner = to.operations[set.owner];
     if (&owner == &op) {
-        op.weights.sparse =
-            op.kind == operation_kind::convolution && is_sparse(set.weights, to.plan.g.bytes(set.from.data));
+        op.weights.sparse = op.kind == operation_kind::convolution &&
+                            set.weights.with_values(to.plan.g.bytes(set.from.data),
+                                                    [&](auto values) { return is_sparse(set.weights, values); });
         return;
     }
     op.weights.sparse = owner.weights.sparse;

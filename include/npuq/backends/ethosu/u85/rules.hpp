@@ -123,9 +123,10 @@ constexpr auto support_rules(const Op& /*op*/) {
 
 template <std::same_as<op::div> Op>
 constexpr auto support_rules(const Op& /*op*/) {
-    return rule_list(
-        rule{"npu_types", "the data must be int32, without a fused activation", [](const call& c, interval) {
-        return unless(c.input().type == element_type::int32 && c.as<Op>().activation == npuq::activation::none,
+    return rule_list(rule{"npu_types", "the data must be int8 or uint8, or int32 without a fused activation",
+                          [](const call& c, interval) {
+        return unless(is_quantized(c.input().type) ||
+                          (c.input().type == element_type::int32 && c.as<Op>().activation == npuq::activation::none),
                       "it is ", name_of(c.input().type));
     }});
 }

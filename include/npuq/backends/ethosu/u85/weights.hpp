@@ -65,6 +65,14 @@ struct weight_order {
     }
 
     constexpr void gather(byte_view bytes, int first_slot, int end_slot, weight_sequence& out) const {
+        weights.with_values(bytes, [&](auto values) { gather_slots(values, first_slot, end_slot, out); });
+    }
+
+  private:
+    static constexpr int channels_dealt = 4;
+
+    constexpr void gather_slots(const indexed_weights auto bytes, int first_slot, int end_slot,
+                                weight_sequence& out) const {
         enum : u8 { micro, part, row, column, slice, block, digits };
         const shape radices = counts();
         const int in_run = slots_in_run();
@@ -88,14 +96,11 @@ struct weight_order {
             for (int slot = max(first_slot - run * in_run, 0); slot < end; ++slot) {
                 const int place = slot % (tap_multiple + gap), tap = slot / (tap_multiple + gap) * tap_multiple + place;
                 if (place < tap_multiple && tap < count)
-                    gather_tap(bytes.data, start + taps[tap], weights.channels - channel, weights.depth - input, out);
+                    gather_tap(bytes, start + taps[tap], weights.channels - channel, weights.depth - input, out);
                 else add_zeros(weights_in_slot(), out);
             }
         }
     }
-
-  private:
-    static constexpr int channels_dealt = 4;
 
     /// Where the taps of a sub-kernel lie among the weights. Within a phase, every second row runs right to left.
     constexpr list<int> tap_offsets(pair_2d corner) const {
@@ -124,7 +129,8 @@ struct weight_order {
 
     /// For each group of input channels, for each of this decoder's output channels, the weights of that group. Only
     /// `channels` and `inputs` are real.
-    constexpr void gather_tap(const u8* bytes, int start, int channels, int inputs, weight_sequence& out) const {
+    constexpr void gather_tap(const indexed_weights auto bytes, int start, int channels, int inputs,
+                              weight_sequence& out) const {
         const int group = group_depth, step = weights.depth_step,
                   table = weights.is_unsigned ? 512 - weights.zero_point : 0;
         int count = out.count;
@@ -241,14 +247,14 @@ constexpr void add_weights(const operation& op, const weight_set& set, int first
 
 /// Whether a convolution's weights have 2:4 sparsity: at most two of each aligned four input channels are not zero, and
 /// those lie within -127 to 127. Dense weights fail within the first few.
-constexpr bool is_sparse(const filter& f, byte_view bytes) {
+constexpr bool is_sparse(const filter& f, const indexed_weights auto values) {
     constexpr int group = 4, most_nonzero = 2, largest_folded = 2 * 127 + 1;
     const int table = f.is_unsigned ? 512 - f.zero_point : 0;
     for (int channel = 0; channel < f.channels; ++channel)
         for (int tap = 0; tap < f.height * f.width; ++tap) {
             int at = f.offset + channel * f.channel_step + tap / f.width * f.row_step + tap % f.width * f.column_step;
             for (int input = 0, nonzero = 0; input < f.depth; ++input, at += f.depth_step) {
-                const int weight = folded_weights.of[table + bytes.data[at]];
+                const int weight = folded_weights.of[table + values[at]];
                 if (input % group == 0) nonzero = 0;
                 if (weight != 0 && (++nonzero > most_nonzero || weight > largest_folded)) return false;
             }
