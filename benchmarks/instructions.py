@@ -1,6 +1,7 @@
 """Count the instructions and the flash of static models on an emulated Cortex-M55, beside TFLite Micro's figures."""
 
 import argparse
+import csv
 import re
 import statistics
 import subprocess
@@ -13,6 +14,21 @@ from common import ROOT, SHARED, TINY, cortex_m55, embed, model_path, tensor_byt
 def baseline(row: str) -> dict[str, int]:
     line = next(line for line in (SHARED / "cortex-m55.md").read_text().splitlines() if line.startswith(f"| {row}"))
     return dict(zip(TINY, (int(cell.replace(",", "")) for cell in re.findall(r"\| ([\d,]+) ", line)), strict=True))
+
+
+def other_baselines() -> dict[str, dict[str, str]]:
+    """TFLite Micro's instructions and arena for further models. Its flash was not measured for those."""
+    rows = csv.DictReader((SHARED / "cortex-m55.tsv").read_text().splitlines(), delimiter="\t")
+    return {row["model"]: row for row in rows}
+
+
+def figures_of_theirs(name: str) -> tuple[int, int, int, int]:
+    """In the order of `measure`, with 0 for what is not known."""
+    if name not in TINY:
+        row = other_baselines()[name]
+        return int(row["tflm_instructions"]), 0, 0, int(row["tflm_arena"])
+    code = baseline("flash: code, fastest")[name]
+    return baseline("instructions per")[name], code, code + baseline("flash: model")[name], baseline("arena")[name]
 
 
 def runs_of(model: Path) -> bytes:
@@ -48,7 +64,12 @@ def measure(model: Path, compiler: str, flags: list[str], folder: Path) -> tuple
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=TINY, help="of the MLPerf Tiny four")
+    parser.add_argument(
+        "models",
+        nargs="*",
+        default=TINY,
+        help="of the MLPerf Tiny four, or of cortex-m55.tsv with one 8-bit input and output",
+    )
     parser.add_argument("--compiler", choices=["g++", "clang"], default="g++")
     parser.add_argument("--level", default="2", help="of optimisation")
     parser.add_argument("--size", action="store_true", help="optimise the model for size")
@@ -59,15 +80,10 @@ def main() -> None:
     for name in args.models:
         with tempfile.TemporaryDirectory() as folder:
             ours = measure(model_path(name), args.compiler, [f"-O{args.level}"] + ["-DSMALL"] * args.size, Path(folder))
-        code = baseline("flash: code, fastest")[name]
-        theirs = (
-            baseline("instructions per")[name],
-            code,
-            code + baseline("flash: model")[name],
-            baseline("arena")[name],
-        )
+        theirs = figures_of_theirs(name)
         ratios.append(ours[0] / theirs[0])
-        print(f"| {name} |", *(f"{a:,} | {a / b:.2f} |" for a, b in zip(ours, theirs, strict=True)), flush=True)
+        cells = (f"{a:,} | {a / b:.2f} |" if b else f"{a:,} | |" for a, b in zip(ours, theirs, strict=True))
+        print(f"| {name} |", *cells, flush=True)
     print(f"| geometric mean | | {statistics.geometric_mean(ratios):.2f} |" + " |" * 6)
 
 

@@ -193,7 +193,7 @@ constexpr void read(op::svdf& op, stored_operator& in) {
     in.reorder_inputs({stored::input, stored::weights_feature, stored::weights_time, stored::state, stored::bias});
     op.activation = in.activation(field::fused_activation_function);
     const bool real = in.inputs[0] != node::absent && in.g.tensors[in.inputs[0]].type == element_type::float32;
-    if (!real && op.activation != activation::relu) in.fail("its fused activation is not RELU");
+    if (!real && op.activation > activation::relu) in.fail("its fused activation is neither NONE nor RELU");
     op.rank = in.integer(field::rank);
 }
 
