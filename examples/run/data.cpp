@@ -70,7 +70,7 @@ bytes read_array(const fs::path& path, const npuq::tensor_info& t) {
 std::vector<std::size_t> shape_of_runs(const npuq::tensor_info& t, std::size_t runs) {
     std::vector<std::size_t> extents(t.shape.begin(), t.shape.end());
     if (!extents.empty() && extents[0] == 1) extents[0] = runs;
-    else if (runs > 1) extents.insert(extents.begin(), runs);
+    else if (runs != 1) extents.insert(extents.begin(), runs);
     return extents;
 }
 

@@ -50,11 +50,13 @@ npuq::host::compilation runnable(const compiled_model& compiled) {
     return *compile(read_model(compiled.vela_file), target.npu, chosen).compilation;
 }
 
-void run_once(model& net, simulator& npu, const tensor_data& inputs, std::size_t run) {
+/// False if a streaming model has no output yet.
+bool run_once(model& net, simulator& npu, const tensor_data& inputs, std::size_t run) {
     for (int i = 0; i < net.input_count(); ++i)
         std::ranges::copy(inputs.of(npuq::to_size(i), run), net.input(i).begin());
-    if (const npuq::status result = net.run(npu); !result)
-        throw refusal{"run " + std::to_string(run) + " failed: " + result.message()};
+    const npuq::status result = net.run(npu);
+    if (!result && !result.is_waiting()) throw refusal{"run " + std::to_string(run) + " failed: " + result.message()};
+    return !result.is_waiting();
 }
 
 }  // namespace
@@ -63,12 +65,13 @@ void run_inputs(const arguments& args, const compiled_model& compiled, result_fi
     model net{runnable(compiled), cpu_kernels()};
     expect_files(args.outputs, net.program().outputs, "--output");
     const tensor_data inputs = read_inputs(args.inputs, net.program().inputs);
-    tensor_data outputs{std::vector<bytes>(npuq::to_size(net.output_count())), inputs.runs};
+    tensor_data outputs{std::vector<bytes>(npuq::to_size(net.output_count())), 0};
     simulator npu{net.compilation().target.npu};
     progress shown{inputs.runs};
     for (std::size_t run = 0; run < inputs.runs; ++run) {
-        run_once(net, npu, inputs, run);
-        for (int i = 0; i < net.output_count(); ++i) {
+        const bool has_outputs = run_once(net, npu, inputs, run);
+        outputs.runs += has_outputs ? 1 : 0;
+        for (int i = 0; has_outputs && i < net.output_count(); ++i) {
             const std::span<const std::byte> output = net.output(i);
             bytes& so_far = outputs.tensors[npuq::to_size(i)];
             so_far.insert(so_far.end(), output.begin(), output.end());

@@ -65,7 +65,7 @@ class runtime_model {
                     ? position.follow(s.parameters.as<plan::branch>(), s.operands.empty() ? nullptr : at(s.operands[0]))
                     : front::run_step(runtime_step{s, kernels_}, *this, npu);
             if (result) continue;
-            if (result.started()) reset();
+            if (result.started() && !result.is_waiting()) reset();
             return result;
         }
         return {};

@@ -6,6 +6,7 @@ import numpy as np
 import random_arithmetic  # noqa: F401  (these add their layers)
 import random_control_flow  # noqa: F401
 import random_floats  # noqa: F401
+import random_heads  # noqa: F401
 import random_moves  # noqa: F401
 import random_windows  # noqa: F401
 from generator import Generator

@@ -148,12 +148,12 @@ def unpack(data):
     return schema.ModelT.InitFromPackedBuf(data, 0)
 
 
-def reference(model, runs):
+def reference(model, runs, kernels=OpResolverType.BUILTIN_REF):
     """The output arrays of each run, where a run is a list of input arrays."""
     # Unless it keeps every tensor, the interpreter can overwrite one that is reshaped twice and still needed.
     interpreter = Interpreter(
         model_content=model,
-        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
+        experimental_op_resolver_type=kernels,
         experimental_preserve_all_tensors=True,
     )
     interpreter.allocate_tensors()

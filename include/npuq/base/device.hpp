@@ -18,16 +18,24 @@ class [[nodiscard]] status {
     static constexpr status failure(const char* reason) { return {reason, /*started=*/true}; }
     /// A failure before any work began, so that no memory has changed. A model keeps its state after one.
     static constexpr status not_started(const char* reason) { return {reason, /*started=*/false}; }
+    /// A streaming model has taken the input into its state, and needs more runs before it has an output.
+    static constexpr status waiting() {
+        status result = failure("the model waits for more input before it gives an output");
+        result.waits_ = true;
+        return result;
+    }
 
     constexpr explicit operator bool() const { return reason_ == nullptr; }
     constexpr const char* message() const { return reason_ == nullptr ? "success" : reason_; }
     constexpr bool started() const { return started_; }
+    constexpr bool is_waiting() const { return waits_; }
 
   private:
     constexpr status(const char* reason, bool started) : reason_(reason), started_(started) {}
 
     const char* reason_ = nullptr;
     bool started_ = true;
+    bool waits_ = false;
 };
 
 /// One command stream and the memory that it addresses. The stream gives each address as a region and an offset, and

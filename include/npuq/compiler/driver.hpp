@@ -6,6 +6,7 @@
 #include <npuq/ops/validate.hpp>
 #include <npuq/passes/drop_float_edges.hpp>
 #include <npuq/passes/pipeline.hpp>
+#include <npuq/passes/tabulate_floats.hpp>
 #include <npuq/passes/unroll_loops.hpp>
 
 namespace npuq::compiler {
@@ -58,6 +59,7 @@ struct driver {
         validate();
         if (!found.empty()) return;
         for_each_graph(g, passes::drop_unused);
+        passes::tabulate_floats(Operators{}, g);
         partition();
     }
 

@@ -229,7 +229,7 @@ class lowerer {
 
     constexpr void lower_moves(const call& c, moves& m) {
         if (view_inputs(c, m, plan_)) {
-            if (plan_.region_of(m.in[0].at) == plan::region::state) views_of_state_.append(c.n.outputs);
+            if (plan_.region_of(m.all[0].from.at) == plan::region::state) views_of_state_.append(c.n.outputs);
             return;
         }
         const list<operand> outputs = operands_of(c.n.outputs);

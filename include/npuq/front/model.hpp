@@ -153,7 +153,7 @@ class basic_model {
     status run(const Inputs&... inputs) {
         const bool had_run = has_run_;
         const status result = front::run_steps<request>(begin_run(inputs...), npu_);
-        has_run_ = result.started() ? static_cast<bool>(result) : had_run;
+        has_run_ = result.started() ? result || result.is_waiting() : had_run;
         return result;
     }
 

@@ -22,7 +22,18 @@ constexpr integer::sigmoid_or_tanh int16_sigmoid_or_tanh(bool tanh, float scale)
     return {tanh, {static_cast<i32>(value), shift}};
 }
 
-/// Those up to `neg` are slopes.
+/// The 8-bit LUT that gives what a DEQUANTIZE, a function of floats and a QUANTIZE do in turn.
+constexpr list<int> table_through_floats(const tensor_info& in, const tensor_info& out, auto function) {
+    return byte_table(in.type, [&](int q) -> i64 {
+        const float y = function(real::to_float(double{in.scale()} * (q - in.zero_point())));
+        // Constant evaluation cannot divide these two kinds of value by the scale.
+        if (is_nan(y)) return out.zero_point();
+        if (abs(y) > 256.0 * out.scale()) return y < 0 ? range_of(out.type).low : range_of(out.type).high;
+        return out.quant.first.quantize(y, out.type);
+    });
+}
+
+/// Those up to `neg` are slopes. Converters leave those from `sin` on in float.
 enum class curve : int {
     relu,
     relu_n1_to_1,
@@ -40,7 +51,13 @@ enum class curve : int {
     rsqrt,
     square,
     elu,
-    gelu
+    gelu,
+    sin,
+    cos,
+    floor,
+    ceil,
+    round,
+    sign
 };
 
 /// One function of one tensor, with its parameters.
@@ -75,6 +92,12 @@ struct function {
             if (npuq::abs(x) > 100) return max(x, 0);
             if (!approximate) return 0.5F * x * to_float(real::erfc(x * static_cast<float>(-std::numbers::sqrt2 / 2)));
             return 0.5F * x * (1 + to_float(real::tanh(0.7978845608F * (x + real::unfused(0.044715F * x * x * x)))));
+        case curve::sin: return to_float(real::sin(x));
+        case curve::cos: return to_float(real::sin(x, /*quarters=*/1));
+        case curve::floor: return real::floor(x);
+        case curve::ceil: return -real::floor(-x);
+        case curve::round: return real::round(x);
+        case curve::sign: return x > 0 ? 1.0F : x < 0 ? -1.0F : 0.0F;
         default: return activate(clamp_after(), x);
         }
     }
@@ -90,6 +113,7 @@ struct function {
 
     /// The table for 8-bit values, or the interpolated one for 16-bit values.
     constexpr list<int> table(const tensor_info& in, const tensor_info& out) const {
+        if (kind >= curve::sin) return table_through_floats(in, out, *this);
         const scaling from = in.quant.first, to = out.quant.first;
         const interval range = range_of(out.type);
         // Outside their domains the roots and the logarithm stay at the end of the range that they tend to.
@@ -147,11 +171,15 @@ namespace op {
 
 template <curve Kind>
 struct unary {
-    static constexpr std::string_view name =
-        std::array{"RELU", "RELU_N1_TO_1", "RELU6",  "RELU_0_TO_1", "LEAKY_RELU", "ABS",
-                   "NEG",  "LOGISTIC",     "TANH",   "HARD_SWISH",  "EXP",        "LOG",
-                   "SQRT", "RSQRT",        "SQUARE", "ELU",         "GELU"}[static_cast<std::size_t>(Kind)];
-    static constexpr signature takes{.types = real_types, .keeps_scaling = Kind <= curve::relu_0_to_1};
+    static constexpr std::string_view name = std::array{
+        "RELU", "RELU_N1_TO_1", "RELU6", "RELU_0_TO_1", "LEAKY_RELU", "ABS",   "NEG",    "LOGISTIC",
+        "TANH", "HARD_SWISH",   "EXP",   "LOG",         "SQRT",       "RSQRT", "SQUARE", "ELU",
+        "GELU", "SIN",          "COS",   "FLOOR",       "CEIL",       "ROUND", "SIGN"}[static_cast<std::size_t>(Kind)];
+    static constexpr bool tabulates_floats = Kind >= curve::sin;
+    static constexpr signature takes{
+        .types =
+            tabulates_floats ? type_set{element_type::int8, element_type::uint8, element_type::float32} : real_types,
+        .keeps_scaling = Kind <= curve::relu_0_to_1};
     static constexpr bool is_pointwise = true;
 
     float alpha = 0;     ///< the negative slope of LEAKY_RELU
@@ -183,6 +211,7 @@ struct unary {
     }
 
     static constexpr inferred infer(const call& c) { return c.input().shape; }
+    static constexpr int data_input(const call& /*c*/) { return 0; }
     constexpr function as_function() const { return {Kind, alpha, approximate}; }
     constexpr void legalize(const call& c, legalizer& to) const { as_function().legalize(c, to); }
 };
@@ -204,6 +233,12 @@ using rsqrt = unary<curve::rsqrt>;
 using square = unary<curve::square>;
 using elu = unary<curve::elu>;
 using gelu = unary<curve::gelu>;
+using sin = unary<curve::sin>;
+using cos = unary<curve::cos>;
+using floor = unary<curve::floor>;
+using ceil = unary<curve::ceil>;
+using round = unary<curve::round>;
+using sign = unary<curve::sign>;
 
 }  // namespace op
 }  // namespace npuq

@@ -72,7 +72,7 @@ constexpr bool fold(const Op& op, const node& n, graph& g) {
         const moves m = moves::symbolic(op, c);
         const transfer& first = m.all[0];
         // An output that is one unchanged stretch of the input shares its bytes, however large it is.
-        if (m.all.size() == 1 && first.from.dense() && first.into.dense() && !first.change(c))
+        if (m.all.size() == 1 && first.input == 0 && first.from.dense() && first.into.dense() && !first.change(c))
             g.tensors[n.outputs[0]].data = c.input().data.slice(first.from.at.offset, c.output().bytes());
         else if (max(c.input().bytes(), c.output().bytes()) <= largest_folded_bytes) fold_moves(m, n, g);
         else return false;

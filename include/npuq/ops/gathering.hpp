@@ -56,6 +56,11 @@ constexpr operand pick_batch(operand data, int batch_axes, int batch) {
     return data;
 }
 
+constexpr text index_type_fault(const tensor_info& indices) {
+    return unless(indices.type == element_type::int32 || indices.type == element_type::int64, "the indices are ",
+                  name_of(indices.type), ", not int32 or int64");
+}
+
 namespace op {
 
 /// Inputs: the data, and the indices. With constant indices it only moves data.
@@ -74,9 +79,7 @@ struct gathering {
 
     constexpr inferred_shape infer(const call& c) const {
         const shape &in = c.input(data_input).shape, &indices = c.input(indices_input).shape;
-        if (const element_type type = c.input(indices_input).type;
-            type != element_type::int32 && type != element_type::int64)
-            return format("the indices are ", name_of(type), ", not int32 or int64");
+        if (const text fault = index_type_fault(c.input(indices_input)); !fault.empty()) return fault;
         const auto [batch_end, indexed_begin, indexed_end, entries_end] = axes(c);
         if (indexed_begin < 0 || indexed_end > in.rank() || entries_end < 0 || batch_end < 0 ||
             batch_end > min(indexed_begin, entries_end) ||

@@ -102,6 +102,7 @@ constexpr bool has_arity(const call& c, const signature& takes) {
 ///  - `static rules()`: what else makes it valid, as a rule_list;
 ///  - `static float_rules()`: the rules that replace those if its first input is float32;
 ///  - `result_type(call)`: if that is not the type of the first input;
+///  - `later_result_type`: of the outputs after the first, if they have another;
 ///  - `result_scaling(call)`: if the operator fixes it;
 ///  - `bind(parameter_reader)`: takes parameters that a file gives as constant inputs into its attributes;
 ///  - `fold(call)`: the values of its integer output, or none if they are not known when it is compiled;

@@ -22,8 +22,8 @@ class parameter_reader {
             fail("the ", what, " is computed while the model runs");
         if (!problem.empty()) return max(count, 0);
         const tensor_info& given = c_.input(input);
-        if (given.type != element_type::int32 && given.type != element_type::int64)
-            fail("the ", what, " is ", name_of(given.type), ", not int32 or int64");
+        if (given.type != element_type::int32 && given.type != element_type::int64 && !is_quantized(given.type))
+            fail("the ", what, " is ", name_of(given.type), ", not an integer");
         else if (count >= 0 && given.elements() != count)
             fail("the ", what, " has ", given.elements(), " values and needs ", count);
         return problem.empty() ? given.elements() : max(count, 0);

@@ -26,8 +26,7 @@ struct scatter_nd {
 
     constexpr inferred infer(const call& c) const {
         const tensor_info& indices = c.input(indices_input);
-        if (indices.type != element_type::int32 && indices.type != element_type::int64)
-            return format("the indices are ", name_of(indices.type), ", not int32 or int64");
+        if (const text fault = index_type_fault(indices); !fault.empty()) return fault;
         const npuq::shape& updates = c.input(updates_input).shape;
         const int entry_axes = indices.shape.rank() - 1, inner_axes = shape.rank() - indices.shape.from_end(1);
         bool fits = entry_axes >= 0 && inner_axes >= 0 && updates.rank() == entry_axes + inner_axes;

@@ -50,15 +50,19 @@ struct softmax {
         to.replace_with(form);
     }
 
-    /// For 8-bit input: exp(beta * (x - max)) in Q0, for x - max from -255 to 0.
-    constexpr list<i32> exponentials(const call& c) const {
+    /// For 8-bit input: calls `visit(255 + x - max, beta * (x - max))` with that product in Q5.
+    constexpr void for_each_difference(const call& c, auto visit) const {
         const multiplier m = to_multiplier(min(double{beta} * c.input().scale() * (1 << 26), 2147483647.0 / 2));
         // TFLite drops the differences that could overflow Q5, and it judges that by the shift alone.
         const i64 furthest = m.shift > 31 ? 255 : i64{31} << 26 >> (31 - m.shift);
-        list<i32> table(256);
         for (int below = 0; below <= min(furthest, 255); ++below)
-            table[255 - below] =
-                fixed_point::exp_of_negative(static_cast<i32>(shift_half_up(i64{-below} * m.value, m.shift)));
+            visit(255 - below, static_cast<i32>(shift_half_up(i64{-below} * m.value, m.shift)));
+    }
+
+    /// For 8-bit input: exp(beta * (x - max)) in Q0, for x - max from -255 to 0.
+    constexpr list<i32> exponentials(const call& c) const {
+        list<i32> table(256);
+        for_each_difference(c, [&](int index, i32 d) { table[index] = fixed_point::exp_of_negative(d); });
         return table;
     }
 

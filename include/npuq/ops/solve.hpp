@@ -103,6 +103,10 @@ class solver {
                 if (!solve_subgraphs(op, n)) return;
             element_type type = c.input_count() > 0 ? c.input().type : element_type::unknown;
             if constexpr (requires { op.result_type(c); }) type = op.result_type(c);
+            if constexpr (requires { Op::later_result_type; })
+                for (int i = 1; i < n.outputs.size(); ++i)
+                    if (c.output(i).type == element_type::unknown)
+                        g_.tensors[n.outputs[i]].type = Op::later_result_type;
             solved = adopt(n, op.infer(c), type);
             if (solved && fold(op, n, g_)) solved = false;
             if constexpr (std::same_as<Op, op::while_loop>) {

@@ -19,6 +19,11 @@ concept has_substitute = an_operator<typename Op::may_become>;
 template <class Op>
 concept pointwise_operator = Op::is_pointwise;
 
+/// It is a function of the one input that `data_input(call)` names, if that is not -1. On 8-bit data it gives exactly
+/// what it gives in float between a DEQUANTIZE and a QUANTIZE.
+template <class Op>
+concept tabulating_operator = Op::tabulates_floats;
+
 /// It slides a window over an image.
 template <class Op>
 concept windowed_operator = requires(const Op op, const call& c) {

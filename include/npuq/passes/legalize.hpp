@@ -7,7 +7,7 @@
 namespace npuq::passes {
 
 /// The kernels of some operators pass stored numbers on. Where the output scales differently, one such input is
-/// requantized after the operator, and several are requantized before it.
+/// requantized after the operator, and several are requantized before it. A constant scalar is requantized here.
 constexpr void requantize_around(graph& g, node n, int copied_inputs, legalizer& to) {
     const int output = n.outputs[0];
     to.begin(n);
@@ -21,7 +21,13 @@ constexpr void requantize_around(graph& g, node n, int copied_inputs, legalizer&
             return to.requantize(*change, n.outputs[0], output);
         }
         n.inputs[i] = to.temporary(input, change->to);
-        to.requantize(*change, input, n.inputs[i]);
+        if (g.tensors[input].is_constant && g.tensors[input].elements() == 1) {
+            const list<i64> value{(*change)(g.integer(g.tensors[input], 0))};
+            g.tensors[n.inputs[i]].data = g.keep(value, bytes_of(change->type));
+            g.tensors[n.inputs[i]].is_constant = true;
+        } else {
+            to.requantize(*change, input, n.inputs[i]);
+        }
     }
     to.keep();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/ops/circular_buffer.hpp>
 #include <npuq/ops/slicing.hpp>
 #include <npuq/ops/variables.hpp>
 
@@ -13,8 +14,9 @@ constexpr bool has_state(const graph& g) {
     return false;
 }
 
-/// Whether `later` reads what `earlier` writes, or both touch the same state.
+/// Whether `later` reads what `earlier` writes, or both touch the same state, or `earlier` may end the run.
 constexpr bool must_follow(const graph& g, const node& later, const node& earlier) {
+    if (earlier.is<op::circular_buffer>()) return true;
     for (const int t : later.inputs)
         if (t != node::absent && (earlier.outputs.contains(t) || (g.tensors[t].is_state && earlier.inputs.contains(t))))
             return true;

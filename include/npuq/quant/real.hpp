@@ -93,6 +93,54 @@ constexpr float to_float(double x) {
     return static_cast<float>(x > largest ? infinity : x < -largest ? -infinity : x);
 }
 
+/// The nearest whole number, with halves going to the even one.
+template <std::floating_point Real>
+constexpr Real round(Real x) {
+    if (!(abs(x) < 1 / std::numeric_limits<Real>::epsilon())) return x;  // from there on, each is whole
+    const auto whole = static_cast<std::conditional_t<sizeof(Real) == sizeof(i32), i32, i64>>(x);
+    const Real rest = abs(x - static_cast<Real>(whole));
+    const bool goes_out = rest > Real{0.5} || (rest == Real{0.5} && whole % 2 != 0);
+    return static_cast<Real>(!goes_out ? whole : x < 0 ? whole - 1 : whole + 1);
+}
+
+constexpr float floor(float x) {
+    const float nearest = round(x);
+    return nearest > x ? nearest - 1 : nearest;
+}
+
+/// sin(x + quarters pi / 2). It counts x in quarter turns, and sums the Taylor series at the nearest whole one.
+constexpr double sin(float x, int quarters = 0) {
+    if (!(abs(x) <= std::numeric_limits<float>::max())) return not_a_number;
+    // 2 / pi comes in parts of 28 bits, so that each product with a float is exact and can shed its whole turns.
+    constexpr double parts[] = {0xa2f9836p-28,  0xe4e4415p-56,  0x29fc275p-84, 0x7d1f534p-112,
+                                0xddc0db6p-140, 0x295993cp-168, 0x439041fp-196};
+    double rest = 0;
+    for (const double part : parts) {
+        const double product = x * part;
+        rest += product - 4 * round(product / 4);
+        const double whole = round(rest);
+        quarters += static_cast<int>(whole);
+        rest -= whole;
+        if (abs(product) < 0x1p-28) break;  // the later parts add less than 2^-54
+    }
+    const double angle = rest * (std::numbers::pi / 2);
+    const bool is_cosine = (quarters & 1) != 0;
+    double sum = 1;
+    for (int n = is_cosine ? 16 : 17; n > 1; n -= 2) sum = 1 - sum * angle * angle / (n * (n - 1));
+    return (is_cosine ? sum : sum * angle) * ((quarters & 2) != 0 ? -1 : 1);
+}
+
+/// The power function, with the results that C gives it for zeros, infinities and negative bases.
+constexpr float pow(float base, float exponent) {
+    if (base == 1 || exponent == 0) return 1;
+    const bool are_numbers = abs(base) >= 0 && abs(exponent) >= 0;
+    const bool has_no_root = base < 0 && base > -infinity && round(exponent) != exponent;
+    if (!are_numbers || has_no_root) return to_float(not_a_number);
+    const float size = abs(base) == 1 ? 1 : to_float(exp(exponent * log(abs(base))));
+    const bool is_odd = round(exponent) == exponent && round(exponent / 2) != exponent / 2;
+    return is_odd && bits_as<i32>(base) < 0 ? -size : size;
+}
+
 /// The power of two nearest to a scale. `holds` says whether TFLite accepts the scale as that power, which it does
 /// within 0.07%.
 struct near_power_of_two {

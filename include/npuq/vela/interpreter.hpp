@@ -43,6 +43,19 @@ constexpr text interpreter_difference(const Op& /*op*/, const call& c) {
 constexpr text interpreter_difference(const op::quantize& /*op*/, const call& c) { return one_scale(c); }
 constexpr text interpreter_difference(const op::dequantize& /*op*/, const call& c) { return one_scale(c); }
 
+/// Its sums start from the negated zero point, and not from zero.
+template <an_operator Op>
+    requires std::same_as<Op, op::add_n> || std::same_as<Op, op::cumsum>
+constexpr text interpreter_difference(const Op& /*op*/, const call& c) {
+    return unless(c.input().zero_point() == 0, "it would subtract the zero point once too often");
+}
+
+constexpr text interpreter_difference(const op::log_softmax& /*op*/, const call& c) {
+    constexpr int overflowing_sum = 1 << integer::softmax::sum_bits;
+    return unless(bytes_of(c.input().type) > 1 || c.input().shape.from_end(1) < overflowing_sum,
+                  "it can overflow on rows of ", overflowing_sum, " or more");
+}
+
 constexpr text interpreter_difference(const op::softmax& /*op*/, const call& c) {
     constexpr int overflowing_sum = 512;  // of exponentials, each of which is at most 1
     return unless(bytes_of(c.input().type) > 1 || c.input().shape.from_end(1) < overflowing_sum,

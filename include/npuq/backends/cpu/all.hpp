@@ -8,13 +8,18 @@
 #include <npuq/backends/cpu/division.hpp>
 #include <npuq/backends/cpu/elementwise.hpp>
 #include <npuq/backends/cpu/float_recurrent.hpp>
+#include <npuq/backends/cpu/indexing.hpp>
+#include <npuq/backends/cpu/log_softmax.hpp>
 #include <npuq/backends/cpu/lower_convolution.hpp>
 #include <npuq/backends/cpu/lstm.hpp>
 #include <npuq/backends/cpu/matmul.hpp>
 #include <npuq/backends/cpu/pooling.hpp>
+#include <npuq/backends/cpu/power.hpp>
 #include <npuq/backends/cpu/reduction.hpp>
 #include <npuq/backends/cpu/resize.hpp>
 #include <npuq/backends/cpu/softmax.hpp>
+#include <npuq/backends/cpu/streaming.hpp>
+#include <npuq/backends/cpu/summing.hpp>
 #include <npuq/backends/cpu/svdf.hpp>
 #include <npuq/backends/cpu/unary.hpp>
 
@@ -26,9 +31,10 @@ namespace npuq::kernels {
 using builtin = boost::hana::basic_tuple<
     along_axis<axis_requantizer<false>>, along_axis<axis_requantizer<true>>, along_axis<dequantizer>,
     along_axis<quantizer>, bilinear, comparer, convolution, detector, divider, float_lstm, float_matrix_product,
-    float_pairwise, float_svdf, indexed_copy, l2_normalizer, lstm, masked_copy, matrix_product, pairwise<extremum>,
-    pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic, pooling<false>, pooling<true>, real_extremum,
-    reducer, rowwise<byte_lookup>, rowwise<caster>, rowwise<float_function>, rowwise<int16_lookup>,
-    rowwise<requantizer>, rowwise<wide_requantizer>, softmax, strided_copy, strided_fill, svdf>;
+    float_pairwise, float_svdf, index_marker, indexed_copy, l2_normalizer, log_softmax, lstm, masked_copy,
+    matrix_product, pairwise<extremum>, pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic,
+    pooling<false>, pooling<true>, power, real_extremum, reducer, rowwise<byte_lookup>, rowwise<caster>,
+    rowwise<float_function>, rowwise<int16_lookup>, rowwise<requantizer>, rowwise<wide_requantizer>, run_divider,
+    running_sum, shape_broadcaster, slice_updater, softmax, strided_copy, strided_fill, svdf, top_k>;
 
 }  // namespace npuq::kernels

@@ -12,6 +12,11 @@ NPUQ_INLINE_BEGIN
 inline constexpr int size_variants = 4;
 constexpr int size_variant(element_type type) { return bits_in(static_cast<u64>(bytes_of(type))) - 1; }
 
+/// A kernel that reads indices has a variant for int32 and one for int64.
+template <int Variant>
+using index_of_variant = std::conditional_t<Variant == 0, i32, i64>;
+constexpr int index_variant(element_type indices) { return indices == element_type::int64 ? 1 : 0; }
+
 /// Copies between any two layouts. Operands: output, input.
 struct strided_copy {
     static constexpr std::string_view name = "copy";
@@ -87,13 +92,14 @@ struct indexed_copy {
 
     template <simd::instruction_set Isa, int Variant>
     status run(const operands& memory) const {
-        const auto* indices = memory.get<std::conditional_t<Variant == 0, i32, i64>>(2);
+        const auto* indices = memory.get<index_of_variant<Variant>>(2);
         const u8* in = memory.get<u8>(1);
         u8* out = memory.get<u8>(0);
         for (int slab = 0; slab < form.batches * form.outer; ++slab, in += form.extents.elements() * form.inner)
             for (int entry = 0; entry < form.count; ++entry, out += form.inner) {
                 const int at = form.position(slab / form.outer * form.count + entry, [&](int i) { return indices[i]; });
-                if (at < 0) return status::failure("an index of GATHER or GATHER_ND lies outside the data");
+                if (at < 0)
+                    return status::failure("an index of GATHER, GATHER_ND or EMBEDDING_LOOKUP lies outside the data");
                 __builtin_memcpy(out, in + at * form.inner, to_size(form.inner));
             }
         return {};
@@ -126,8 +132,6 @@ constexpr indexed_copy gather_kernel(const op::gathering<Nd>& op, const call& c)
     form.inner *= bytes_of(c.input().type);
     return {form};
 }
-
-constexpr int index_variant(element_type indices) { return indices == element_type::int64 ? 1 : 0; }
 
 constexpr void copy(const lowering& to, const operand& from, const operand& into) {
     to.add_step(copy_kernel(from, into), {into.at, from.at}, size_variant(into.type));

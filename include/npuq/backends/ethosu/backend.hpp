@@ -2,6 +2,8 @@
 
 #include <npuq/backends/ethosu/configurations.hpp>
 #include <npuq/backends/ethosu/division.hpp>
+#include <npuq/backends/ethosu/indexing.hpp>
+#include <npuq/backends/ethosu/log_softmax.hpp>
 #include <npuq/backends/ethosu/lstm.hpp>
 #include <npuq/backends/ethosu/matmul.hpp>
 #include <npuq/backends/ethosu/nhcwb16.hpp>
@@ -9,6 +11,7 @@
 #include <npuq/backends/ethosu/resize.hpp>
 #include <npuq/backends/ethosu/softmax.hpp>
 #include <npuq/backends/ethosu/stream.hpp>
+#include <npuq/backends/ethosu/summing.hpp>
 #include <npuq/backends/ethosu/weight_size.hpp>
 
 // The back end of an Ethos-U. Its tasks are operations. The configuration of one is its block, and for a convolution

@@ -147,6 +147,34 @@ inline constexpr rule byte_input{"npu_types", "the data must be int8 or uint8", 
                   name_of(c.input().type));
 }};
 
+inline constexpr rule byte_output{"npu_types", "the data must be int8 or uint8", [](const call& c, interval) {
+    return unless(is_quantized(c.output().type) && bytes_of(c.output().type) == 1, "the output is ",
+                  name_of(c.output().type));
+}};
+
+inline constexpr rule summed_types{"npu_types", "the data must be int8 or int32", [](const call& c, interval) {
+    return unless(c.input().type == element_type::int8 || c.input().type == element_type::int32, "the input is ",
+                  name_of(c.input().type));
+}};
+
+template <int Most>
+inline constexpr rule last_axis{
+    "last_axis", "the last axis must have at most {high} values", [](const call& c, interval limit) {
+    return unless(limit.contains(c.input().shape.from_end(1)), "it has ", c.input().shape.from_end(1));
+}, {1, Most}};
+
+/// For the operators that work in int32 temporaries as large as their data.
+inline constexpr rule wide_temporaries{
+    "elements", "the input and the output must have at most {high} elements", [](const call& c, interval limit) {
+    const int elements = max(c.input().elements(), c.output().elements());
+    return unless(limit.contains(elements), "one has ", elements);
+}, {1, 1 << 20}};
+
+template <an_operator Op>
+inline constexpr rule constant_indices{"constant_indices", "the indices must be constant", [](const call& c, interval) {
+    return unless(c.input(Op::indices_input).is_constant, "they are computed");
+}};
+
 template <int Most>
 inline constexpr rule int16_average{
     "int16_average", "an int16 average must be over at most {high} pixels", [](const call& c, interval limit) {

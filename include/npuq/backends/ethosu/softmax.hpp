@@ -59,16 +59,23 @@ constexpr operand reciprocal(const integer_arithmetic& on, const operand& d) {
     return estimate;
 }
 
+/// The int32 entry of a LUT for the difference of each 8-bit value from its row's maximum. That difference, plus a zero
+/// point of 127, indexes the table as an int8.
+constexpr operand look_up_gaps(const lowering& to, const operand& in, const operand& maxima, address lut) {
+    const operand entries = to.plan.temporary(element_type::int32, in.shape);
+    operation look_up = elementwise(elementwise_mode::sub);
+    look_up.lut = lut;
+    to.combine(look_up, in, maxima, entries.with_zero_point(127));
+    return entries;
+}
+
 constexpr void softmax_of_bytes(const lowering& to, const integer::softmax& op, const operand& in, const operand& out) {
     constexpr int sum_bits = integer::softmax::sum_bits;
     const integer_arithmetic on{to};
     const shape column{in.shape[0], 1};
 
-    // The difference from the maximum, plus a zero point of 127, indexes the table as an int8.
-    const operand exponentials = to.plan.temporary(element_type::int32, in.shape);
-    operation look_up = elementwise(elementwise_mode::sub);
-    look_up.lut = to.plan.constant(op.exponentials.as_blob());
-    to.combine(look_up, in, row_maxima(to, in), exponentials.with_zero_point(127));
+    const operand maxima = row_maxima(to, in);
+    const operand exponentials = look_up_gaps(to, in, maxima, to.plan.constant(op.exponentials.as_blob()));
 
     const operand sum = bounded_sums(on, on.apply(elementwise_mode::shr, exponentials, sum_bits));
     const operand headroom = on.leading_zeros(sum);

@@ -144,6 +144,11 @@ struct arg_min_options {
     static constexpr options_kind kind{.union_type = 57, .field_count = field_count};
 };
 
+struct cumsum_options {
+    enum : int { exclusive, reverse, field_count };
+    static constexpr options_kind kind{.union_type = 102, .field_count = field_count};
+};
+
 struct l2_norm_options {
     enum : int { fused_activation_function, field_count };
     static constexpr options_kind kind{.union_type = 12, .field_count = field_count};
@@ -222,6 +227,11 @@ struct gather_options {
     static constexpr options_kind kind{.union_type = 23, .field_count = field_count};
 };
 
+struct one_hot_options {
+    enum : int { axis, field_count };
+    static constexpr options_kind kind{.union_type = 61, .field_count = field_count};
+};
+
 struct mirror_pad_options {
     enum : int { mode, field_count };
     static constexpr options_kind kind{.union_type = 77, .field_count = field_count};
@@ -246,7 +256,9 @@ namespace mirror_pad_mode { enum : int { reflect, symmetric }; }
 
 // The order of the inputs in a file, for each operator whose inputs npuq puts in another order.
 namespace assign_variable_inputs { enum : int { resource, value }; }
+namespace embedding_lookup_inputs { enum : int { lookup, value }; }
 namespace fill_inputs { enum : int { dims, value }; }
+namespace one_hot_inputs { enum : int { indices, depth, on_value, off_value }; }
 namespace padv2_inputs { enum : int { input, paddings, constant_values }; }
 namespace scatter_nd_inputs { enum : int { indices, updates, shape }; }
 namespace select_inputs { enum : int { condition, where_true, where_false }; }

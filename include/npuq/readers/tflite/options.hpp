@@ -1,13 +1,14 @@
 #pragma once
 
 #include <npuq/ops/all.hpp>
+#include <npuq/readers/tflite/index_options.hpp>
 #include <npuq/readers/tflite/move_options.hpp>
 #include <npuq/readers/tflite/stored_operator.hpp>
 
-// Each operator has a function `read(op, in)`, here or in move_options.hpp. It checks the version of `in`, the operator
-// as the file stores it, and copies its options into `op`, which starts with its default attributes. npuq's operators
-// take their data first, then any optional inputs, and last the constant inputs that become attributes. Where the file
-// has another order, `read` also reorders the inputs.
+// Each operator has a function `read(op, in)`, here or in a header beside this. It checks the version of `in`, the
+// operator as the file stores it, and copies its options into `op`, which starts with its default attributes. npuq's
+// operators take their data first, then any optional inputs, and last the constant inputs that become attributes. Where
+// the file has another order, `read` also reorders the inputs.
 //
 // Some options are accepted and never read, since they make no difference here: how float inputs would be quantized,
 // and types and counts that the tensors show anyway.
@@ -18,21 +19,29 @@ template <class Op>
 inline constexpr int newest_version = 0;
 
 // clang-format off
+template <> inline constexpr int newest_version<op::add_n> = 1;
 template <> inline constexpr int newest_version<op::batch_to_space_nd> = 4;
+template <> inline constexpr int newest_version<op::broadcast_args> = 1;
 template <> inline constexpr int newest_version<op::broadcast_to> = 3;
 template <> inline constexpr int newest_version<op::dequantize> = 6;
+template <> inline constexpr int newest_version<op::dynamic_update_slice> = 4;
 template <> inline constexpr int newest_version<op::expand_dims> = 1;
 template <> inline constexpr int newest_version<op::gather_nd> = 5;
+template <> inline constexpr int newest_version<op::log_softmax> = 2;
 template <> inline constexpr int newest_version<op::logical_not> = 1;
 template <> inline constexpr int newest_version<op::pad> = 5;
+template <> inline constexpr int newest_version<op::pow> = 1;
 template <> inline constexpr int newest_version<op::prelu> = 1;
 template <> inline constexpr int newest_version<op::quantize> = 3;
+template <> inline constexpr int newest_version<op::range> = 2;
 template <> inline constexpr int newest_version<op::read_variable> = 1;
 template <> inline constexpr int newest_version<op::reverse_v2> = 3;
 template <> inline constexpr int newest_version<op::slice> = 6;
 template <> inline constexpr int newest_version<op::space_to_batch_nd> = 4;
 template <> inline constexpr int newest_version<op::tile> = 3;
+template <> inline constexpr int newest_version<op::topk_v2> = 3;
 template <> inline constexpr int newest_version<op::transpose> = 6;
+template <> inline constexpr int newest_version<op::zeros_like> = 1;
 template <bool Or> inline constexpr int newest_version<op::logical<Or>> = 1;
 template <bool Less, bool Equal, bool Greater> inline constexpr int newest_version<op::comparison<Less, Equal, Greater>> = 5;
 // clang-format on

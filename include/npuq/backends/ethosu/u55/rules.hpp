@@ -162,8 +162,48 @@ constexpr auto support_rules(const op::unidirectional_sequence_lstm& /*op*/) {
 
 template <bool Nd>
 constexpr auto support_rules(const op::gathering<Nd>& /*op*/) {
-    return rule_list(rule{"constant_indices", "the indices must be constant",
-                          [](const call& c, interval) { return unless(c.input(1).is_constant, "they are computed"); }});
+    return rule_list(rules::constant_indices<op::gathering<Nd>>);
+}
+
+constexpr auto support_rules(const op::embedding_lookup& /*op*/) {
+    return rule_list(support_rules(op::gather{}), npuq::rules::one_type<1>);
+}
+
+constexpr auto support_rules(const op::dynamic_update_slice& /*op*/) {
+    return rule_list(rules::constant_indices<op::dynamic_update_slice>);
+}
+
+constexpr auto support_rules(const op::circular_buffer& /*op*/) {
+    return rule_list(
+        rule{"every_run", "cycles_max must be 1, since only the CPU can end a run early", [](const call& c, interval) {
+        return unless(c.as<op::circular_buffer>().cycles_max == 1, "it is ", c.as<op::circular_buffer>().cycles_max);
+    }});
+}
+
+constexpr auto support_rules(const op::pow& /*op*/) { return rule_list(rules::byte_output); }
+constexpr auto support_rules(const op::add_n& /*op*/) {
+    return rule_list(rules::summed_types, rules::wide_temporaries);
+}
+constexpr auto support_rules(const op::cumsum& /*op*/) {
+    return rule_list(rules::summed_types, rules::wide_temporaries);
+}
+
+constexpr auto support_rules(const op::log_softmax& /*op*/) {
+    return rule_list(rules::byte_input, rules::last_axis<overflowing_row - 1>, rules::wide_temporaries);
+}
+
+constexpr auto support_rules(const op::topk_v2& /*op*/) {
+    return rule_list(rules::byte_input, rules::last_axis<rank_count>, rules::wide_temporaries);
+}
+
+constexpr auto support_rules(const op::one_hot& /*op*/) {
+    return rule_list(rules::wide_temporaries, rule{"one_hot_values", "the two values must be constants of one byte",
+                                                   [](const call& c, interval) {
+        for (const int i : {op::one_hot::on_input, op::one_hot::off_input})
+            if (!c.input(i).is_constant || c.input(i).data.size() != 1)
+                return format("input ", i, " is ", c.input(i).is_constant ? "" : "a computed ", c.input(i));
+        return text{};
+    }});
 }
 
 }  // namespace npuq::ethosu::u55

@@ -121,6 +121,11 @@ constexpr auto support_rules(const Op& /*op*/) {
                           {1, 4096}});
 }
 
+template <std::same_as<op::embedding_lookup> Op>
+constexpr auto support_rules(const Op& /*op*/) {
+    return rule_list(u85::support_rules(op::gather{}), npuq::rules::one_type<1>);
+}
+
 template <std::same_as<op::div> Op>
 constexpr auto support_rules(const Op& /*op*/) {
     return rule_list(rule{"npu_types", "the data must be int8 or uint8, or int32 without a fused activation",
