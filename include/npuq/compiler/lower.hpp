@@ -165,6 +165,7 @@ class lowerer {
 
     template <operator_attributes Op>
     constexpr void lower_node(const Op& op, const call& c) {
+        if constexpr (keeps_own_state<Op>) writes_state_ = true;
         if constexpr (moving_operator<Op>)
             if (only_moves(op, c)) {
                 moves m = operands_to_move(c.n);

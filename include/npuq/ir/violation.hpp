@@ -49,9 +49,15 @@ constexpr text cpp_name(std::string_view operator_name) {
     if (operator_name == "WHILE") return format("npuq::op::while_loop");
     if (operator_name == "IF") return format("npuq::op::if_else");
     text name = format("npuq::op::");
+    // Of the other names in mixed case, only those of the Signal operators are npuq's. A capital starts each word
+    // there.
+    bool after_lowercase = false;
     for (const char c : operator_name) {
-        if (c >= 'a' && c <= 'z') return format(operator_name);
-        name << (c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c);
+        const bool is_lowercase = c >= 'a' && c <= 'z', is_capital = c >= 'A' && c <= 'Z';
+        if (is_lowercase && !operator_name.starts_with("Signal")) return format(operator_name);
+        if (is_capital && after_lowercase) name << '_';
+        name << (is_capital ? static_cast<char>(c - 'A' + 'a') : c);
+        after_lowercase = is_lowercase;
     }
     return name;
 }

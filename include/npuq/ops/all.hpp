@@ -25,6 +25,9 @@
 #include <npuq/ops/reshaping.hpp>
 #include <npuq/ops/resize.hpp>
 #include <npuq/ops/scattering.hpp>
+#include <npuq/ops/signal/channels.hpp>
+#include <npuq/ops/signal/frames.hpp>
+#include <npuq/ops/signal/spectrum.hpp>
 #include <npuq/ops/slicing.hpp>
 #include <npuq/ops/softmax.hpp>
 #include <npuq/ops/summing.hpp>
@@ -50,9 +53,12 @@ using builtin_operators = boost::hana::basic_tuple<
     op::range, op::read_variable, op::reduce_all, op::reduce_any, op::reduce_max, op::reduce_min, op::reduce_prod,
     op::relu, op::relu6, op::relu_0_to_1, op::relu_n1_to_1, op::reshape, op::resize_bilinear,
     op::resize_nearest_neighbor, op::reverse_v2, op::round, op::rsqrt, op::scatter_nd, op::select, op::select_v2,
-    op::shape_of, op::sign, op::sin, op::slice, op::softmax, op::space_to_batch_nd, op::space_to_depth, op::split,
-    op::split_v, op::sqrt, op::square, op::squared_difference, op::squeeze, op::strided_slice, op::sub, op::sum,
-    op::svdf, op::tanh, op::tile, op::topk_v2, op::transpose, op::transpose_conv, op::unidirectional_sequence_lstm,
-    op::unpack, op::while_loop, op::zeros_like>;
+    op::shape_of, op::sign, op::sin, op::signal_delay, op::signal_energy, op::signal_fft_auto_scale,
+    op::signal_filter_bank, op::signal_filter_bank_log, op::signal_filter_bank_spectral_subtraction,
+    op::signal_filter_bank_square_root, op::signal_framer, op::signal_irfft, op::signal_overlap_add, op::signal_pcan,
+    op::signal_rfft, op::signal_stacker, op::signal_window, op::slice, op::softmax, op::space_to_batch_nd,
+    op::space_to_depth, op::split, op::split_v, op::sqrt, op::square, op::squared_difference, op::squeeze,
+    op::strided_slice, op::sub, op::sum, op::svdf, op::tanh, op::tile, op::topk_v2, op::transpose, op::transpose_conv,
+    op::unidirectional_sequence_lstm, op::unpack, op::while_loop, op::zeros_like>;
 
 }  // namespace npuq

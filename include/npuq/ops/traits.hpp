@@ -59,6 +59,10 @@ concept may_take_views = requires(const Op op, const call& c) {
 template <class Op>
 concept reads_any_strides = Op::takes_any_strides;
 
+/// It keeps values from run to run that are no tensor of the graph. Lowering gives it the memory for them.
+template <class Op>
+concept keeps_own_state = Op::has_own_state;
+
 /// Its last step is a clamp to `range`, which a further clamp or a LUT can join if `takes_activation` says so.
 template <class Op>
 concept may_take_activation = requires(Op op) {

@@ -3,6 +3,7 @@
 #include <npuq/ops/conversion.hpp>
 #include <npuq/ops/convolution.hpp>
 #include <npuq/ops/matmul.hpp>
+#include <npuq/ops/signal/operator.hpp>
 #include <npuq/ops/solve.hpp>
 #include <npuq/ops/zero_scale.hpp>
 

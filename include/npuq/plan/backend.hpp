@@ -33,6 +33,12 @@ struct lowering_context {
                 if (x.at.exists()) all.add(x.at);
         return all;
     }
+
+    constexpr small_list<address, step::most_operands> addresses_and(address last) const {
+        small_list<address, step::most_operands> all = addresses();
+        all.add(last);
+        return all;
+    }
 };
 
 template <class T>

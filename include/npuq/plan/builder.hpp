@@ -49,6 +49,13 @@ class builder {
         return add_buffer(region::arena, static_cast<int>(min(bytes, limits::arena_bytes)));
     }
 
+    /// State that only one task sees, and that starts as zeros.
+    constexpr address own_state(int bytes) {
+        const address at = add_buffer(region::state, bytes);
+        result.initial_states.add({.at = at, .bytes = bytes, .constant = {}});
+        return at;
+    }
+
     constexpr operand temporary(element_type type, const shape& extents, int zero_point = 0) {
         return {scratch(i64{extents.elements()} * bytes_of(type)), type, extents, extents.strides(), zero_point};
     }

@@ -17,6 +17,9 @@
 #include <npuq/backends/cpu/power.hpp>
 #include <npuq/backends/cpu/reduction.hpp>
 #include <npuq/backends/cpu/resize.hpp>
+#include <npuq/backends/cpu/signal/channels.hpp>
+#include <npuq/backends/cpu/signal/fourier.hpp>
+#include <npuq/backends/cpu/signal/frames.hpp>
 #include <npuq/backends/cpu/softmax.hpp>
 #include <npuq/backends/cpu/streaming.hpp>
 #include <npuq/backends/cpu/summing.hpp>
@@ -35,6 +38,9 @@ using builtin = boost::hana::basic_tuple<
     matrix_product, pairwise<extremum>, pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic,
     pooling<false>, pooling<true>, power, real_extremum, reducer, rowwise<byte_lookup>, rowwise<caster>,
     rowwise<float_function>, rowwise<int16_lookup>, rowwise<requantizer>, rowwise<wide_requantizer>, run_divider,
-    running_sum, shape_broadcaster, slice_updater, softmax, strided_copy, strided_fill, svdf, top_k>;
+    running_sum, shape_broadcaster, slice_updater, softmax, strided_copy, strided_fill, svdf, top_k,
+    // These come last, since a static model searches the list from its start.
+    auto_scale, channel_logarithms, channel_roots, filter_bank, fourier, frame_window, gain_control, noise_subtraction,
+    overlap_add, sliding_frames, spectrum_energy>;
 
 }  // namespace npuq::kernels

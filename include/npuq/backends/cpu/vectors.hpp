@@ -163,6 +163,12 @@ packed<Isa, i16> high_multiply_halves(packed<Isa, i16> a, packed<Isa, i16> b) {
     }
 }
 
+/// Copies `count` elements between buffers that do not overlap. The memcpy of many small C libraries takes no vectors.
+template <simd::instruction_set Isa, number T>
+void copy_elements(T* to, const T* from, int count) {
+    for_each_vector<Isa, T>(count, [&](int i, int n) { store_packed<Isa>(to + i, load_packed<Isa>(from + i, n), n); });
+}
+
 /// The sum of `weights[i] * (values[i] - zero_point)` over `count` elements.
 template <simd::instruction_set Isa>
 i64 dot(const i8* weights, const i8* values, int count, int zero_point) {

@@ -3,6 +3,7 @@
 #include <npuq/ops/all.hpp>
 #include <npuq/readers/tflite/index_options.hpp>
 #include <npuq/readers/tflite/move_options.hpp>
+#include <npuq/readers/tflite/signal_options.hpp>
 #include <npuq/readers/tflite/stored_operator.hpp>
 
 // Each operator has a function `read(op, in)`, here or in a header beside this. It checks the version of `in`, the

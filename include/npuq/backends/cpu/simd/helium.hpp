@@ -138,6 +138,23 @@ struct helium {
     }
 #endif
 
+    /// Adds all the products of two vectors of unsigned lanes to a sum.
+    static u64 sum_unsigned_products(u64 sum, words a, words b) {
+        return vmlaldavaq_u32(sum, reinterpret_cast<uint32x4_t>(a), reinterpret_cast<uint32x4_t>(b));
+    }
+
+    /// These three take each lane as a complex number of two halves, as signal/complex.hpp explains. The products
+    /// saturate.
+    static words scale_halves(words x, i16 factor) { return as_words(vqrdmulhq_n_s16(as_s16(x), factor)); }
+    static words complex_product(words a, words b) {
+        const int16x8_t real = vqrdmlsdhq_s16(vuninitializedq_s16(), as_s16(a), as_s16(b));
+        return as_words(vqrdmladhxq_s16(real, as_s16(a), as_s16(b)));
+    }
+    template <bool Adds>
+    static words add_turned(words a, words b) {
+        return as_words(Adds ? vcaddq_rot90_s16(as_s16(a), as_s16(b)) : vcaddq_rot270_s16(as_s16(a), as_s16(b)));
+    }
+
     static bool lacks(words a, words b) { return vminvq_u32(1, reinterpret_cast<uint32x4_t>(a & b)) == 0; }
 
     /// Loads and stores rows of `length` bytes that start `pitch` apart in memory, and are adjacent in a vector.
