@@ -125,14 +125,6 @@ constexpr auto validity_rules() {
 template <class Op>
 concept has_float_rules = an_operator<Op> && requires { Op::float_rules(); };
 
-/// The rules that make one call of an operator valid.
-template <an_operator Op>
-constexpr list<rule> validity_rules_of(const call& c) {
-    if constexpr (has_float_rules<Op>)
-        if (c.input().type == element_type::float32) return to_list(Op::float_rules());
-    return to_list(validity_rules<Op>());
-}
-
 /// Calls `use(op)` with the operator of `operators`, a Hana sequence, that has this id. False if there is none.
 template <operator_attributes... Ops>
 constexpr bool with_operator(const boost::hana::basic_tuple<Ops...>& /*operators*/, [[maybe_unused]] u32 id,

@@ -57,6 +57,15 @@ constexpr bool dequantize_constant(graph& g, const node& n) {
     return true;
 }
 
+/// The rules that make one call of an operator valid. This must follow every overload of `validity_rules`, since a call
+/// without arguments finds only those that are declared before it.
+template <an_operator Op>
+constexpr list<rule> validity_rules_of(const call& c) {
+    if constexpr (has_float_rules<Op>)
+        if (c.input().type == element_type::float32) return to_list(Op::float_rules());
+    return to_list(validity_rules<Op>());
+}
+
 /// Completes the types of a graph, and returns everything that makes it invalid for every target.
 template <class Operators>
 constexpr violations validate(graph& g) {
