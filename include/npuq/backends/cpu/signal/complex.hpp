@@ -68,28 +68,22 @@ struct complex_lanes {
     }
 
     complex_lanes scaled(i16 factor) const {
-        if constexpr (requires { Isa::scale_halves(bits, factor); }) return {Isa::scale_halves(bits, factor)};
-        else return mixed(splat<Isa>(factor & 0xffff), splat<Isa>(factor << 16));
+        const words<Isa> factors = splat<Isa>(factor << 16 | (factor & 0xffff));
+        return {as<i32>(high_multiply_halves<Isa>(as<i16>(bits), as<i16>(factors)))};
     }
 
     /// The product with a twiddle. A part of it can be 1.42 times the larger part of this, and then wraps.
     complex_lanes rotated(complex_lanes twiddle) const {
-        return mixed(twiddle.conjugate().bits, twiddle.swapped().bits);
+        const words<Isa> half = splat<Isa>(1 << 14);
+        const words<Isa> real = Isa::dot_halves(half, bits, twiddle.conjugate().bits);
+        const words<Isa> imaginary = Isa::dot_halves(half, bits, twiddle.swapped().bits);
+        return {shift_in<Isa, 16>(real << 1, imaginary >> 15)};
     }
 
     /// The same for a number that is too small for that.
     complex_lanes rotated_in_range(complex_lanes twiddle) const {
         if constexpr (requires { Isa::complex_product(bits, bits); }) return {Isa::complex_product(bits, twiddle.bits)};
         else return rotated(twiddle);
-    }
-
-  private:
-    /// Each part of the result is the dot product of both parts of this with two factors.
-    complex_lanes mixed(words<Isa> for_real, words<Isa> for_imaginary) const {
-        const words<Isa> half = splat<Isa>(1 << 14);
-        const words<Isa> real = Isa::dot_halves(half, bits, for_real),
-                         imaginary = Isa::dot_halves(half, bits, for_imaginary);
-        return {shift_in<Isa, 16>(real << 1, imaginary >> 15)};
     }
 };
 

@@ -134,7 +134,7 @@ struct auto_scale {
 
   private:
     /// TFLite Micro keeps the running peak in an int16. The magnitude of -32768 wraps there, so that the next sample
-    /// replaces it, with its sign. A model has been trained on those features, so they are kept.
+    /// replaces it, with its sign. The features must equal its features, so this does the same.
     template <std::same_as<i16> T>
     static int peak_with_wrapping(const T* samples, int count) {
         T peak = 0;

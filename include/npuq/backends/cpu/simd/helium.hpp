@@ -143,9 +143,7 @@ struct helium {
         return vmlaldavaq_u32(sum, reinterpret_cast<uint32x4_t>(a), reinterpret_cast<uint32x4_t>(b));
     }
 
-    /// These three take each lane as a complex number of two halves, as signal/complex.hpp explains. The products
-    /// saturate.
-    static words scale_halves(words x, i16 factor) { return as_words(vqrdmulhq_n_s16(as_s16(x), factor)); }
+    /// These two take each lane as a complex number, as signal/complex.hpp explains. The product saturates.
     static words complex_product(words a, words b) {
         const int16x8_t real = vqrdmlsdhq_s16(vuninitializedq_s16(), as_s16(a), as_s16(b));
         return as_words(vqrdmladhxq_s16(real, as_s16(a), as_s16(b)));
