@@ -195,7 +195,7 @@ constexpr void read(op::resize<Bilinear>& op, stored_operator& in) {
     op.half_pixel_centers = in.boolean(field::half_pixel_centers);
 }
 
-/// As in TFLite, the activation of integers must be RELU, and only the range of the output applies it.
+/// On integers, neither TFLite nor TFLite Micro applies the activation. The range of the output stands for a RELU.
 constexpr void read(op::svdf& op, stored_operator& in) {
     using field = schema::svdf_options;
     namespace stored = schema::svdf_inputs;
