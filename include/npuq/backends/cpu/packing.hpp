@@ -17,11 +17,6 @@ struct packed_weights {
     int channels = 0;        ///< with those that fill the last block
     int first = 0, end = 0;  ///< dot products
 
-    constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
-        weights.with_values(from.data, [&](auto values) { pack(values, out); });
-    }
-
-  private:
     constexpr void pack(const indexed_weights auto p, plan::bit_string& out) const {
         const int steps = divide_up(run_length, per_product), quads = divide_up(per_product, 4),
                   bits = 8 * min(per_product, 4);
@@ -55,6 +50,12 @@ struct packed_weights {
         out.put(word, filled);
     }
 
+    // Clang must have seen the definition of `pack` by now, or it cannot evaluate it in a constant expression.
+    constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
+        weights.with_values(from.data, [&](auto values) { pack(values, out); });
+    }
+
+  private:
     /// Where up to four weights of a channel lie, and which of them exist.
     struct quad {
         int at[4]{};
@@ -82,11 +83,18 @@ struct packed_channels {
     int input_offset = 0;  ///< what the dot products see for a real zero; the bias takes it out again
     flag is_long{};
 
-    constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
-        weights.with_values(from.data, [&](auto values) { pack(values, from, out); });
+    /// Only signed weights meet inputs with an offset.
+    constexpr i64 sum_of(const indexed_weights auto values, int channel) const {
+        const int step = weights.depth_step, span = weights.depth * step;
+        int sum = 0;
+        for (int tap = 0; tap < weights.kernel_area(); ++tap) {
+            const int start = weights.offset + channel * weights.channel_step + tap / weights.width * weights.row_step +
+                              tap % weights.width * weights.column_step;
+            for (int at = start, end = start + span; at != end; at += step) sum += static_cast<i8>(values[at]);
+        }
+        return sum;
     }
 
-  private:
     constexpr void pack(const indexed_weights auto values, const plan::sources& from, plan::bit_string& out) const {
         constexpr multiplier zero{0, 40};  // with a shift that suits every form of rescaling
         for (int start = 0; start < channels; start += lanes) {
@@ -114,16 +122,8 @@ struct packed_channels {
         }
     }
 
-    /// Only signed weights meet inputs with an offset.
-    constexpr i64 sum_of(const indexed_weights auto values, int channel) const {
-        const int step = weights.depth_step, span = weights.depth * step;
-        int sum = 0;
-        for (int tap = 0; tap < weights.kernel_area(); ++tap) {
-            const int start = weights.offset + channel * weights.channel_step + tap / weights.width * weights.row_step +
-                              tap % weights.width * weights.column_step;
-            for (int at = start, end = start + span; at != end; at += step) sum += static_cast<i8>(values[at]);
-        }
-        return sum;
+    constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
+        weights.with_values(from.data, [&](auto values) { pack(values, from, out); });
     }
 };
 

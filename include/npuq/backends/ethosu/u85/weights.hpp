@@ -64,15 +64,7 @@ struct weight_order {
                 divide_up(weights.channels, block_depth)};
     }
 
-    constexpr void gather(byte_view bytes, int first_slot, int end_slot, weight_sequence& out) const {
-        weights.with_values(bytes, [&](auto values) { gather_slots(values, first_slot, end_slot, out); });
-    }
-
-  private:
-    static constexpr int channels_dealt = 4;
-
-    constexpr void gather_slots(const indexed_weights auto bytes, int first_slot, int end_slot,
-                                weight_sequence& out) const {
+    constexpr void gather(const indexed_weights auto bytes, int first_slot, int end_slot, weight_sequence& out) const {
         enum : u8 { micro, part, row, column, slice, block, digits };
         const shape radices = counts();
         const int in_run = slots_in_run();
@@ -101,6 +93,9 @@ struct weight_order {
             }
         }
     }
+
+  private:
+    static constexpr int channels_dealt = 4;
 
     /// Where the taps of a sub-kernel lie among the weights. Within a phase, every second row runs right to left.
     constexpr list<int> tap_offsets(pair_2d corner) const {
@@ -159,7 +154,8 @@ struct encoded_weights {
 
     constexpr void encode(const plan::sources& from, plan::bit_string& out) const {
         weight_sequence sequence;
-        order.gather(from.data, first_slot, end_slot, sequence);
+        order.weights.with_values(from.data,
+                                  [&](auto values) { order.gather(values, first_slot, end_slot, sequence); });
         weight_compressor{sequence, window, out}.run();
         if (ends_stream) out.put(7, 3);
     }
@@ -176,7 +172,8 @@ struct raw_weights {
         for (int word = 0; first_slot == 0 && word < fast_header::bytes / 8; ++word)
             out.put(word == 0 ? 1 << fast_header::raw : 0, 64);
         weight_sequence sequence;
-        order.gather(from.data, first_slot, end_slot, sequence);
+        order.weights.with_values(from.data,
+                                  [&](auto values) { order.gather(values, first_slot, end_slot, sequence); });
         // A slot is a multiple of 64 weights, so they fill whole words, and the stream needs no padding.
         for (int first = 0; first < sequence.count; first += 8) {
             u64 word = 0;
