@@ -33,9 +33,27 @@ embed = find_program('tools/embed.py')
 meson.override_find_program('npuq-embed', embed)
 npuq_embed = generator(embed, output: '@BASENAME@.inc', arguments: ['@INPUT@', '@OUTPUT@'])
 
+# The twin of CMake's npuq_add_model is a program, and the dependency npuq-model-gcc or npuq-model-clang.
+# docs/getting-started.md shows their use.
+meson.override_find_program('npuq-add-model', find_program('tools/add_model.py'))
+model_flags = import('keyval').load('cmake/model-flags.txt')
+foreach compiler : ['gcc', 'clang']
+  name = 'npuq-model-' + compiler
+  flags = ' '.join(model_flags['common'], model_flags[compiler])
+  meson.override_dependency(name, declare_dependency(compile_args: flags.split(), dependencies: npuq_dep))
+  configure_file(
+    input: 'cmake/npuq-model.pc.in',
+    output: name + '.pc',
+    configuration: {'COMPILER': compiler, 'FLAGS': flags, 'VERSION': meson.project_version()},
+    install: not meson.is_subproject(),
+    install_dir: get_option('datadir') / 'pkgconfig',
+  )
+endforeach
+
 if not meson.is_subproject()
   install_subdir('include/npuq', install_dir: get_option('includedir'))
   install_data('tools/embed.py', rename: 'npuq-embed', install_dir: get_option('bindir'))
+  install_data('tools/add_model.py', rename: 'npuq-add-model', install_dir: get_option('bindir'))
   import('pkgconfig').generate(
     name: 'npuq',
     description: 'A compiler for quantized neural networks on Arm Ethos-U, in C++20 headers',

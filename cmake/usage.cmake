@@ -33,3 +33,5 @@ function(npuq_embed target name model)
   target_sources(${target} PRIVATE "${folder}/${name}.inc")
   target_include_directories(${target} PRIVATE "${folder}")
 endfunction()
+
+include("${CMAKE_CURRENT_LIST_DIR}/add_model.cmake")

@@ -25,6 +25,7 @@ BELOW = {
     "vela": ["compiler", "readers"],
     "simulator": ["quant"],
     "front": ["vela"],
+    "library": ["front"],
     "host": ["front", "simulator"],
 }
 SHARED_WITH_THE_SIMULATOR = {

@@ -11,7 +11,7 @@ from harness import COMPILERS, DIGITS, ROOT, compile_cpp, embed, run
 from tflite_model import unpack
 
 HERE = Path(__file__).parent
-EXPECTED = "prediction: 8\nink: 38%\n"
+EXPECTED = "prediction: 8\n"
 # For each device: its budget in bytes of code and messages, and what it calls beside reserve and release.
 DEVICES = {"blocking": (1000, ["invoke_v3"]), "core": (1350, ["invoke_async", "wait", "get_hw_info"])}
 
@@ -35,11 +35,21 @@ def test_the_example_runs_without_a_heap_and_in_its_sections(tmp_path, compiler)
     done = cortex_m55.emulate(firmware)
     assert (done.returncode, done.stderr) == (0, EXPECTED)
     names, sizes = symbols(firmware), cortex_m55.sections(firmware)
-    assert re.search(r"^6\w+ . .*weights$", names, re.MULTILINE)
-    assert re.search(r"^21\w+ . .*arena$", names, re.MULTILINE)
+    assert re.search(r"^6\w+ . .*digits::constants$", names, re.MULTILINE)
+    assert re.search(r"^21\w+ . .*digits::arena$", names, re.MULTILINE)
     assert not re.search("malloc|_sbrk|GLOBAL__sub", names)
     assert sizes[".rodata"] < sizes[".weights"] / 2
     assert "/usr/include " not in (tmp_path / "build.ninja").read_text()
+
+
+def test_a_debug_build_of_the_example_is_about_as_fast_as_a_release_build(tmp_path):
+    def instructions(kind):
+        firmware = build_example(tmp_path / kind, "g++", f"-DCMAKE_BUILD_TYPE={kind}")
+        done = cortex_m55.emulate(firmware, "-singlestep", "-d", "exec,nochain", "-D", "trace")
+        assert (done.returncode, done.stderr) == (0, EXPECTED)
+        return firmware.with_name("trace").read_text().count("Trace ")
+
+    assert 10_000 < instructions("Debug") <= 1.1 * instructions("Release")
 
 
 @pytest.mark.parametrize("release", ["DRIVER_22_05", "DRIVER_NEWEST"])

@@ -58,15 +58,6 @@ class frozen<T> {
     int size_;
 };
 
-/// Why a static model is refused, in one message; empty if it is not.
-constexpr message explain(const violations& found) {
-    return describe(found, "\n", [](std::string_view what, const list<std::string_view>& names) {
-        text option = format("give the model the options {.allow_", what, " = {");
-        for (int i = 0; i < names.size(); ++i) option << (i == 0 ? "" : ", ") << cpp_name(names[i]) << "{}";
-        return option << "}}";
-    });
-}
-
 /// The works of one back end.
 template <std::size_t Position, class Work>
 struct frozen_works {

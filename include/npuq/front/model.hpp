@@ -61,7 +61,7 @@ class basic_model {
 
   private:
     using key = front::stand_in_for<request>;
-    using verdict = typename front::verdict<front::refusals<key>>::type;
+    using verdict = typename front::verdict<front::refusals<key>, typename Target::wording>::type;
 
     /// After the one error, a refused model is an empty one, so that its users add no more.
     static constexpr bool accepted = front::refusals<key>.size() == 0;
@@ -185,20 +185,23 @@ class basic_model {
                                                        flash_bytes};
     }
 
-  private:
+  protected:
     using device_type = std::conditional_t<npu_target<Target>, front::device_ref, front::no_device>;
 
-    template <class... Models>
-    constexpr basic_model(arena<Models...>& memory, device_type npu, const front::image_of<request>& image)
-        : image_(&image),
-          arena_(memory.bytes),
-          state_(memory.bytes + arena<Models...>::template state_offset<basic_model>),
-          npu_(npu) {}
+    constexpr basic_model(const front::image_of<request>& image, std::byte* arena, std::byte* state, device_type npu)
+        : image_(&image), arena_(arena), state_(state), npu_(npu) {}
+
+    void move_arena(std::byte* arena) { arena_ = arena; }
 
     front::regions<given_inputs> regions() const {
         constexpr int fast_start = front::program<key>.size.fast_start;
         return front::regions<given_inputs>::over(image_, arena_, fast_start, state_);
     }
+
+  private:
+    template <class... Models>
+    constexpr basic_model(arena<Models...>& memory, device_type npu, const front::image_of<request>& image)
+        : basic_model(image, memory.bytes, memory.bytes + arena<Models...>::template state_offset<basic_model>, npu) {}
 
     template <any_tensor... Inputs>
     front::regions<given_inputs> begin_run(const Inputs&... inputs) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/front/frozen.hpp>
+#include <npuq/front/target.hpp>
 
 #include <string_view>
 #include <type_traits>
@@ -35,6 +36,12 @@ void the_model_is_refused() {
 
 namespace front {
 
+/// Why a static model is refused, in one message; empty if it is not.
+template <class Wording = cpp_wording>
+constexpr message explain(const violations& found) {
+    return describe(found, "\n", Wording::option);
+}
+
 /// Returns how many characters of `rest` go into the next part: the rest of the line if that fits, or else as many
 /// whole words as fit, or else as many characters.
 constexpr std::size_t next_part_length(std::string_view rest) {
@@ -66,30 +73,31 @@ constexpr list<_> cut_for_printing(std::string_view rest) {
 }
 
 /// The parts of the message for these violations; there are none if there is no violation.
-template <const frozen<violation>& Found>
-inline constexpr frozen<_> printed = cut_for_printing(explain(Found.thaw()).view());
+template <const frozen<violation>& Found, class Wording>
+inline constexpr frozen<_> printed = cut_for_printing(explain<Wording>(Found.thaw()).view());
 
 #if __cplusplus > 202302L && __cpp_static_assert >= 202306L
 
-template <const frozen<violation>& Found>
+template <const frozen<violation>& Found, class Wording>
 void refuse() {
-    static_assert(Found.size() == 0, explain(Found.thaw()));
+    static_assert(Found.size() == 0, explain<Wording>(Found.thaw()));
 }
 
 /// Naming this type is an error if there is a violation.
-template <const frozen<violation>& Found>
-using verdict = std::integral_constant<void (*)(), refuse<Found>>;
+template <const frozen<violation>& Found, class Wording = cpp_wording>
+using verdict = std::integral_constant<void (*)(), refuse<Found, Wording>>;
 
 #else
 
 /// Naming this type is an error if there is a violation. The error comes from a function that is instantiated last, so
 /// that it spoils no other declaration and nothing follows from it.
-template <const frozen<violation>& Found, class = std::make_integer_sequence<int, printed<Found>.size()>>
+template <const frozen<violation>& Found, class Wording = cpp_wording,
+          class = std::make_integer_sequence<int, printed<Found, Wording>.size()>>
 struct verdict;
 
-template <const frozen<violation>& Found, int... Part>
-struct verdict<Found, std::integer_sequence<int, Part...>>
-    : std::integral_constant<void (*)(), the_model_is_refused<printed<Found>[Part]...>> {};
+template <const frozen<violation>& Found, class Wording, int... Part>
+struct verdict<Found, Wording, std::integer_sequence<int, Part...>>
+    : std::integral_constant<void (*)(), the_model_is_refused<printed<Found, Wording>[Part]...>> {};
 
 #endif
 

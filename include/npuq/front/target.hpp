@@ -10,6 +10,16 @@
 
 namespace npuq {
 
+/// Words the advice of a refusal for a model whose options are written in C++.
+struct cpp_wording {
+    /// The option that allows `what`, "cpu" or "inexact", for some operators.
+    static constexpr text option(std::string_view what, const list<std::string_view>& operators) {
+        text words = format("give the model the options {.allow_", what, " = {");
+        for (int i = 0; i < operators.size(); ++i) words << (i == 0 ? "" : ", ") << cpp_name(operators[i]) << "{}";
+        return words << "}}";
+    }
+};
+
 /// What a model is compiled for: perhaps an NPU, a CPU's instruction set, and the operators that they know.
 template <int Npu, simd::instruction_set Isa>
 struct basic_target {
@@ -18,6 +28,7 @@ struct basic_target {
     using operators = builtin_operators;
     using kernels = npuq::kernels::builtin;
     using user_rules = compiler::no_user_rules;
+    using wording = cpp_wording;
 };
 
 template <class T>
