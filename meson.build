@@ -36,7 +36,7 @@ npuq_embed = generator(embed, output: '@BASENAME@.inc', arguments: ['@INPUT@', '
 # The twin of CMake's npuq_add_model is a program, and the dependency npuq-model-gcc or npuq-model-clang.
 # docs/getting-started.md shows their use.
 meson.override_find_program('npuq-add-model', find_program('tools/add_model.py'))
-model_flags = import('keyval').load('cmake/model-flags.txt')
+model_flags = import('keyval').load(files('cmake/model-flags.txt')[0])
 foreach compiler : ['gcc', 'clang']
   name = 'npuq-model-' + compiler
   flags = ' '.join(model_flags['common'], model_flags[compiler])

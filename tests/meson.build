@@ -59,6 +59,7 @@ unit = executable(
   'unit/hazards.cpp',
   'unit/hazards_u85.cpp',
   'unit/helpers.cpp',
+  'unit/library.cpp',
   'unit/operator_rules.cpp',
   'unit/operators.cpp',
   'unit/own_backend.cpp',

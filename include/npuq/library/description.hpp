@@ -32,6 +32,15 @@ class description_writer {
     /// `prefix` starts the name of each macro.
     constexpr explicit description_writer(std::string_view prefix) : prefix_(prefix) { chars.append(marker); }
 
+    /// Text of any length stays whole.
+    constexpr void put(const auto&... parts) {
+        const auto put_one = [&](const auto& part) {
+            if constexpr (std::convertible_to<decltype(part), std::string_view>) chars.append(std::string_view{part});
+            else chars.append(format(part).view());
+        };
+        (put_one(parts), ...);
+    }
+
     constexpr void define(std::string_view name, const auto& value) {
         begin(name);
         put(value, line_end);
@@ -50,14 +59,6 @@ class description_writer {
     list<char> chars;
 
   private:
-    constexpr void put(const auto&... parts) {
-        const auto put_one = [&](const auto& part) {
-            if constexpr (std::convertible_to<decltype(part), std::string_view>) chars.append(std::string_view{part});
-            else chars.append(format(part).view());
-        };
-        (put_one(parts), ...);
-    }
-
     constexpr void begin(std::string_view name, std::string_view more = {}) {
         put("#define ", prefix_, '_', name, more, ' ');
     }

@@ -50,7 +50,7 @@ class word_reader {
     }
 
     static constexpr text all_keywords() {
-        text words = format("the options are");
+        text words = format("these are:");
         for (const std::string_view keyword : keywords) words << ' ' << keyword;
         return words;
     }
@@ -150,8 +150,7 @@ class word_reader {
         while (has_value()) {
             const std::string_view name = value();
             if (!names.contains(name))
-                fail(format(name, " after ", keyword_, " is neither an operator, such as MAXIMUM, nor an option"),
-                     all_keywords());
+                fail(format(name, " after ", keyword_, " is neither an operator, such as MAXIMUM, nor an option"));
             else if (set.ids.size() < set.ids.capacity()) set.ids.add(id_from(name));
             else fail(format(keyword_, " takes at most ", set.ids.capacity(), " operators, or none for all"));
         }
