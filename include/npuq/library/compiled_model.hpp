@@ -73,12 +73,11 @@ class compiled_model : public basic_model<Source, Target, Options> {
 
     /// Returns null, or why it failed. `inputs` are read only with `caller_inputs`.
     const char* run_on(const void* const* inputs) {
-        const status result = run_with(inputs, std::make_index_sequence<caller_inputs ? base::input_count : 0>{});
-        started_ = result.started();
-        return result ? nullptr : result.message();
+        last_ = run_with(inputs, std::make_index_sequence<caller_inputs ? base::input_count : 0>{});
+        return last_ ? nullptr : last_.message();
     }
 
-    bool started() const { return started_; }
+    status last_result() const { return last_; }
 
   private:
     static constexpr auto device_of(device auto& npu) {
@@ -96,7 +95,7 @@ class compiled_model : public basic_model<Source, Target, Options> {
             static_cast<typename base::template input_view<Index>::pointer>(inputs[Index])}...);
     }
 
-    bool started_ = true;
+    status last_;
 };
 
 }  // namespace npuq::library

@@ -103,6 +103,7 @@ class typed_model {
             failure = Library::run();
         }
         if (failure == nullptr) return {};
+        if (Library::waiting()) return status::waiting();
         return Library::started() ? status::failure(failure) : status::not_started(failure);
     }
 

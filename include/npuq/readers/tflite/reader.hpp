@@ -48,6 +48,10 @@ constexpr list<u32> operators_in(byte_view bytes) {
     return ids;
 }
 
+/// In a lambda, Clang 19 cannot evaluate the default of a member that names another member.
+template <class Op>
+inline constexpr Op with_defaults{};
+
 /// Turns a file into a graph, which points into the file's bytes. The file's first subgraph is the main one, and each
 /// WHILE and IF gets its own copies of those that it calls. The subgraph that CALL_ONCE names gives the variables their
 /// first values.
@@ -208,7 +212,7 @@ class reader {
         variables_.replace_handles(n.inputs);
         stored_operator stored{entry, code.version, g_, n, tensors.first};
         const bool known = with_operator(Operators{}, code.id, {}, [&]<class Op>(Op) {
-            Op op{};
+            Op op = with_defaults<Op>;
             if constexpr (requires { tflite::read(op, stored); }) tflite::read(op, stored);
             else if constexpr (requires { op.read(stored); }) op.read(stored);
             else if (stored.custom_options().size > 0)
