@@ -47,9 +47,12 @@ class gate_functions {
         // The number of quarters is the complement of the upper bits. This moves each in turn to the sign.
         const int quarter_bits = integer_bits + 2;
 #pragma GCC unroll 6
-        for (int bit = 0; bit < power_count; ++bit)
-            if (bit < quarter_bits)
-                result = shift_up(negative, quarter_bits - bit) < 0 ? result : multiply(result, all(powers[bit]));
+        for (int bit = 0; bit < power_count; ++bit) {
+            if (bit >= quarter_bits) break;
+            // Helium has one predicate register, and GCC would otherwise make all the comparisons first and save them.
+            const halves product = as<i16>(in_register<Isa>(as<i32>(multiply(result, all(powers[bit])))));
+            result = as<i16>(in_register<Isa>(as<i32>(shift_up(negative, quarter_bits - bit)))) < 0 ? result : product;
+        }
         if (quarter_bits <= power_count) return result;
         return negative < all(-(1 << (15 - quarter_bits + power_count))) ? halves{} : result;
     }

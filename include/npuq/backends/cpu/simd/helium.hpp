@@ -99,11 +99,14 @@ struct helium {
         return value;
     }
 
-    /// Pins the six sums of a tile in registers. A sum can only be in an even register, and asking for all of them at
+    /// Pins the sums of a tile in registers. A sum can only be in an even register, and asking for all of them at
     /// once keeps pointers out of those.
     static void hold(i32 (&sums)[6]) {
         asm volatile(""
                      : "+Te"(sums[0]), "+Te"(sums[1]), "+Te"(sums[2]), "+Te"(sums[3]), "+Te"(sums[4]), "+Te"(sums[5]));
+    }
+    static void hold(i32 (&sums)[4]) {
+        asm volatile("" : "+Te"(sums[0]), "+Te"(sums[1]), "+Te"(sums[2]), "+Te"(sums[3]));
     }
 
     /// Loads a whole vector from any address, and moves `from` past it.
