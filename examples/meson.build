@@ -4,10 +4,33 @@ digits_literal = npuq_embed.process('digit_classifier/digits.tflite')
 digits = executable('digits', 'digit_classifier/main.cpp', digits_literal, cpp_args: example_flags, dependencies: npuq_dep)
 test('digits example', digits)
 
-foreach name : ['keyword_spotter', 'detector']
+foreach name : ['tone_detector', 'detector']
   program = executable(name.replace('_', '-'), name / 'main.cpp', cpp_args: example_flags, dependencies: npuq_dep)
   test(name + ' example', program)
 endforeach
+
+# The models of the keyword spotter are not in this repository: see docs/sound.md.
+shared_folder = meson.project_source_root() / '..' / 'shared'
+if import('fs').is_dir(shared_folder / 'audio')
+  keyword_literals = []
+  foreach name, path : {'front_end': 'coverage/audio_front_end/model.tflite', 'classifier': 'audio/micro_speech.tflite'}
+    keyword_literals += custom_target(
+      name,
+      input: shared_folder / path,
+      output: name + '.inc',
+      command: [embed, '@INPUT@', '@OUTPUT@'],
+    )
+  endforeach
+  executable(
+    'keyword-spotter',
+    files('keyword_spotter/main.cpp', 'keyword_spotter/spotter.cpp', 'keyword_spotter/wav.cpp'),
+    keyword_literals,
+    cpp_args: example_flags,
+    dependencies: npuq_dep,
+  )
+else
+  message('keyword-spotter is left out, since ../shared/audio is missing')
+endif
 
 xtensor = dependency('xtensor', required: get_option('tests').enabled() or get_option('runner').enabled(), include_type: 'system')
 if xtensor.found()

@@ -1,56 +1,40 @@
-// Spots a keyword in a stream, one frame at a time. The model keeps the last frames as state, so each run takes only
-// the newest. The keyword is three rising tones, and the weights are its template.
-#include <npuq/npuq.hpp>
-#include <npuq/simulator.hpp>
+// Prints the word that each WAV file holds:  keyword-spotter FILE...
+#include "spotter.hpp"
 
+#include <cerrno>
 #include <cstdio>
+#include <cstring>
+#include <span>
+#include <vector>
 
 namespace {
 
-using namespace npuq;
-
-constexpr int bands = 8, frames = 6;
-using Energy = qint8<1.0F / 255, -128>;
-using Frame = tensor<Energy, 1, bands>;
-using History = tensor<Energy, frames - 1, bands>;
-
-constexpr int band_of_keyword(int frame) { return 2 + frame / 2 * 2; }
-
-constexpr auto weights = quantize<qint8<1.0F / 127>>([] {
-    tensor<float, 1, frames * bands> pattern;
-    for (int i = 0; float& weight : pattern.raw()) weight = i % bands == band_of_keyword(i / bands) ? 1.0F : -0.3F, ++i;
-    return pattern;
-}());
-
-constexpr auto window = layer<op::concatenation{0}>(layer<op::read_variable{}>(state<History>), input<Frame>);
-constexpr auto newest = layer<op::slice{.begin = {1, 0}, .size = {frames - 1, bands}}>(window);
-constexpr network spotter{layer<op::fully_connected{}, qint8<1.0F / 16>>(window, constant<weights>),
-                          layer<op::assign_variable{}>(newest, state<History>)};
-
-using Npu = ethos_u55<64>;
-using Net = model<spotter, Npu>;
-static_assert(Net::cpu_operators == 0 && Net::state_bytes >= sizeof(History));
-arena<Net> memory;
+verdict spot_keyword_in(const char* path) {
+    constexpr std::size_t most_bytes = 1 << 28;  // over two hours
+    std::FILE* const file = std::fopen(path, "rb");
+    if (file == nullptr) return {.problem = npuq::format(std::strerror(errno))};
+    std::vector<std::byte> bytes;
+    for (int next = 0; bytes.size() <= most_bytes && (next = std::getc(file)) != EOF;)
+        bytes.push_back(static_cast<std::byte>(next));
+    const int error = std::ferror(file) != 0 ? errno : 0;
+    std::fclose(file);
+    if (error != 0) return {.problem = npuq::format(std::strerror(error))};
+    if (bytes.size() > most_bytes) return {.problem = npuq::format("it has more than ", most_bytes, " bytes")};
+    return spot_keyword(npuq::view_of(bytes));
+}
 
 }  // namespace
 
-int main() {
-    simulator<Npu> npu;
-    Net net{memory, npu};
-    // The loudest band of each frame: falling tones, and then the keyword, which ends at frame 14.
-    constexpr int stream[] = {0, 6, 6, 4, 4, 2, 2, 7, 1, 2, 2, 4, 4, 6, 6, 3, 0};
-    int found = 0;
-    for (int time = 0; const int band : stream) {
-        std::array<float, bands> energies;
-        energies.fill(0.05F);
-        energies[static_cast<std::size_t>(band)] = 0.9F;
-        quantize_into(net.input<0>(), energies);
-        if (const status result = net.run(); !result) return std::puts(result.message()), 1;
-        if (const float score = dequantize(net.output<0>()[0]); score > 4) {
-            std::printf("keyword at frame %d, score %.1f\n", time, static_cast<double>(score));
-            found += time;
+int main(int argc, char** argv) {
+    if (argc < 2) return std::fputs("usage: keyword-spotter FILE.wav...\n", stderr), 2;
+    int status = 0;
+    for (const char* path : std::span{argv + 1, argv + argc}) {
+        if (const verdict found = spot_keyword_in(path); found.word != nullptr) {
+            std::printf("%s (%d%%)\n", found.word, found.percent);
+        } else {
+            std::fprintf(stderr, "%s: %s\n", path, found.problem.data());
+            status = 1;
         }
-        ++time;
     }
-    return found == 14 ? 0 : 1;
+    return status;
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 from flatbuffers import flexbuffers
 from harness import NPUS, U85S, run
 from random_models import Generator
+from random_signals import Signals
 
 
 def write_seeds(folder, count):
@@ -38,6 +39,8 @@ def write_seeds(folder, count):
         if seed % 8 == 0 and run(model, "--target", "ethos-u55-128", "--emit", folder / "emitted").status == 0:
             keep("options", seed, (folder / "emitted").read_bytes())
             keep("model", f"emitted{seed}", b"\2" + (folder / "emitted").read_bytes())
+    for seed in range(count // 7):
+        keep("model", f"signal{seed}", bytes([seed % 256]) + Signals(seed).build().model.bytes())
     for seed, value in enumerate([1, -300, 0.5, 3e38, True, "text", [1, 2], 1 << 40]):
         keep("options", f"map{seed}", bytes(flexbuffers.Dumps({"max_detections": value, "y_scale": 10.0, "_x": 3})))
 

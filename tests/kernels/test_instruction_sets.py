@@ -10,6 +10,7 @@ import random_forms
 from harness import ROOT, SHARED, compile_cpp
 from random_floats import FloatGraph
 from random_models import Generator, difference
+from random_signals import Signals
 from tflite_model import flatten, reference
 
 HERE = Path(__file__).parent
@@ -48,6 +49,11 @@ def compare(folder, run, first_seed):
         (folder / f"{index}.tflite").write_bytes(model)
         (folder / f"{index}.in").write_bytes(flatten(runs))
         wanted.append(outputs * 2)
+    for index in range(len(wanted), len(wanted) + 180):
+        signals = Signals(first_seed + index).build()
+        (folder / f"{index}.tflite").write_bytes(signals.model.bytes())
+        (folder / f"{index}.in").write_bytes(flatten(signals.runs))
+        wanted.append(signals.reference() * 2)
     real = dict(enumerate((SHARED / "models" / name for name in REAL if SHARED.exists()), len(wanted)))
     for index, case in real.items():
         (folder / f"{index}.tflite").symlink_to(case / "model.tflite")
