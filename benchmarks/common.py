@@ -25,13 +25,14 @@ class Cost:
 
 
 def model_path(name: str) -> Path:
-    return SHARED / "models" / name / "model.tflite"
+    return SHARED / ("models" if (SHARED / "models" / name).exists() else "coverage") / name / "model.tflite"
 
 
 def tensor_bytes(model: Path) -> tuple[int, int]:
-    """Of the first input and the first output, for a model of 8-bit tensors."""
+    """Of the first input and the first output, for a model of 8-bit and 16-bit tensors."""
     graph = schema.Model.GetRootAs(model.read_bytes()).Subgraphs(0)
-    taken, given = (int(np.prod(graph.Tensors(index).ShapeAsNumpy())) for index in (graph.Inputs(0), graph.Outputs(0)))
+    tensors = (graph.Tensors(index) for index in (graph.Inputs(0), graph.Outputs(0)))
+    taken, given = (int(np.prod(t.ShapeAsNumpy())) * (2 if t.Type() == schema.TensorType.INT16 else 1) for t in tensors)
     return taken, given
 
 

@@ -24,6 +24,9 @@ def other_baselines() -> dict[str, dict[str, str]]:
 
 def figures_of_theirs(name: str) -> tuple[int, int, int, int]:
     """In the order of `measure`, with 0 for what is not known."""
+    prose = (SHARED / "cortex-m55.md").read_text()
+    if stated := re.search(rf"/{name}` takes ([\d,]+) instructions\s+and an arena of ([\d,]+)", prose):
+        return int(stated[1].replace(",", "")), 0, 0, int(stated[2].replace(",", ""))
     if name not in TINY:
         row = other_baselines()[name]
         return int(row["tflm_instructions"]), 0, 0, int(row["tflm_arena"])
@@ -68,7 +71,7 @@ def main() -> None:
         "models",
         nargs="*",
         default=TINY,
-        help="of the MLPerf Tiny four, or of cortex-m55.tsv with one 8-bit input and output",
+        help="of the MLPerf Tiny four, audio_front_end, or of cortex-m55.tsv with one 8-bit input and output",
     )
     parser.add_argument("--compiler", choices=["g++", "clang"], default="g++")
     parser.add_argument("--level", default="2", help="of optimisation")

@@ -51,7 +51,32 @@ def test_analysis_and_synthesis_with_operands_at_odd_addresses(target, goal):
     assert fault(case, case.reference(), *TARGETS[target], "--optimise", goal) == ""
 
 
-def test_the_front_end_keeps_its_state_in_a_file_in_velas_form(shared, tmp_path):
+def delaying(m, arguments):
+    """The number of a subgraph that counts, and delays its second argument."""
+    body = m.subgraph(arguments)
+    counter, x = body.inputs
+    return body.finish([body.successor(counter), add(body, "Delay", [x], [(x.shape, I16)], delay_length=5)[0]])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_rounds_of_a_loop_share_one_state(target):
+    s = Signals(0)
+    m = s.model
+    arguments = [m.constant(0), m.input((8,), I16)]
+    m.outputs = [m.loop(arguments, m.below(arguments, 3), delaying(m, arguments))[1]]
+    case = Case(m, [[s.values((8,), I16)] for _ in range(RUNS)])
+    assert fault(case, case.reference(), *TARGETS[target]) == ""
+
+
+def test_a_subgraph_with_state_has_one_caller():
+    m = Model()
+    arguments = [m.constant(0), m.input((8,), I16)]
+    body = delaying(m, arguments)
+    m.outputs = [m.loop(arguments, m.below(arguments, 3), body)[1] for _ in range(2)]
+    assert "has state of its own" in run(m.bytes()).error
+
+
+def test_the_front_end_runs_from_a_file_in_velas_form(shared, tmp_path):
     folder = shared / "coverage/audio_front_end"
     assert run(folder / "model.tflite", *TARGETS["ethos-u55-128"], "--emit", tmp_path / "file").status == 0
     result = run(tmp_path / "file", data=(folder / "input.bin").read_bytes())

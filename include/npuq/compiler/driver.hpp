@@ -40,7 +40,7 @@ struct driver {
         check_options(chosen, g.inputs.size(), backends.preferred > 0, found);
         if (found.empty()) found = npuq::validate<Operators>(g);
         if constexpr (has_operator<Operators, op::while_loop>)
-            if (found.empty() && backends.preferred > 0 && passes::unroll_loops(g))
+            if (found.empty() && backends.preferred > 0 && passes::unroll_loops<Operators>(g))
                 found = npuq::validate<Operators>(g);
         locate_in_subgraphs(g, found);
     }

@@ -63,6 +63,14 @@ concept reads_any_strides = Op::takes_any_strides;
 template <class Op>
 concept keeps_own_state = Op::has_own_state;
 
+/// A copy of such a node would have a state of its own too.
+template <class Operators>
+constexpr bool has_own_state(const node& n) {
+    bool has = false;
+    visit(Operators{}, n, [&]<class Op>(const Op& /*op*/) { has = keeps_own_state<Op>; });
+    return has;
+}
+
 /// Its last step is a clamp to `range`, which a further clamp or a LUT can join if `takes_activation` says so.
 template <class Op>
 concept may_take_activation = requires(Op op) {

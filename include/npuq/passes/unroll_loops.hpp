@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/ops/control_flow.hpp>
+#include <npuq/ops/traits.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -9,6 +10,7 @@
 // count becomes so many copies of its body, which share their weights and run from one command stream.
 namespace npuq::passes {
 
+template <class Operators>
 class loop_unroller {
   public:
     constexpr explicit loop_unroller(graph& g) : g_(g), readers_(g.readers()) {}
@@ -45,7 +47,9 @@ class loop_unroller {
         list<int> computed;
         for (const node& inner : body.nodes) {
             computed.append(inner.outputs);
-            if (!called_by(inner).empty() || loop.rounds * computed.size() > most_nodes) return false;
+            if (!called_by(inner).empty() || has_own_state<Operators>(inner) ||
+                loop.rounds * computed.size() > most_nodes)
+                return false;
         }
         for (int i = 0; i < n.outputs.size(); ++i) {
             const int carried = body.inputs[i], result = body.outputs[i];
@@ -94,9 +98,10 @@ class loop_unroller {
 };
 
 /// True if it has unrolled a loop, in the graph or in any subgraph.
+template <class Operators>
 constexpr bool unroll_loops(graph& g) {
     bool unrolled = false;
-    for_each_graph(g, [&](graph& each) { unrolled = loop_unroller{each}.run() || unrolled; });
+    for_each_graph(g, [&](graph& each) { unrolled = loop_unroller<Operators>{each}.run() || unrolled; });
     return unrolled;
 }
 

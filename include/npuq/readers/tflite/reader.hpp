@@ -281,14 +281,17 @@ class reader {
         bool is_copy = false;
         for (int other = 0; other < called; ++other) is_copy = is_copy || g_.subgraphs[other].number == number;
         list<bool> listed(g_.tensors.size());
-        for (const node& n : g_.subgraphs[called].nodes)
+        for (const node& n : g_.subgraphs[called].nodes) {
+            bool keeps_state = has_own_state<Operators>(n);
             for (const int t : n.inputs) {
                 if (t == node::absent || !g_.tensors[t].is_state || listed[t]) continue;
-                if (is_copy && !variables_.is_handle(t))
-                    fail("subgraph ", number, " has state of its own, so only one operator may call it");
+                keeps_state = keeps_state || !variables_.is_handle(t);
                 listed[t] = true;
                 caller.inputs.add(t);
             }
+            if (is_copy && keeps_state)
+                fail("subgraph ", number, " has state of its own, so only one operator may call it");
+        }
     }
 
     constexpr void read_initializer(int index) {
