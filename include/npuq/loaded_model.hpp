@@ -1,58 +1,63 @@
 #pragma once
 
-#include <npuq/backends/ethosu/npus.hpp>
-#include <npuq/base/device.hpp>
+#include <npuq/base/step_hook.hpp>
 #include <npuq/front/target.hpp>
-#include <npuq/readers/tflite/sections.hpp>
+#include <npuq/loader/file_check.hpp>
 
-#include <utility>
-
-// Runs a compiled .tflite file that the firmware gets at run time, without an interpreter.
+// Runs a compiled .tflite file that the firmware gets at run time.
 //
-// Such a file has a single operator, `ethos-u`. Its payload is the command stream with the driver's header, and its
-// constants are the encoded weights; the NPU reads both from the file. Everything that changes lies in the arena, a
-// block of RAM that the caller provides. The file's memory plan gives each tensor's offset in it. The fast memory,
-// which Vela calls scratch_fast, follows the last of those tensors.
+// Such a file has an `ethos-u` operator for each command stream, and perhaps operators for the CPU between them. A
+// stream's payload is its commands with the driver's header, and its constants are the encoded weights; the NPU reads
+// both from the file. loader/file.hpp says what lies where in the arena.
 namespace npuq {
 
-/// An input or an output of a loaded model.
-struct loaded_tensor {
-    std::span<std::byte> bytes;  ///< in the arena
-    element_type type = element_type::unknown;
-    npuq::shape shape;
-    npuq::scaling scaling;  ///< the first, if it has several; zeros if it has none
-};
+namespace loader {
 
-/// A file from `npuq-run --emit` or from Vela that is all on the NPU, read where it lies while the firmware runs. It
-/// uses no heap. The file and the arena must outlive it.
-template <npu_target Target>
+/// The words of the last refusal. They are not a part of the model, since a status may outlive that.
+inline constinit text last_refusal{};
+
+inline status refuse(const text& reason) {
+    last_refusal = reason;
+    return status::failure(last_refusal.data());
+}
+
+}  // namespace loader
+
+/// A file from `npuq-run --emit` or from Vela, read where it lies while the firmware runs. `Ops` are the operators that
+/// it may have on the CPU, and only those are linked. It uses no heap. The file and the arena must outlive it.
+template <npu_target Target, loader::loadable_operator... Ops>
 class loaded_model {
   public:
-    /// Checks the file against the target and the arena, and resets the model's state. After a failure it holds no
-    /// model.
+    /// Checks the file against the target and the arena, and each command against its regions. Then it resets the
+    /// model's state. After a failure it holds no model, and has not written to the arena. The status's message is
+    /// valid until another file is refused.
     status load(std::span<const std::byte> file, std::span<std::byte> arena) {
         namespace schema = tflite::schema;
-        *this = {};
-        if (file.size() < schema::header_bytes || file.size() > limits::file_bytes)
+        file_ = {};
+        layout_ = {};
+        if (file.size() < schema::header_bytes || file.size() > limits::file_bytes ||
+            !view_of(file).slice(schema::identifier_at, schema::identifier_bytes).spells(schema::identifier))
             return status::failure("the file is not a TFLite model");
-        loaded_model next;
-        next.file_ = view_of(file);
-        next.arena_ = arena.data();
-        if (!next.file_.slice(schema::identifier_at, schema::identifier_bytes).spells(schema::identifier))
-            return status::failure("the file is not a TFLite model");
-        contents parts{{next.file_}};
-        const status result = next.prepare_job(parts, arena.size());
-        // What was read from a damaged file means nothing, so this reason comes before any other.
-        if (parts.file.damaged) return status::failure("the file is cut short or damaged");
-        if (result) {
-            *this = next;
-            reset();
-        }
-        return result;
+        loader::file_checker<Target::npu, Ops...> checker{view_of(file)};
+        checker.check(layout_);
+        if (!checker.problem.empty()) return loader::refuse(checker.problem);
+        if (reinterpret_cast<std::uintptr_t>(arena.data()) % loader::arena_alignment != 0)
+            return status::failure("the arena must start on a multiple of 32 bytes");
+        if (static_cast<u64>(layout_.end()) > min<u64>(arena.size(), limits::arena_bytes))
+            return loader::refuse(checker.problem << "the arena is too small for the model, which needs "
+                                                  << layout_.end() << " bytes");
+        file_ = view_of(file);
+        arena_ = arena.data();
+        new_constants_ = true;
+        reset();
+        return {};
     }
 
-    int input_count() const { return tensor_indices(tflite::schema::subgraph::inputs).size / int32_bytes; }
-    int output_count() const { return tensor_indices(tflite::schema::subgraph::outputs).size / int32_bytes; }
+    /// How much of the arena the model uses.
+    std::size_t arena_bytes() const { return file_.size == 0 ? 0 : static_cast<std::size_t>(layout_.end()); }
+
+    int input_count() const { return listed(tflite::schema::subgraph::inputs).size(); }
+    int output_count() const { return listed(tflite::schema::subgraph::outputs).size(); }
 
     /// Each returns an empty tensor for an index that the model lacks.
     loaded_tensor input(int index) const { return listed_tensor(tflite::schema::subgraph::inputs, index); }
@@ -60,165 +65,124 @@ class loaded_model {
 
     /// Gives the model's state its first values again: the zero point for an 8-bit variable, and otherwise zero.
     void reset() {
-        contents parts{{file_}};
+        loader::contents parts{file_};
         for (int t = 0; t < parts.tensors.size(); ++t) {
-            if (parts.tensors[t].template get<u8>(tflite::schema::tensor::is_variable) == 0) continue;
+            if (!parts.is_variable(t)) continue;
             const loaded_tensor state = tensor_at(parts, t);
             __builtin_memset(state.bytes.data(), bytes_of(state.type) == 1 ? state.scaling.zero_point : 0,
                              state.bytes.size());
         }
     }
 
-    /// Runs the model once. If the NPU fails after it has started, the state may be half written and so is reset.
+    /// Runs the model once. A failure resets the state, unless the NPU never started.
     template <device Device>
     status run(Device& npu) {
-        if (job_.payload.empty()) return status::failure("no model is loaded");
-        const status result = npu.invoke(job_);
-        if (!result.started()) return result;
-        job_.new_constants = !result;
-        if (!result) reset();
-        return result;
+        no_hook none;
+        return run_steps(none, npu);
+    }
+
+    /// The same, and tells the hook of each operator of the file.
+    template <step_hook Hook, device Device>
+    status run_with(Hook&& hook, Device& npu) {
+        return run_steps(hook, npu);
     }
 
   private:
     using table = tflite::table;
 
-    static constexpr int int32_bytes = tflite::width_of<i32>;
-
-    /// The NPU's regions start on multiples of 16 bytes. Those that it writes also own whole lines of the CPU's cache.
-    static constexpr int file_alignment = 16, arena_alignment = 32;
-
-    /// A payload starts with three words: "COP1", the driver's action that checks the configuration, and that
-    /// configuration. These are their positions in bytes.
-    static constexpr int magic_at = 0, action_at = 4, configuration_at = 8;
-
-    /// The tables of the file. Each call finds them anew, so that a model keeps nothing but its job.
-    struct contents {
-        tflite::flatbuffer file;
-        table model{file, file.follow(0)};
-        table graph = model.tables(tflite::schema::model::subgraphs)[0];
-        tflite::table_vector tensors = graph.tables(tflite::schema::subgraph::tensors);
-        byte_view plan = tflite::memory_plan(file, model);
-
-        /// Returns the table of a tensor. An index that the file lacks marks it as damaged.
-        table tensor(int index) {
-            file.damaged = file.damaged || index < 0 || index >= tensors.size();
-            return file.damaged ? table{file} : tensors[index];
-        }
-
-        /// Returns the bytes of a constant tensor, in the file.
-        std::span<const std::byte> data_of(int index) {
-            const byte_view data = tflite::buffer_at(file, model.tables(tflite::schema::model::buffers),
-                                                     tensor(index).template get<u32>(tflite::schema::tensor::buffer));
-            return {reinterpret_cast<const std::byte*>(data.data), static_cast<std::size_t>(data.size)};
-        }
-
-        /// Returns the offsets in the arena at which a tensor starts and ends. The start is negative if the plan leaves
-        /// the tensor out.
-        interval range_in_arena(int index) {
-            loaded_tensor ignored;
-            return range_in_arena(index, ignored);
-        }
-
-        /// Does the same, and also gives `found` the tensor's type, shape and scaling.
-        interval range_in_arena(int index, loaded_tensor& found) {
-            namespace schema = tflite::schema;
-            const table entry = tensor(index);
-            const table quantization = entry.child(schema::tensor::quantization);
-            const byte_view extents = entry.vector(schema::tensor::shape, int32_bytes);
-            const byte_view scales = quantization.vector(schema::quantization::scale, tflite::width_of<float>);
-            const byte_view zero_points = quantization.vector(schema::quantization::zero_point, tflite::width_of<i64>);
-            found.type = schema::type_of(entry.template get<u8>(schema::tensor::type));
-            found.scaling = {.scale = scales.size > 0 ? scales.load<float>(0) : 0,
-                             .zero_point = zero_points.size > 0 ? static_cast<int>(zero_points.load<i32>(0)) : 0};
-            for (int i = 0; i < extents.size / int32_bytes && !file.damaged; ++i) {
-                file.damaged = i >= limits::rank || extents.element<i32>(i) < 0;
-                found.shape.add(max(extents.element<i32>(i), 0));
+    status run_steps(auto& hook, device auto& npu) {
+        if (file_.size == 0) return status::failure("no model is loaded");
+        loader::contents parts{file_};
+        bool npu_has_run = false;
+        for (int i = 0; i < parts.operators.size(); ++i) {
+            const table entry = parts.operators[i];
+            // Without operators for the CPU, `load` accepts only streams.
+            const tflite::operator_code code = sizeof...(Ops) == 0 ? stream_code : parts.code_of(entry);
+            const bool on_npu = loader::is_stream(code);
+            const status result = run_with_hook(hook, [&] { return step_info{i, i, name_of(code), on_npu}; }, [&] {
+                return on_npu ? npu.invoke(job_of(parts, entry)) : run_on_cpu(parts, entry, code);
+            });
+            if (!result && !result.started() && !npu_has_run) return result;
+            if (!result) {
+                new_constants_ = true;
+                reset();
+                return status::failure(result.message());
             }
-            const i64 start = index >= 0 && index < plan.size / int32_bytes ? plan.element<i32>(index) : -1;
-            return {start, start + i64{found.shape.elements()} * bytes_of(found.type)};
+            npu_has_run = npu_has_run || on_npu;
         }
-    };
-
-    static bool is_for_target(byte_view payload) {
-        return payload.size >= ethosu::payload::header_bytes && payload.load<u32>(magic_at) == ethosu::payload::magic &&
-               payload.load<u8>(action_at) == ethosu::payload::configuration &&
-               ethosu::configuration_of<Target::npu>().accepts(payload.load<u32>(configuration_at));
-    }
-
-    static std::uintptr_t address_of(const std::byte* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
-
-    /// Fills in `job_` from the file, or says why the file cannot run on this target in an arena of that size.
-    status prepare_job(contents& parts, std::size_t arena_bytes) {
-        namespace schema = tflite::schema;
-        namespace ethos_u = schema::ethos_u;
-        const tflite::table_vector operators = parts.graph.tables(schema::subgraph::operators);
-        const table call = operators.size() == 1 ? operators[0] : table{parts.file};
-        const byte_view operands = call.vector(schema::operation::inputs, int32_bytes);
-        if (!call.vector(schema::operation::custom_options).spells(schema::npu_options) ||
-            operands.size < ethos_u::first_tensor * int32_bytes)
-            return status::failure(
-                "the file is not one operator for the NPU: some of the model is on the CPU, or it is not compiled");
-
-        job_.payload = parts.data_of(operands.element<i32>(ethos_u::payload));
-        job_.constants = parts.data_of(operands.element<i32>(ethos_u::constants));
-        const byte_view payload = view_of(job_.payload);
-        if (!is_for_target(payload)) return status::failure("the file was compiled for another NPU");
-        if ((address_of(job_.payload.data()) | address_of(job_.constants.data())) % file_alignment != 0 ||
-            address_of(arena_) % arena_alignment != 0)
-            return status::failure("the file must start on a multiple of 16 bytes, and the arena of 32");
-
-        // The arena must reach to the end of the scratch tensor, and of every input, output and variable.
-        i64 arena_end = 0;
-        bool all_planned = true;
-        const auto cover = [&](int tensor) {
-            const interval range = parts.range_in_arena(tensor);
-            all_planned = all_planned && range.low >= 0;
-            arena_end = max(arena_end, range.high);
-            return range;
-        };
-        const interval scratch = cover(operands.element<i32>(ethos_u::scratch));
-        for (const int field : {schema::subgraph::inputs, schema::subgraph::outputs})
-            for (int i = 0; i < tensor_indices(field).size / int32_bytes; ++i)
-                cover(tensor_indices(field).template element<i32>(i));
-        for (int t = 0; t < parts.tensors.size(); ++t)
-            if (parts.tensors[t].template get<u8>(schema::tensor::is_variable) != 0) cover(t);
-        if (!all_planned || scratch.low != 0) return status::failure("the file has no memory plan for its tensors");
-
-        // Vela's plan lays the fast memory over the arena, for the driver to replace. So only its size counts here.
-        const interval fast = parts.range_in_arena(operands.element<i32>(ethos_u::fast_scratch));
-        const i64 fast_start = round_up(arena_end, arena_alignment);
-        const i64 fast_bytes = ethosu::payload::uses_fast_memory(payload) ? fast.high - fast.low : 0;
-        if (static_cast<u64>(fast_start + round_up(fast_bytes, arena_alignment)) > arena_bytes)
-            return status::failure("the arena is too small for the model");
-        job_.from_vela = !tflite::written_by_npuq(parts.model);
-        job_.arena = {arena_, static_cast<std::size_t>(arena_end)};
-        job_.fast_memory = {arena_ + fast_start, static_cast<std::size_t>(fast_bytes)};
+        new_constants_ = false;
         return {};
     }
 
-    /// Returns the int32 tensor indices in a field of the subgraph, which is its `inputs` or its `outputs`.
-    byte_view tensor_indices(int field) const { return contents{{file_}}.graph.vector(field, int32_bytes); }
+    static constexpr tflite::operator_code stream_code{.custom_name = {}, .id = id_of<op::precompiled>};
 
-    /// Describes the tensor with this index in the subgraph. `prepare_job` must have checked that it lies in the arena.
-    loaded_tensor tensor_at(contents& parts, int index) const {
-        loaded_tensor found;
-        const interval range = parts.range_in_arena(index, found);
-        found.bytes = {arena_ + range.low, arena_ + range.high};
-        return found;
+    static std::string_view name_of([[maybe_unused]] const tflite::operator_code& code) {
+        std::string_view name = op::precompiled::name;
+        static_cast<void>(((code.id == id_of<Ops> && (name = Ops::name, true)) || ...));
+        return name;
     }
 
-    /// Describes entry `index` of `tensor_indices(field)`, if there is one.
+    job job_of(loader::contents& parts, const table& entry) const {
+        namespace input = tflite::schema::ethos_u;
+        const loader::index_list inputs{entry, tflite::schema::operation::inputs};
+        const auto data_of = [&](int operand) {
+            const byte_view data = parts.data_of(inputs[operand]);
+            return std::span{reinterpret_cast<const std::byte*>(data.data), to_size(data.size)};
+        };
+        return {.payload = data_of(input::payload),
+                .constants = data_of(input::constants),
+                .arena = {arena_, static_cast<std::size_t>(layout_.planned_bytes)},
+                .fast_memory = {arena_ + layout_.fast_start(), static_cast<std::size_t>(layout_.fast_bytes)},
+                .new_constants = new_constants_,
+                .from_vela = !tflite::written_by_npuq(parts.model)};
+    }
+
+    /// It is not inlined, so that the device does not run on top of its large frame.
+    [[gnu::noinline]] status run_on_cpu(loader::contents& parts, const table& entry,
+                                        const tflite::operator_code& code) const {
+        status result;
+        if constexpr (sizeof...(Ops) > 0) {
+            loader::cpu_call site{parts, entry, layout_};
+            const auto run_as = [&]<class Op>(Op) {
+                if (code.id == id_of<Op>)
+                    result = loader::run_operator<typename Target::isa, Op>(site, code.version, arena_, layout_);
+            };
+            (run_as(Ops{}), ...);
+        }
+        return result;
+    }
+
+    /// `field` is the subgraph's `inputs` or its `outputs`.
+    loader::index_list listed(int field) const { return {loader::contents{file_}.graph, field}; }
+
+    /// Describes the tensor with this index in the subgraph. `load` must have checked that it lies in the arena.
+    loaded_tensor tensor_at(loader::contents& parts, int index) const {
+        loader::contents::located_tensor found = parts.locate(index, layout_);
+        found.tensor.bytes = {arena_ + found.begin, arena_ + found.end};
+        return found.tensor;
+    }
+
     loaded_tensor listed_tensor(int field, int index) const {
-        contents parts{{file_}};
-        return index >= 0 && index < tensor_indices(field).size / int32_bytes
-                   ? tensor_at(parts, tensor_indices(field).template element<i32>(index))
-                   : loaded_tensor{};
+        loader::contents parts{file_};
+        const loader::index_list all{parts.graph, field};
+        return index >= 0 && index < all.size() ? tensor_at(parts, all[index]) : loaded_tensor{};
     }
 
-    byte_view file_;
+    byte_view file_;  ///< empty while no model is loaded
     std::byte* arena_ = nullptr;
-    job job_;  ///< its payload is empty while no model is loaded
+    loader::arena_layout layout_;
+    bool new_constants_ = true;
 };
+
+namespace loader {
+
+template <npu_target Target, loadable_operator... Ops>
+loaded_model<Target, Ops...> model_with(const boost::hana::basic_tuple<Ops...>&);
+
+}  // namespace loader
+
+/// A `loaded_model` with every operator that one can have.
+template <npu_target Target>
+using loaded_model_with_all_operators = decltype(loader::model_with<Target>(loader::loadable_operators{}));
 
 }  // namespace npuq

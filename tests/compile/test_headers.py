@@ -23,6 +23,7 @@ BELOW = {
     "backends": ["schedule"],
     "compiler": ["backends", "passes"],
     "vela": ["compiler", "readers"],
+    "loader": ["backends", "readers"],
     "simulator": ["quant"],
     "front": ["vela"],
     "library": ["front"],

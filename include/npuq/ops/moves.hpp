@@ -55,13 +55,15 @@ struct moves {
         take(*this, {.from = from, .into = out[output].reshaped(from.shape), .input = 0, .output = output});
     }
 
-    /// Dense operands with the index of their tensor as their buffer.
+    /// A dense operand with the index of its tensor as its buffer.
+    static constexpr operand symbolic_operand(const graph& g, int tensor) {
+        const tensor_info& info = g.tensors[max(tensor, 0)];
+        return {{tensor}, info.type, info.shape, info.shape.strides(), info.zero_point()};
+    }
+
     static constexpr list<operand> symbolic_operands(const graph& g, const list<int>& tensors) {
         list<operand> all;
-        for (const int t : tensors) {
-            const tensor_info& info = g.tensors[max(t, 0)];
-            all.add({{t}, info.type, info.shape, info.shape.strides(), info.zero_point()});
-        }
+        for (const int t : tensors) all.add(symbolic_operand(g, t));
         return all;
     }
 

@@ -57,18 +57,7 @@ struct ofm_layout {
     constexpr bool is_plain() const { return transpose == isa::transposition::hwc && reverse == isa::reversal::none; }
 
     /// Extents or coordinates, in the order of memory.
-    constexpr volume transposed(volume v) const {
-        using enum isa::transposition;
-        switch (transpose) {
-        case hwc: break;
-        case whc: return {v.width, v.height, v.depth};
-        case hcw: return {v.height, v.depth, v.width};
-        case wch: return {v.width, v.depth, v.height};
-        case chw: return {v.depth, v.height, v.width};
-        case cwh: return {v.depth, v.width, v.height};
-        }
-        return v;
-    }
+    constexpr volume transposed(volume v) const { return isa::transposed(v, transpose); }
 
     /// Where a part of a computed OFM of this shape is stored.
     box stored(box part, volume shape) const {

@@ -90,6 +90,20 @@ inline constexpr hardware configurations[] = {
 };
 // clang-format on
 
+/// The extents or coordinates of a computed OFM, in the order of memory.
+constexpr volume transposed(volume v, transposition order) {
+    using enum transposition;
+    switch (order) {
+    case hwc: break;
+    case whc: return {v.width, v.height, v.depth};
+    case hcw: return {v.height, v.depth, v.width};
+    case wch: return {v.width, v.depth, v.height};
+    case chw: return {v.depth, v.height, v.width};
+    case cwh: return {v.depth, v.width, v.height};
+    }
+    return v;
+}
+
 inline constexpr int max_decoders = 4;
 inline constexpr int lut_memory_bytes = 2048;
 inline constexpr int dmas_in_flight = 4;
