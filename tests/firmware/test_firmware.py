@@ -5,9 +5,9 @@ import subprocess
 from pathlib import Path
 
 import cortex_m55
-import flatbuffers
 import pytest
 from harness import COMPILERS, DIGITS, ROOT, compile_cpp, embed, run
+from planned_models import pack_aligned
 from tflite_model import unpack
 
 HERE = Path(__file__).parent
@@ -84,23 +84,13 @@ def test_the_samples_of_the_manual_put_their_buffers_where_the_npu_reaches(tmp_p
         assert re.search(rf"^21\w+ . {name}$", symbols(firmware), re.MULTILINE), name
 
 
-class AlignedBuilder(flatbuffers.Builder):
-    """Starts every array on a multiple of 16 bytes, as the NPU needs."""
-
-    def CreateNumpyVector(self, values):
-        self.Prep(16, values.nbytes)
-        return super().CreateNumpyVector(values)
-
-
 def test_models_that_are_read_at_run_time_keep_their_state_when_a_job_is_refused(tmp_path):
     # `--emit` writes no state, so the file's input is declared to be one.
     assert run(DIGITS, "--target", "ethos-u55-128", "--emit", tmp_path / "file").status == 0
     root = unpack((tmp_path / "file").read_bytes())
     graph = root.subgraphs[0]
     graph.tensors[graph.inputs[0]].isVariable = True
-    builder = AlignedBuilder()
-    builder.Finish(root.Pack(builder), b"TFL3")
-    (tmp_path / "file").write_bytes(builder.Output())
+    (tmp_path / "file").write_bytes(pack_aligned(root))
     sources = [HERE / "refused_jobs.cpp", HERE / "driver_double.cpp"]
     compile_cpp("clang", "-I", HERE, *sources, "-o", tmp_path / "a.out")
     done = subprocess.run([tmp_path / "a.out", tmp_path / "file"], capture_output=True, text=True, check=True)

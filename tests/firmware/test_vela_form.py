@@ -1,13 +1,9 @@
-"""Files written by --emit, and files loaded while firmware runs."""
-
-import subprocess
+"""Files written by --emit."""
 
 import numpy as np
-import pytest
-from harness import DIGITS, NPUS, ROOT, TINY, run
+from harness import DIGITS, NPUS, run
 from random_models import Generator, difference
 from tflite_model import Interpreter, flatten, reference, schema, unpack
-from vela_view import vela
 
 U55 = ["--target", "ethos-u55-128"]
 
@@ -16,13 +12,6 @@ def emit(folder, model, *flags):
     result = run(model, *flags, "--emit", folder / "out_vela.tflite")
     assert result.status == 0, result.error
     return (folder / "out_vela.tflite").read_bytes()
-
-
-def load(folder, model, data, arena=1 << 23, npu="u55"):
-    (folder / "loaded").write_bytes(model)
-    return subprocess.run(
-        [ROOT / "build/tests/load_file", folder / "loaded", str(arena), npu], input=data, capture_output=True
-    )
 
 
 def check_form(file):
@@ -115,46 +104,3 @@ def test_what_cannot_be_written_leaves_the_old_file(tmp_path):
     ]:
         assert words in run(model, *flags, "--emit", tmp_path / "out_vela.tflite").error
     assert (tmp_path / "out_vela.tflite").read_bytes() == file
-
-
-@pytest.mark.parametrize("name", TINY)
-def test_firmware_loads_our_files_and_velas(shared, tmp_path, name):
-    case = shared / "models" / name
-    vela(case, tmp_path / "vela", "ethos-u55-128")
-    for file in (emit(tmp_path, case / "model.tflite", *U55), (tmp_path / "vela/model.tflite").read_bytes()):
-        assert load(tmp_path, file, (case / "input.bin").read_bytes()).stdout == (case / "expected.bin").read_bytes()
-
-
-def test_velas_fast_memory_stays_apart_from_the_arena(shared, tmp_path):
-    case = shared / "models/resnet8"
-    vela(case, tmp_path / "vela", "ethos-u65-256", memory="Dedicated_Sram")
-    file, data = (tmp_path / "vela/model.tflite").read_bytes(), (case / "input.bin").read_bytes()
-    assert (
-        run(file, data=data).output
-        == load(tmp_path, file, data, npu="u65").stdout
-        == (case / "expected.bin").read_bytes()
-    )
-
-
-def test_firmware_loads_files_for_the_u85(shared, tmp_path):
-    case = shared / "models/resnet8"
-    vela(case, tmp_path / "vela", "ethos-u85-256", memory="Dedicated_Sram")
-    ours = emit(tmp_path, case / "model.tflite", "--target", "ethos-u85-256")
-    for file in (ours, (tmp_path / "vela/model.tflite").read_bytes()):
-        done = load(tmp_path, file, (case / "input.bin").read_bytes(), npu="u85")
-        assert done.stdout == (case / "expected.bin").read_bytes()
-    assert b"another NPU" in load(tmp_path, ours, b"", npu="u65").stderr
-
-
-def test_the_loader_names_what_is_wrong(tmp_path):
-    file, needed = emit(tmp_path, DIGITS, *U55), -(-run(DIGITS, *U55).figures["arena_bytes"] // 32) * 32
-    assert load(tmp_path, file, bytes(64), needed).returncode == 0
-    for model, arena, words in [
-        (file, needed - 1, b"arena is too small"),
-        (emit(tmp_path, DIGITS, "--target", "ethos-u55-64"), needed, b"another NPU"),
-        (DIGITS.read_bytes(), needed, b"not one operator for the NPU"),
-        (file[:-200], needed, b"cut short"),
-        (b"\xff" * 4096, needed, b"not a TFLite model"),
-    ]:
-        done = load(tmp_path, model, bytes(64), arena)
-        assert (done.returncode, words in done.stderr) == (1, True), done.stderr

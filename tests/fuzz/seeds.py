@@ -6,6 +6,7 @@ from pathlib import Path
 
 from flatbuffers import flexbuffers
 from harness import NPUS, U85S, run
+from planned_models import cpu_graph, with_plan
 from random_models import Generator
 from random_signals import Signals
 
@@ -23,6 +24,8 @@ def write_seeds(folder, count):
             keep("stream", name, header + result.image[start:][:size] + result.image[:start])
 
     for seed in range(count):
+        if seed % 2 == 0:
+            keep("options", f"planned{seed}", with_plan(cpu_graph(seed).model.bytes()))
         g = Generator(7000 + seed)
         model, npu = g.build(g.pick(*[None] * 8, "loop", "branch"), layers=g.between(1, 3)).bytes(), seed % len(NPUS)
         if len(model) > 6000:
