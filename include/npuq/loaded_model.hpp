@@ -77,20 +77,19 @@ class loaded_model {
     /// Runs the model once. A failure resets the state, unless the NPU never started.
     template <device Device>
     status run(Device& npu) {
-        no_hook none;
-        return run_steps(none, npu);
+        return run_steps(npu);
     }
 
     /// The same, and tells the hook of each operator of the file.
     template <step_hook Hook, device Device>
     status run_with(Hook&& hook, Device& npu) {
-        return run_steps(hook, npu);
+        return run_steps(npu, hook);
     }
 
   private:
     using table = tflite::table;
 
-    status run_steps(auto& hook, device auto& npu) {
+    status run_steps(device auto& npu, step_hook auto&... hook) {
         if (file_.size == 0) return status::failure("no model is loaded");
         loader::contents parts{file_};
         bool npu_has_run = false;
@@ -99,9 +98,9 @@ class loaded_model {
             // Without operators for the CPU, `load` accepts only streams.
             const tflite::operator_code code = sizeof...(Ops) == 0 ? stream_code : parts.code_of(entry);
             const bool on_npu = loader::is_stream(code);
-            const status result = run_with_hook(hook, [&] { return step_info{i, i, name_of(code), on_npu}; }, [&] {
-                return on_npu ? npu.invoke(job_of(parts, entry)) : run_on_cpu(parts, entry, code);
-            });
+            (hook.before(describe(i, code)), ...);
+            const status result = on_npu ? npu.invoke(job_of(parts, entry)) : run_on_cpu(parts, entry, code);
+            (hook.after(describe(i, code)), ...);
             if (!result && !result.started() && !npu_has_run) return result;
             if (!result) {
                 new_constants_ = true;
@@ -116,10 +115,10 @@ class loaded_model {
 
     static constexpr tflite::operator_code stream_code{.custom_name = {}, .id = id_of<op::precompiled>};
 
-    static std::string_view name_of([[maybe_unused]] const tflite::operator_code& code) {
+    static step_info describe(int index, const tflite::operator_code& code) {
         std::string_view name = op::precompiled::name;
         static_cast<void>(((code.id == id_of<Ops> && (name = Ops::name, true)) || ...));
-        return name;
+        return {.index = index, .operator_index = index, .name = name, .on_npu = loader::is_stream(code)};
     }
 
     job job_of(loader::contents& parts, const table& entry) const {

@@ -115,7 +115,7 @@ def test_a_detector_of_several_streams_runs_and_tells_the_hook_of_each_step(tmp_
 def test_an_operator_that_is_not_listed_is_refused_by_name(tmp_path):
     file = emit(tmp_path, mixed_detector()[0], U55, "--allow-cpu")
     assert refusal(tmp_path, file, operators="none").startswith("operator 0 (QUANTIZE): it runs on the CPU, and is not")
-    assert "(TRANSPOSE)" in refusal(tmp_path, file, operators="conversions")
+    assert "(TFLite_Detection_PostProcess)" in refusal(tmp_path, file, operators="conversions")
 
 
 def test_the_loader_names_what_is_wrong_with_a_file(tmp_path):

@@ -52,6 +52,9 @@ def convert(g, x):
     if not g.quantized(x) or g.chance(0.3):
         others = [np.int32, np.int64, np.float32, np.bool_] + ([] if x.dtype == np.float32 else [np.uint8])
         return m.apply("CAST", [x], m.tensor(x.shape, g.pick(*others)))
+    if g.chance(0.2):
+        wide = m.apply("QUANTIZE", [x], m.tensor(x.shape, np.int32, x.scale / 7, 5))
+        return m.apply("QUANTIZE", [wide], g.result(x.shape, dtype, x.scale * 2))
     if g.chance(0.5):
         return m.apply("DEQUANTIZE", [x], m.tensor(x.shape, np.float32))
     return m.apply("QUANTIZE", [x], g.result(x.shape, dtype, x.scale * g.rng.uniform(0.3, 3)))

@@ -217,6 +217,27 @@ TEST_CASE_FIXTURE(board, "each job is counted from zero while the application ke
     CHECK(registers.power_requests == 1);
 }
 
+TEST_CASE_FIXTURE(board, "a hook sees each step, also one that fails") {
+    struct {
+        std::string seen;
+        void before(const step_info& step) {
+            seen += format(step.index, ' ', step.name, step.on_npu ? " NPU" : " CPU").view();
+        }
+        void after(const step_info& step) { seen += format(" of operator ", step.operator_index, "; ").view(); }
+    } hook;
+    registers.remapping = 0;
+    core_driver<Npu, coherent_cache> plain;
+    arena<Mixed> memory;
+    Mixed mixed{memory, plain};
+    std::ranges::fill(mixed.input<0>().raw(), 3);
+    CHECK(outcome(mixed.run_with(hook), mixed) == "6");
+    const std::string whole_run = std::exchange(hook.seen, {});
+    CHECK(whole_run == "0 PassOn CPU of operator 1; 1 ADD NPU of operator 2; ");
+    registers.next_status = 1U << 2;
+    CHECK(!mixed.run_with(hook));
+    CHECK(hook.seen == whole_run);
+}
+
 TEST_CASE("the estimate of a static model is a constant, and that of its report") {
     static_assert(estimated_cycles<Mixed> > 0);
     CHECK(estimated_cycles<Mixed> == summarize<Mixed>().estimated_cycles);

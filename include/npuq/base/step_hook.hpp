@@ -1,7 +1,5 @@
 #pragma once
 
-#include <npuq/base/device.hpp>
-
 #include <string_view>
 
 namespace npuq {
@@ -15,27 +13,12 @@ struct step_info {
 };
 
 /// Is told of each step just before it, and just after it, whether or not it has failed.
+///
+/// The functions that run steps take a pack of hooks. It is empty in a plain run, which so has no code for them.
 template <class T>
 concept step_hook = requires(T& hook, const step_info& step) {
     hook.before(step);
     hook.after(step);
 };
-
-/// The hook of a run that has none. It leaves no code behind, even at -O0.
-struct no_hook {};
-
-/// Returns `run()`, which runs the step that `describe()` describes.
-template <class Hook>
-NPUQ_PER_ISA [[gnu::always_inline]] inline status run_with_hook(Hook& hook, auto describe, auto run) {
-    if constexpr (step_hook<Hook>) {
-        const step_info step = describe();
-        hook.before(step);
-        const status result = run();
-        hook.after(step);
-        return result;
-    } else {
-        return run();
-    }
-}
 
 }  // namespace npuq

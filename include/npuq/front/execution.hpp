@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/base/step_hook.hpp>
 #include <npuq/front/refusal.hpp>
 #include <npuq/front/regions.hpp>
 #include <npuq/front/static_program.hpp>
@@ -95,26 +96,56 @@ inline constexpr bool has_branches = [] {
     return false;
 }();
 
+/// The name of each operator of the user's model, by its index. Only a run with a hook reads the model again for them.
+template <stand_in Key>
+inline constexpr frozen<std::string_view> operator_names = [] {
+    violations ignored;
+    graph g = original<Key>::read(ignored);
+    list<std::string_view> names;
+    for_each_node(g, [&](const node& n) {
+        names.resize(max(names.size(), n.index + 1));
+        names[n.index] = n.name;
+    });
+    return frozen<std::string_view>{names};
+}();
+
+template <class Request, int Index>
+consteval step_info describe_step() {
+    using key = stand_in_for<Request>;
+    constexpr int index = step_of<key, Index>.node;
+    return {.index = Index,
+            .operator_index = index,
+            .name = index < operator_names<key>.size() ? operator_names<key>[index] : "",
+            .on_npu = step_of<key, Index>.calls_npu()};
+}
+
 /// In a program with branches, it runs a step only if the cursor is there.
 template <class Request, int Index>
-[[gnu::always_inline]] inline status run_in_turn(cursor& at, const auto& memory, const auto& npu) {
+[[gnu::always_inline]] inline status run_in_turn(cursor& at, const auto& memory, const auto& npu,
+                                                 step_hook auto&... hook) {
     using key = stand_in_for<Request>;
     if constexpr (has_branches<key>) {
         if (at.next != Index) return {};
         at.next = Index + 1;
     }
-    if constexpr (step_of<key, Index>.kernel != id_of<plan::branch>) {
-        return run_step(static_step<Request, Index>{}, memory, npu);
-    } else {
+    if constexpr (step_of<key, Index>.kernel == id_of<plan::branch>) {
         constexpr auto jump = step_of<key, Index>.parameters.template as<plan::branch>();
         if constexpr (step_of<key, Index>.operands.empty()) return at.follow(jump, nullptr);
         else return at.follow(jump, operands_of<Request, Index>(memory).pointers[0]);
+    } else if constexpr (sizeof...(hook) == 0) {
+        return run_step(static_step<Request, Index>{}, memory, npu);
+    } else {
+        static constexpr step_info step = describe_step<Request, Index>();
+        (hook.before(step), ...);
+        const status result = run_step(static_step<Request, Index>{}, memory, npu);
+        (hook.after(step), ...);
+        return result;
     }
 }
 
 /// Stops at the first failure. Each pass over the steps ends where a branch goes back.
 template <class Request, class Regions, class Device>
-status run_steps(const Regions& memory, const Device& npu) {
+status run_steps(const Regions& memory, const Device& npu, step_hook auto&... hook) {
     using key = stand_in_for<Request>;
     constexpr int count = program<key>.steps.size();
     constexpr bool branches = has_branches<key>;
@@ -123,8 +154,8 @@ status run_steps(const Regions& memory, const Device& npu) {
     do {
         [&]<int... Index>(std::integer_sequence<int, Index...>) {
             // A list, since Clang limits the length of a fold.
-            static_cast<void>(
-                std::initializer_list<bool>{result && (result = run_in_turn<Request, Index>(at, memory, npu))...});
+            static_cast<void>(std::initializer_list<bool>{
+                result && (result = run_in_turn<Request, Index>(at, memory, npu, hook...))...});
         }(std::make_integer_sequence<int, count>{});
     } while (branches && result && at.next < count);
     return result;

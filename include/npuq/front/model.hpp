@@ -81,6 +81,7 @@ class basic_model {
   public:
     static constexpr std::size_t input_count = front::program<key>.inputs.size(),
                                  output_count = front::program<key>.outputs.size();
+    static constexpr std::size_t step_count = front::program<key>.steps.size();
     static constexpr std::size_t cpu_operators = front::program<key>.size.cpu_operators;
     static constexpr std::size_t arena_bytes = accepted ? front::program<key>.size.arena_bytes : 1,
                                  state_bytes = front::program<key>.size.state_bytes;
@@ -152,9 +153,14 @@ class basic_model {
     template <any_tensor... Inputs>
     status run(const Inputs&... inputs) {
         const bool had_run = has_run_;
-        const status result = front::run_steps<request>(begin_run(inputs...), npu_);
-        has_run_ = result.started() ? result || result.is_waiting() : had_run;
-        return result;
+        return end_run(had_run, front::run_steps<request>(begin_run(inputs...), npu_));
+    }
+
+    /// The same, and tells the hook of each step.
+    template <step_hook Hook, any_tensor... Inputs>
+    status run_with(Hook&& hook, const Inputs&... inputs) {
+        const bool had_run = has_run_;
+        return end_run(had_run, front::run_steps<request>(begin_run(inputs...), npu_, hook));
     }
 
     /// Begins a run of a model that is all on the NPU, for a device that can start a job and return. Call `reset` if
@@ -217,6 +223,11 @@ class basic_model {
         if (memory.new_constants)
             restore_state(std::make_integer_sequence<int, front::program<key>.initial_states.size()>{});
         return memory;
+    }
+
+    [[gnu::always_inline]] status end_run(bool had_run, status result) {
+        has_run_ = result.started() ? result || result.is_waiting() : had_run;
+        return result;
     }
 
     template <bool Input, std::size_t Index>

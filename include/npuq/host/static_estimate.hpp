@@ -4,7 +4,6 @@
 #include <npuq/host/estimate.hpp>
 
 #include <array>
-#include <numeric>
 #include <utility>
 
 // The cycle estimate of a static model, as a constant. It is read from the finished commands, like the figure of
@@ -48,16 +47,26 @@ consteval std::array<i64, sizeof...(Index)> cycles_of_steps(std::integer_sequenc
     return {cycles_of_step<Key, Index>...};
 }
 
+template <stand_in Key, int... Index>
+consteval i64 cycles_of_run(std::integer_sequence<int, Index...> all) {
+    i64 total = 0;
+    for (int position = 0; const i64 cycles : cycles_of_steps<Key>(all)) {
+        if (cycles > 0) total += cycles * plan::repetitions(program<Key>.steps, position);
+        ++position;
+    }
+    return total;
+}
+
 }  // namespace front
 
 /// An array of the NPU's estimated cycles for each step of a static model. The CPU's steps have 0.
 template <static_model Model>
 inline constexpr auto estimated_step_cycles = front::cycles_of_steps<front::stand_in_for<typename Model::request>>(
-    std::make_integer_sequence<int, front::program<front::stand_in_for<typename Model::request>>.steps.size()>{});
+    std::make_integer_sequence<int, Model::step_count>{});
 
 /// The NPU's estimated cycles for one run of a static model, with the memory timings of its options.
 template <static_model Model>
-inline constexpr i64 estimated_cycles =
-    std::accumulate(estimated_step_cycles<Model>.begin(), estimated_step_cycles<Model>.end(), i64{0});
+inline constexpr i64 estimated_cycles = front::cycles_of_run<front::stand_in_for<typename Model::request>>(
+    std::make_integer_sequence<int, Model::step_count>{});
 
 }  // namespace npuq

@@ -55,6 +55,7 @@ class cpu_call {
         if (!problem.empty()) return false;
         tflite::stored_operator stored{entry_, version, graph_.value, n};
         tflite::read(op, stored);
+        if constexpr (std::same_as<Op, op::quantize>) read_int32_scalings();
         if (!take(stored.problem)) return false;
         if constexpr (binds_parameters<Op>) {
             constexpr auto data_inputs = static_cast<int>(Op::takes.inputs.high);
@@ -121,6 +122,7 @@ class cpu_call {
         const int index = indices_[position];
         tensor_info& t = tensors_[position];
         fail_at(position, tflite::read_tensor(parts_.tensor(index), parts_.data_of(index), t).view());
+        if (t.is_packed) fail_at(position, tflite::misplaced_int4);
         if (!t.is_constant) t.data = {};
         offsets_[position] = parts_.planned_offset(index);
         if (const arena_layout::placed_tensor* own = layout_.find(index)) {
@@ -129,10 +131,19 @@ class cpu_call {
         }
     }
 
+    /// Only QUANTIZE takes notice of the scale of an int32 tensor.
+    void read_int32_scalings() {
+        for (int t = 0; t < graph_.value.tensors.size(); ++t) {
+            if (tensors_[t].type != element_type::int32) continue;
+            const tflite::table stored = parts_.tensor(indices_[t]).child(tflite::schema::tensor::quantization);
+            fail_at(t, tflite::read_quantization(stored, tensors_[t]).view());
+        }
+    }
+
     /// Checks the type, shape and scales of an operand, and makes the axis of its scales count from the start.
     void complete(int tensor) {
         tensor_info& t = tensors_[tensor];
-        if (!all_types.contains(t.type)) fail_at(tensor, "does not hold numbers");
+        if (!all_types.contains(t.type)) fail_at(tensor, "has a type that a loaded model cannot compute on");
         fail_at(tensor, shape_fault(t.shape, t.type).view());
         if (problem.empty()) fail_at(tensor, quantization_fault(graph_.value, t).view());
     }

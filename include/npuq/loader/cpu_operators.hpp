@@ -103,9 +103,12 @@ class cpu_runner {
                                                                 kernels::is_plain_scale(to.scale)},
                                kernels::variant_for(out), first, count);
             const integer::rescale line = op::quantize::as_rescale(from, to, out);
-            convert(
-                kernels::requantizer{line, from.zero_point, kernels::output_range::of(out, to.zero_point, line.range)},
-                kernels::requantizer::types::variant(in, out), first, count);
+            const auto range = kernels::output_range::of(out, to.zero_point, line.range);
+            if (op::quantize::has_int32(c_))
+                return convert(kernels::wide_requantizer{line.positive, from.zero_point, range},
+                               kernels::wide_requantizer::types::variant(in, out), first, count);
+            convert(kernels::requantizer{line, from.zero_point, range}, kernels::requantizer::types::variant(in, out),
+                    first, count);
         });
         return {};
     }
