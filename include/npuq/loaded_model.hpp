@@ -48,7 +48,7 @@ class loaded_model {
                                                   << layout_.end() << " bytes");
         file_ = view_of(file);
         arena_ = arena.data();
-        new_constants_ = true;
+        has_run_ = false;
         reset();
         return {};
     }
@@ -103,13 +103,13 @@ class loaded_model {
             (hook.after(describe(i, code)), ...);
             if (!result && !result.started() && !npu_has_run) return result;
             if (!result) {
-                new_constants_ = true;
+                has_run_ = false;
                 reset();
                 return status::failure(result.message());
             }
             npu_has_run = npu_has_run || on_npu;
         }
-        new_constants_ = false;
+        has_run_ = true;
         return {};
     }
 
@@ -132,7 +132,7 @@ class loaded_model {
                 .constants = data_of(input::constants),
                 .arena = {arena_, static_cast<std::size_t>(layout_.planned_bytes)},
                 .fast_memory = {arena_ + layout_.fast_start(), static_cast<std::size_t>(layout_.fast_bytes)},
-                .new_constants = new_constants_,
+                .new_constants = !has_run_,
                 .from_vela = !tflite::written_by_npuq(parts.model)};
     }
 
@@ -142,11 +142,11 @@ class loaded_model {
         status result;
         if constexpr (sizeof...(Ops) > 0) {
             loader::cpu_call site{parts, entry, layout_};
-            const auto run_as = [&]<class Op>(Op) {
+            const auto run_as = [&]<class Op>(std::type_identity<Op>) {
                 if (code.id == id_of<Op>)
                     result = loader::run_operator<typename Target::isa, Op>(site, code.version, arena_, layout_);
             };
-            (run_as(Ops{}), ...);
+            (run_as(std::type_identity<Ops>{}), ...);
         }
         return result;
     }
@@ -170,7 +170,7 @@ class loaded_model {
     byte_view file_;  ///< empty while no model is loaded
     std::byte* arena_ = nullptr;
     loader::arena_layout layout_;
-    bool new_constants_ = true;
+    bool has_run_ = false;  ///< the last run succeeded, so the device has been given every stream
 };
 
 namespace loader {

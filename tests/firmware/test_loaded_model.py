@@ -3,7 +3,9 @@
 import re
 import struct
 import subprocess
+from pathlib import Path
 
+import cortex_m55
 import numpy as np
 import pytest
 from generator import Generator
@@ -12,6 +14,7 @@ from planned_models import cpu_graph, detect, with_plan
 from tflite_model import flatten, unpack
 from vela_view import compile_with_vela, vela
 
+HERE = Path(__file__).parent
 U55, U65, U85 = "ethos-u55-128", "ethos-u65-256", "ethos-u85-256"
 
 
@@ -206,3 +209,45 @@ def test_an_indexed_dma_is_bounded_by_its_highest_index(tmp_path):
     file, data = compile_with_vela(m.bytes(), tmp_path, U85), bytes(range(96)) + struct.pack("<3i", 5, 0, 2)
     assert load(tmp_path, file, data, U85).stdout == data[80:96] + data[:16] + data[32:48]
     assert "DMA lies outside its region" in refusal(tmp_path, with_command(file, dma_idx_max, data=99), target=U85)
+
+
+def c_array(name, data):
+    return f"_Alignas(16) static const unsigned char {name}[] = {{{','.join(map(str, data))}}};"
+
+
+def firmware_that_loads(folder, loaded, level, cases):
+    """Each case is a file, its input, and its first output. The program prints how deep the stack has been."""
+    arrays = [
+        c_array(f"{kind}{i}", data) for i, case in enumerate(cases) for kind, data in zip("fiw", case, strict=True)
+    ]
+    calls = [f"check(infer(f{i}, sizeof f{i}, i{i}), w{i}, sizeof w{i});" for i in range(len(cases))]
+    (folder / "cases.inc").write_text("\n".join([*arrays, "static void run_cases(void) {", *calls, "}"]))
+    unit, firmware = folder / "unit.o", folder / "firmware"
+    flags = [level, "-Wall", "-Wextra", "-Wconversion", "-Werror", f"-DLOADED={loaded}", "-I", HERE]
+    subprocess.run([*cortex_m55.compiler("g++", folder), *flags, "-c", HERE / "loading.cpp", "-o", unit], check=True)
+    main = ["-I", folder, "-I", cortex_m55.BOARD, "-xc", HERE / "loading_main.c"]
+    cortex_m55.link([unit], firmware, *main)
+    return firmware
+
+
+@pytest.mark.parametrize("level", ["-Os", "-O0"])
+def test_the_operators_run_on_a_cortex_m55_without_a_heap(tmp_path, level):
+    cases = []
+    for g in (g for g in map(cpu_graph, range(160)) if len(g.model.inputs) == 1):
+        model, (x,) = g.model.bytes(), g.model.inputs
+        data, first = g.values(x.shape, x.dtype).tobytes(), g.model.outputs[0]
+        if len(wanted := run(model, data=data).output) < 16384:
+            cases.append((with_plan(model), data, wanted[: np.empty(first.shape, first.dtype).nbytes]))
+    assert len(cases) > 100
+    firmware = firmware_that_loads(tmp_path, "loaded_model_with_all_operators<Npu>", level, cases)
+    assert not re.search(rb"malloc|_sbrk|_Zd[al]Pv", firmware.read_bytes())
+    done = cortex_m55.emulate(firmware)
+    assert done.returncode == 0, done.stderr
+    print(f"stack at {level}: {done.stderr}")
+    assert int(done.stderr) < (8 if level == "-Os" else 12) * 1024
+
+
+def test_only_the_listed_operators_are_linked(tmp_path):
+    firmware = firmware_that_loads(tmp_path, "loaded_model<Npu,op::transpose>", "-Os", [(b"0", b"0", b"0")])
+    kernels = set(re.findall(rb"strided_copy|quantizer|caster|detector|indexed_copy", firmware.read_bytes()))
+    assert kernels == {b"strided_copy"}

@@ -58,11 +58,8 @@ class cpu_runner {
         : site_(site), c_(site.site()), arena_(arena), working_(working) {}
 
     template <moving_operator Op>
-    status run(const Op& op) const {
-        never_destroyed<immediate_moves> holder;
-        operand operands[cpu_call::most_operands];
-        prepare(holder.value, operands);
-        op.move(c_, holder.value);
+    status run(const Op& /*op*/) const {
+        run_moves([](const call& c, moves& m) { c.as<Op>().move(c, m); });
         return {};
     }
 
@@ -190,13 +187,18 @@ class cpu_runner {
         }
     }
 
-    void prepare(immediate_moves& m, operand* operands) const {
+    /// All operators that move data share this code.
+    [[gnu::noinline]] void run_moves(void (*state_moves)(const call&, moves&)) const {
         const int inputs = c_.input_count();
+        operand operands[cpu_call::most_operands];
         for (int i = 0; i < inputs + c_.output_count(); ++i)
             operands[i] = operand_of(i < inputs ? c_.n.inputs[i] : c_.n.outputs[i - inputs]);
+        never_destroyed<immediate_moves> holder;
+        immediate_moves& m = holder.value;
         m.in.borrow(operands, inputs);
         m.out.borrow(operands + inputs, c_.output_count());
         m.runner = this;
+        state_moves(c_, m);
     }
 
     void carry_out(const transfer& t) const {
