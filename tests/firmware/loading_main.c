@@ -7,8 +7,8 @@
 
 const void* infer(const void* file, size_t file_bytes, const void* input);
 
-// These files have no command streams, so the driver is never called.
-void* ethosu_reserve_driver(void) { __builtin_trap(); }
+// The board has no NPU.
+void* ethosu_reserve_driver(void) { return NULL; }
 void ethosu_release_driver(void) { __builtin_trap(); }
 int ethosu_invoke_v3(void) { __builtin_trap(); }
 

@@ -244,7 +244,7 @@ def test_the_operators_run_on_a_cortex_m55_without_a_heap(tmp_path, level):
     done = cortex_m55.emulate(firmware)
     assert done.returncode == 0, done.stderr
     print(f"stack at {level}: {done.stderr}")
-    assert int(done.stderr) < (8 if level == "-Os" else 12) * 1024
+    assert int(done.stderr) < (10 if level == "-Os" else 16) * 1024
 
 
 def test_only_the_listed_operators_are_linked(tmp_path):

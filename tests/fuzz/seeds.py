@@ -1,6 +1,7 @@
 """Writes the seeds of each fuzzer, from the project's own random models:  seeds.py FOLDER [COUNT]"""
 
 import re
+import struct
 import sys
 from pathlib import Path
 
@@ -46,6 +47,22 @@ def write_seeds(folder, count):
         keep("model", f"signal{seed}", bytes([seed % 256]) + Signals(seed).build().model.bytes())
     for seed, value in enumerate([1, -300, 0.5, 3e38, True, "text", [1, 2], 1 << 40]):
         keep("options", f"map{seed}", bytes(flexbuffers.Dumps({"max_detections": value, "y_scale": 10.0, "_x": 3})))
+
+
+def with_changed_register(seed, rng):
+    """A seed of the stream fuzzer in which one command has a value near its own, so that it often stays valid."""
+    data, at, starts = bytearray(seed), 3 + 32, []
+    while at < 3 + int.from_bytes(seed[1:3], "little"):
+        starts.append(at)
+        at += 8 if data[at + 1] & 0x40 else 4
+    at = rng.choice(starts)
+    form, at, bits = ("<I", at + 4, 32) if data[at + 1] & 0x40 else ("<H", at + 2, 16)
+    (old,) = struct.unpack_from(form, data, at)
+    new = rng.choice([old + 1, old - 1, old + 16, old - 16, 2 * old, old // 2, -old, 0, old ^ 1 << rng.randrange(16)])
+    struct.pack_into(form, data, at, new % (1 << bits))
+    if bits == 32 and new < 0:
+        data[at - 2] = 0xFF  # the upper bits of a negative stride
+    return bytes(data)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,19 @@ import subprocess
 
 import pytest
 from harness import ROOT
-from seeds import write_seeds
+from seeds import with_changed_register, write_seeds
 
 
 @pytest.fixture(scope="module")
 def seeds(tmp_path_factory):
     write_seeds(folder := tmp_path_factory.mktemp("seeds"), 500)
     return folder
+
+
+def check(name, *folders):
+    command = [ROOT / f"build-sanitized/tests/fuzz_{name}", "-runs=0", "-rss_limit_mb=2048", *folders]
+    done = subprocess.run(command, cwd=folders[0], capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stderr[-3000:]
 
 
 @pytest.mark.parametrize("name", ["model", "options", "stream", "weights"])
@@ -26,6 +32,11 @@ def test_damaged_input_is_refused_or_runs(seeds, tmp_path, name):
         for _ in range(rng.randint(1, 4) if data else 0):
             data[rng.randrange(len(data))] = rng.choice([0, 1, 127, 128, 255, rng.randrange(256)])
         (tmp_path / str(index)).write_bytes(data[: rng.randint(0, len(data))] if index % 10 == 0 else data)
-    command = [ROOT / f"build-sanitized/tests/fuzz_{name}", "-runs=0", "-rss_limit_mb=2048", tmp_path, seeds / name]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stderr[-3000:]
+    check(name, tmp_path, seeds / name)
+
+
+def test_a_stream_that_the_loader_accepts_stays_in_its_regions(seeds, tmp_path):
+    sound, rng = [path.read_bytes() for path in sorted((seeds / "stream").iterdir())], random.Random(2)
+    for index in range(2000):
+        (tmp_path / str(index)).write_bytes(with_changed_register(rng.choice(sound), rng))
+    check("stream", tmp_path)

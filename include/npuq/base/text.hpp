@@ -96,6 +96,11 @@ struct basic_text {
     }
 };
 
+/// At -O0, `std::string_view::starts_with` links the code that throws exceptions, and with that the heap.
+constexpr bool begins_with(std::string_view words, std::string_view start) {
+    return words.size() >= start.size() && std::string_view{words.data(), start.size()} == start;
+}
+
 /// The string type of messages and of lines of generated source.
 using text = basic_text<320>;
 

@@ -21,7 +21,7 @@ struct rule {
     constexpr text words() const {
         text result;
         for (std::string_view rest = requirement; !rest.empty();) {
-            const bool low = rest.starts_with("{low}"), high = rest.starts_with("{high}");
+            const bool low = begins_with(rest, "{low}"), high = begins_with(rest, "{high}");
             if (low || high) result << (low ? limits.low : limits.high);
             else result << rest.front();
             rest.remove_prefix(low || high ? rest.find('}') + 1 : 1);

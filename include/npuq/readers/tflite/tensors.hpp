@@ -75,7 +75,7 @@ constexpr text read_tensor(const table& entry, byte_view data, tensor_info& tens
             return format(
                 "is a tensor list, which TFLite Micro cannot run either: give the recurrent layer unroll=True, "
                 "or convert the model with a fixed batch size");
-        const bool is_float = name.view().starts_with("float") || name.view().starts_with("bfloat");
+        const bool is_float = begins_with(name.view(), "float") || begins_with(name.view(), "bfloat");
         return format("must be ", all_types, ", but it has the type ", name,
                       is_float ? ": convert the model with float32 data, or quantize the whole model"
                                : ": convert the model without that type");
