@@ -1,5 +1,6 @@
 #include "support.hpp"
 
+#include <npuq/backends/cpu/gates.hpp>
 #include <npuq/quant/fixed_point.hpp>
 
 #include <cmath>
@@ -73,4 +74,27 @@ TEST_CASE("numbers and names become words") {
     const u8 name[] = "a\x1b[2J\n";
     CHECK(format(byte_view{name, 6}, shape{1, 2}).view() == "a?[2J?[1, 2]");
     CHECK(format(std::string(400, 'x')).view().ends_with("x..."));
+}
+
+TEST_CASE("the vector forms of the LSTM's sigmoid and tanh equal their definitions for every input") {
+    using Isa = simd::portable;
+    using functions = kernels::gate_functions<Isa>;
+    const list<int> table = sigmoid_table(), pairs = kernels::sigmoid_pairs();
+    int differences = 0;
+    for (int x = -32768; x < 32768; ++x) {
+        const auto halves = kernels::packed<Isa, i16>{} + static_cast<i16>(x);
+        differences += functions::sigmoid(halves)[0] != gates::sigmoid(x) ? 1 : 0;
+        for (int bits = 0; bits <= 6; ++bits)
+            differences += functions::tanh(halves, bits)[0] != gates::tanh(x, bits) ? 1 : 0;
+        for (const auto& [tanh, argument] : {std::pair{false, 3 * x}, {true, x}, {true, 3 * x}}) {
+            const int ours = kernels::squash_words<Isa>(pairs.begin(), tanh, kernels::splat<Isa>(argument))[0];
+            differences += ours != squash(table.begin(), tanh, argument) ? 1 : 0;
+        }
+    }
+    CHECK(differences == 0);
+}
+
+TEST_CASE("a rounding shift is a multiplier") {
+    for (const i64 x : {1 << 14, 3 << 14, (1 << 14) - 1, 32767 * 32768, (1 << 30) - (1 << 14)})
+        for (const i64 sign : {-1, 1}) CHECK(rescale(sign * x, rounding_shift(15)) == shift_half_away(sign * x, 15));
 }

@@ -42,9 +42,10 @@ constexpr void lower(const integer::divide& op, const call& /*c*/, const lowerin
 
     // This is 1 where the dividend is zero and the shift is positive, and else 0.
     const operand step_from_zero = on.at_least(on.at_most(on.subtract(1, on.multiply(a, a)), shift), 0);
-    operation sum = elementwise(add);
-    sum.range = op.range;
-    on.apply(sum, steps, step_from_zero, out);
+    // Vela narrows 32 bits to 8 in products, and never in sums.
+    operation narrow = elementwise(mul);
+    narrow.range = op.range;
+    on.apply(narrow, on.add(steps, step_from_zero), 1, out);
 }
 
 }  // namespace npuq::ethosu
