@@ -29,10 +29,11 @@ def model_path(name: str) -> Path:
 
 
 def tensor_bytes(model: Path) -> tuple[int, int]:
-    """Of the first input and the first output, for a model of 8-bit and 16-bit tensors."""
+    """Of the first input and the first output, which are quantized or float32."""
     graph = schema.Model.GetRootAs(model.read_bytes()).Subgraphs(0)
+    widths = {schema.TensorType.INT16: 2, schema.TensorType.FLOAT32: 4}
     tensors = (graph.Tensors(index) for index in (graph.Inputs(0), graph.Outputs(0)))
-    taken, given = (int(np.prod(t.ShapeAsNumpy())) * (2 if t.Type() == schema.TensorType.INT16 else 1) for t in tensors)
+    taken, given = (int(np.prod(t.ShapeAsNumpy())) * widths.get(t.Type(), 1) for t in tensors)
     return taken, given
 
 

@@ -1,6 +1,8 @@
 // Runs one static model on an emulated Cortex-M55, and prints the instructions of each run. See cortex_m55.py.
 #include <npuq/npuq.hpp>
 
+#include <cstring>
+
 #include "../examples/cortex_m55/board.h"
 #include "instruction_counter.hpp"
 
@@ -21,6 +23,18 @@ using Net = npuq::model<bytes, npuq::cpu>;
 /// What QEMU's loader puts in DDR: the count of runs, and then the input and the expected output of each.
 const auto* const runs = reinterpret_cast<const std::byte*>(0x68000000);  // NOLINT(performance-no-int-to-ptr)
 
+/// Whether the values are those at `next`, which moves past them. Floats may differ in their last bits.
+template <class T>
+bool matches(const T* values, std::size_t bytes, const std::byte*& next) {
+    constexpr float tolerance = std::floating_point<T> ? 1e-4F : 0;
+    for (std::size_t i = 0; i < bytes / sizeof(T); ++i, next += sizeof(T)) {
+        T expected{};
+        std::memcpy(&expected, next, sizeof expected);
+        if (!(npuq::abs(static_cast<float>(values[i] - expected)) <= tolerance)) return false;
+    }
+    return true;
+}
+
 }  // namespace
 
 int main() {
@@ -32,8 +46,8 @@ int main() {
         npuq::status result;
         const npuq::u32 instructions = counter.count([&] { result = net.run(); });
         if (!result) return 1;
-        for (const std::byte value : net.output<0>().bytes())
-            if (value != *next++) return board_print("wrong output\n"), 1;
+        const auto output = net.output<0>();
+        if (!matches(output.data(), output.bytes().size(), next)) return board_print("wrong output\n"), 1;
         board_print_number(instructions);
         board_print(" ");
     }

@@ -23,6 +23,30 @@ floats<Isa> multiply_add(floats<Isa> sums, floats<Isa> a, auto b) {
     else return sums + a * b;
 }
 
+/// `a > b ? then : otherwise`, lane by lane.
+template <simd::instruction_set Isa>
+floats<Isa> if_greater(floats<Isa> a, floats<Isa> b, floats<Isa> then, floats<Isa> otherwise) {
+    if constexpr (requires { Isa::if_greater(a, b, a, b); }) return Isa::if_greater(a, b, then, otherwise);
+    else return a > b ? then : otherwise;
+}
+
+/// The maximum, which is `x` if either is not a number.
+template <simd::instruction_set Isa>
+floats<Isa> at_least(floats<Isa> x, floats<Isa> low) {
+    return if_greater<Isa>(low, x, low, x);
+}
+
+/// The minimum, likewise.
+template <simd::instruction_set Isa>
+floats<Isa> at_most(floats<Isa> x, floats<Isa> high) {
+    return if_greater<Isa>(x, high, high, x);
+}
+
+template <simd::instruction_set Isa>
+floats<Isa> clamped(floats<Isa> x, float low, float high) {
+    return at_most<Isa>(at_least<Isa>(x, repeated<Isa>(low)), repeated<Isa>(high));
+}
+
 /// Clamps vectors of floats to a range.
 template <simd::instruction_set Isa>
 class float_clamp {
@@ -32,7 +56,7 @@ class float_clamp {
         : low_(as<float>(in_register<Isa>(splat<Isa>(bits.low)))),
           high_(as<float>(in_register<Isa>(splat<Isa>(bits.high)))) {}
 
-    floats<Isa> operator()(floats<Isa> x) const { return lesser(high_, greater(low_, x)); }
+    floats<Isa> operator()(floats<Isa> x) const { return at_most<Isa>(at_least<Isa>(x, low_), high_); }
 
   private:
     floats<Isa> low_, high_;
@@ -65,9 +89,9 @@ struct exponential {
         constexpr float ln2_high = 0x1.62e4p-1F;  // NOLINT(*-std-numbers)
         constexpr float ln2_low = 0x1.7f7d1cp-20F;
         constexpr int offset = 256;  // it makes the number positive, so that truncating rounds it down
-        x = lesser(repeated<Isa>(limit), greater(repeated<Isa>(-limit), x));
-        // With its operands in this order, `greater` drops not-a-number, which no integer can hold.
-        const floats<Isa> shifted = greater(x * std::numbers::log2e_v<float> + (offset + 0.5F), floats<Isa>{});
+        x = clamped<Isa>(x, -limit, limit);
+        // With its operands in this order, `at_least` drops not-a-number, which no integer can hold.
+        const floats<Isa> shifted = at_least<Isa>(floats<Isa>{}, x * std::numbers::log2e_v<float> + (offset + 0.5F));
         n = __builtin_convertvector(shifted, words<Isa>) - offset;
         const auto whole = __builtin_convertvector(n, floats<Isa>);
         const floats<Isa> r = x - whole * ln2_high - whole * ln2_low;

@@ -34,23 +34,23 @@ struct float_pairwise {
         };
         rows.for_each(memory.rows, [&](nest::offsets at) {
             for_each_vector<Isa>(rows.length(), [&](int i, int count) {
-                const floats<Isa> result =
-                    apply(read(a + at.first, rows.moves(1), i, count), read(b + at.second, rows.moves(2), i, count));
+                const floats<Isa> result = apply<Isa>(read(a + at.first, rows.moves(1), i, count),
+                                                      read(b + at.second, rows.moves(2), i, count));
                 store_packed<Isa>(out + at.output + i, bound(result), count);
             });
         });
     }
 
   private:
-    template <class Vector>
-    Vector apply(Vector a, Vector b) const {
+    template <simd::instruction_set Isa>
+    floats<Isa> apply(floats<Isa> a, floats<Isa> b) const {
         switch (what) {
         case arithmetic::add: return a + b;
         case arithmetic::sub: return a - b;
-        case arithmetic::mul: return only_negative ? (a >= 0 ? a : a * b) : a * b;
+        case arithmetic::mul: return only_negative ? if_greater<Isa>(floats<Isa>{}, a, a * b, a) : a * b;
         case arithmetic::div: return a / b;
-        case arithmetic::maximum: return greater(a, b);
-        case arithmetic::minimum: return lesser(a, b);
+        case arithmetic::maximum: return at_least<Isa>(b, a);
+        case arithmetic::minimum: return at_most<Isa>(b, a);
         default: return (a - b) * (a - b);
         }
     }

@@ -38,7 +38,8 @@ constexpr convolution_variant choose_tile(int width, int channels, convolution_v
         const auto [pixels, vectors] = tiles[v.tile_index];
         if (!v.exists_for(unit) || pixels > width) continue;
         const i64 cost = i64{divide_up(width, pixels)} * divide_up(channels, vectors * unit.lanes) *
-                         (4 * max(pixels * vectors, latency) + pixels + (unit.sums_across ? 4 : 2) * vectors);
+                         (4 * max(pixels * vectors, latency) + pixels +
+                          (unit.sums_across && v.form != dot_form::floats ? 4 : 2) * vectors);
         if (best_cost < 0 || cost < best_cost) best = v, best_cost = cost;
     }
     return best;

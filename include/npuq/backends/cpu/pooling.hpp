@@ -61,7 +61,7 @@ struct pooling {
             floats<Isa> result = repeated<Isa>(Average ? 0 : bits_as<float>(output.range.low));
             for_each_tap(height, width, [&](int at) {
                 const floats<Isa> x = load_packed<Isa>(corner + at + c, count);
-                result = Average ? result + (of_squares ? x * x : x) : greater(x, result);
+                result = Average ? result + (of_squares ? x * x : x) : at_least<Isa>(result, x);
             });
             if (Average) result /= static_cast<float>(height * width);
             for (int lane = 0; of_squares && lane < count; ++lane) result[lane] = real::sqrt(result[lane]);

@@ -189,22 +189,21 @@ struct float_function {
     /// The curves that networks have between their layers take whole vectors. The others go lane by lane.
     template <simd::instruction_set Isa>
     floats<Isa> apply(floats<Isa> x, int count) const {
-        const auto at_least = [](floats<Isa> y, float low) { return greater(repeated<Isa>(low), y); };
-        const auto at_most = [](floats<Isa> y, float high) { return lesser(repeated<Isa>(high), y); };
+        const floats<Isa> zero{};
         switch (function.kind) {
-        case curve::relu: return at_least(x, 0);
-        case curve::relu_n1_to_1: return at_most(at_least(x, -1), 1);
-        case curve::relu6: return at_most(at_least(x, 0), 6);
-        case curve::relu_0_to_1: return at_most(at_least(x, 0), 1);
-        case curve::leaky_relu: return x > 0 ? x : x * function.alpha;
-        case curve::abs: return x < 0 ? -x : x;
+        case curve::relu: return at_least<Isa>(x, zero);
+        case curve::relu_n1_to_1: return clamped<Isa>(x, -1, 1);
+        case curve::relu6: return clamped<Isa>(x, 0, 6);
+        case curve::relu_0_to_1: return clamped<Isa>(x, 0, 1);
+        case curve::leaky_relu: return if_greater<Isa>(x, zero, x, x * function.alpha);
+        case curve::abs: return if_greater<Isa>(zero, x, -x, x);
         case curve::neg: return -x;
         case curve::square: return x * x;
-        case curve::hard_swish: return x * at_most(at_least(x + 3, 0), 6) / 6;
+        case curve::hard_swish: return x * clamped<Isa>(x + 3, 0, 6) * (1.0F / 6);
         case curve::logistic: return sigmoid_of<Isa>(x);
         case curve::tanh: return tanh_of<Isa>(x);
         case curve::exp: return exp_of<Isa>(x);
-        case curve::elu: return x < 0 ? exp_less_one<Isa>(x) : x;
+        case curve::elu: return if_greater<Isa>(zero, x, exp_less_one<Isa>(x), x);
         default:
             for (int lane = 0; lane < count; ++lane) x[lane] = function(x[lane]);
             return x;

@@ -139,6 +139,12 @@ struct helium {
         asm volatile("vfma.f32 %q0, %q1, %2" : "+w"(sums) : "w"(a), "r"(bits_as<u32>(b)));
         return sums;
     }
+
+    /// GCC compares generic vectors of floats lane by lane.
+    static floats if_greater(floats a, floats b, floats then, floats otherwise) {
+        const auto native = [](floats x) { return reinterpret_cast<float32x4_t>(x); };
+        return reinterpret_cast<floats>(vpselq_f32(native(then), native(otherwise), vcmpgtq_f32(native(a), native(b))));
+    }
 #endif
 
     /// Adds all the products of two vectors of unsigned lanes to a sum.
