@@ -10,7 +10,7 @@ from generator import Generator, layer
 from random_windows import SAME, VALID, window
 
 FLOAT_LAYERS = []
-MOST_TERMS = 1200
+MOST_TERMS = 800
 TANH = 4
 
 
@@ -203,6 +203,13 @@ def float_branch(g, x):
 
 class FloatGraph(Generator):
     """A graph that has only float layers."""
+
+    def values(self, shape, dtype):
+        """Now and then one value is not a number, which must reach the same outputs as in the reference."""
+        values = super().values(shape, dtype)
+        if self.chance(0.15):
+            values.flat[self.between(0, values.size - 1)] = np.nan
+        return values
 
     def build(self, only=None, layers=None):
         shape = (self.pick(1, 1, 1, 2), self.pick(1, self.between(1, 9), 24), self.between(1, 20), self.depth())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/backends/cpu/copy.hpp>
+#include <npuq/backends/cpu/float_math.hpp>
 #include <npuq/backends/cpu/pairwise.hpp>
 #include <npuq/ops/reduction.hpp>
 #include <npuq/quant/fixed_point.hpp>
@@ -144,9 +145,10 @@ struct l2_normalizer {
         T* out = memory.get<T>(0);
         for (int row = 0; row < rows; ++row, in += depth, out += depth) {
             if constexpr (std::same_as<T, float>) {
-                float squares = 0;
-                for (int i = 0; i < depth; ++i) squares += in[i] * in[i];
-                for (int i = 0; i < depth; ++i) out[i] = in[i] / max(real::sqrt(squares), 1e-6F);
+                const float inverse = 1 / max(real::sqrt(dot<Isa>(in, in, depth)), 1e-6F);
+                for_each_vector<Isa>(depth, [&](int i, int count) {
+                    store_packed<Isa>(out + i, load_packed<Isa>(in + i, count) * inverse, count);
+                });
             } else {
                 i64 squares = 0;
                 for (int i = 0; i < depth; ++i) squares += (in[i] - input_zero_point) * (in[i] - input_zero_point);
