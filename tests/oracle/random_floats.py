@@ -12,6 +12,8 @@ from random_windows import SAME, VALID, window
 FLOAT_LAYERS = []
 MOST_TERMS = 800
 TANH = 4
+# The clamps of these reference kernels turn not-a-number into a bound.
+DROP_NAN = {"RELU6", "RELU_N1_TO_1", "SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM"}
 
 
 def float_layer(function):
@@ -207,7 +209,7 @@ class FloatGraph(Generator):
     def values(self, shape, dtype):
         """Now and then one value is not a number, which must reach the same outputs as in the reference."""
         values = super().values(shape, dtype)
-        if self.chance(0.15):
+        if self.chance(0.3) and DROP_NAN.isdisjoint(self.model.names):
             values.flat[self.between(0, values.size - 1)] = np.nan
         return values
 
