@@ -5,6 +5,7 @@ import struct
 import sys
 from pathlib import Path
 
+import random_forms
 from flatbuffers import flexbuffers
 from harness import NPUS, U85S, run
 from planned_models import cpu_graph, with_plan
@@ -45,6 +46,9 @@ def write_seeds(folder, count):
             keep("model", f"emitted{seed}", b"\2" + (folder / "emitted").read_bytes())
     for seed in range(count // 7):
         keep("model", f"signal{seed}", bytes([seed % 256]) + Signals(seed).build().model.bytes())
+    for seed in range(count // 10):
+        if len(model := random_forms.case(seed)[1]) <= 6000:
+            keep("model", f"form{seed}", bytes([seed % 246]) + model)
     for seed, value in enumerate([1, -300, 0.5, 3e38, True, "text", [1, 2], 1 << 40]):
         keep("options", f"map{seed}", bytes(flexbuffers.Dumps({"max_detections": value, "y_scale": 10.0, "_x": 3})))
 

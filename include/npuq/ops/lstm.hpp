@@ -99,8 +99,10 @@ struct unidirectional_sequence_lstm {
         }
         for (int weights = input_weights; weights < biases; ++weights) {
             const float data_scale = c.input(weights < recurrent_weights ? 0 : hidden_state).scale();
+            // TFLite rounds this product to float, and TFLite Micro does not.
+            const double product = double{c.input(weights).scale()} * data_scale;
             form.gate_factors[weights - input_weights] =
-                float_ratio(double{c.input(weights).scale()} * data_scale, gate_scale);
+                has_wide_data(c) ? to_multiplier(product / gate_scale) : float_ratio(product, gate_scale);
         }
         const int limit = cell_clip > 0 ? static_cast<int>(min(double{cell_clip} / cell_scale, 32767)) : 0;
         if (limit > 0) form.cell_range = {-limit, limit};
