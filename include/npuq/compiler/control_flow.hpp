@@ -110,7 +110,15 @@ class control_flow_lowerer {
             for (const int t : g_.nodes[i].outputs) first_written[t] = from;
         }
         list<bool> safe;
-        for (int i = 0; i < g_.inputs.size(); ++i) safe.add(last_read[g_.inputs[i]] < first_written[g_.outputs[i]]);
+        for (int i = 0; i < g_.inputs.size(); ++i) {
+            const int carried = g_.inputs[i], first = first_written[g_.outputs[i]];
+            // An update that is computed elsewhere can go straight into the value that it changes.
+            const auto updates = [&](const node& n) {
+                return n.is<op::dynamic_update_slice>() && !outer_.is_move(n) && n.inputs[0] == carried &&
+                       n.outputs[0] == g_.outputs[i] && first_written[n.inputs[1]] < first;
+            };
+            safe.add(last_read[carried] < first || (last_read[carried] == first && first < end && updates(g_.nodes[first])));
+        }
         return safe;
     }
 

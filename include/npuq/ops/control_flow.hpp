@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ops/operator.hpp>
+#include <npuq/ops/indexing.hpp>
 
 // WHILE and IF run subgraphs. The inputs of their nodes that a subgraph gets are its arguments, and its outputs are its
 // results. After the arguments come the state tensors that the subgraphs use, so that the passes keep such a node in
@@ -49,6 +49,7 @@ struct while_loop {
     static constexpr signature takes{.inputs = {0, many}, .types = all_types, .outputs = {0, many}};
     static constexpr int first_argument = 0;
     static constexpr int unknown_rounds = -1;
+    using may_become = dynamic_update_slice;  ///< a part of its body may, as list_updates.hpp explains
 
     int called[2]{};
     int rounds = unknown_rounds;  ///< known if it counts from a constant to a constant

@@ -3,6 +3,7 @@
 #include <npuq/ir/violation.hpp>
 #include <npuq/ops/arguments.hpp>
 #include <npuq/ops/folding.hpp>
+#include <npuq/ops/list_updates.hpp>
 #include <npuq/ops/loop_rounds.hpp>
 
 #include <utility>
@@ -128,7 +129,8 @@ class solver {
             return false;
         }
         for (const int t : outputs) ready_[t] = g_.tensors[t].is_constant;
-        violations inside;
+        if constexpr (std::same_as<Op, op::while_loop>) g_.within(op.body(), [&] { list_update_finder{g_}.run(); });
+ violations inside;
         for (const int called : op.called) g_.within(called, [&] { solver{g_, inside}.run(); });
         for (violation& v : inside)
             if (std::same_as<Op, op::while_loop> && v.rule == "parameters")
