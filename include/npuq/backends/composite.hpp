@@ -94,7 +94,7 @@ constexpr void lower(const weighted_matmul& op, const call& c, const convolving_
                                             .channel_step = columns.strides.from_end(2),
                                             .depth_step = columns.strides.back(),
                                             .offset = at.second},
-                                .scaling = channel_scaling::by(op.product.factor, op.rounds_once),
+                                .scaling = channel_scaling::by(op.product.factor, op.product.rounds_once),
                                 .range = op.range};
         convolve(to, bound_convolution::of(layer, c), image_at(rows, at.first, depth),
                  image_at(out, at.output, channels));

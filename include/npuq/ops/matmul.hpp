@@ -50,10 +50,13 @@ struct batch_matmul {
                                       .output = c.output().scale(),
                                       .precision = channel_scaling::product::in_float,
                                       .rounds_once = c.input().type == element_type::int16};
-        const integer::matmul product{adj_x, adj_y, scaling.multiplier_of(0, {})};
+        legalize_with(scaling.multiplier_of(0, {}), scaling.rounds_once, c, to);
+    }
+
+    constexpr void legalize_with(multiplier factor, bool rounds_once, const call& c, legalizer& to) const {
+        const integer::matmul product{adj_x, adj_y, factor, rounds_once};
         if (!has_weights(c)) return to.replace_with(product);
-        to.replace_with(
-            integer::weighted_matmul{product, scaling.rounds_once, range_after(activation::none, c.output().type, {})});
+        to.replace_with(integer::weighted_matmul{product, range_after(activation::none, c.output().type, {})});
     }
 
     /// Then the second input is weights, and each product a fully connected layer.

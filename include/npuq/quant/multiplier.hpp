@@ -80,4 +80,7 @@ NPUQ_PER_ISA constexpr i64 rescale_once(i64 x, multiplier m) {
     return m.shift == 0 ? clamp(x, -(i64{1} << 31), i64{1} << 31) * m.value : shift_half_up(x * m.value, m.shift);
 }
 
+/// `x * m`, rounded once or twice.
+NPUQ_PER_ISA constexpr i64 rescale(i64 x, multiplier m, bool once) { return once ? rescale_once(x, m) : rescale(x, m); }
+
 }  // namespace npuq

@@ -153,8 +153,7 @@ class across_tiles : row_feeder<Isa, Form, false> {
     /// Adds the biases, rescales, and stores `count` channels of each pixel.
     void finish(const vector_sums& sums, const u8* parameters, int output_index, int count) const {
         if constexpr (Form == dot_form::long_halves) {
-            conv.template store<Isa>(memory, output_index, conv.template finish_long<Isa>(sums[0], parameters, count),
-                                     count);
+            conv.template store_long<Isa>(memory, output_index, sums[0], parameters, count);
         } else {
             const vector biases = load_words<Isa>(parameters);
             rescaler<Isa> scale = conv.template rescaler_at<Isa>(parameters);

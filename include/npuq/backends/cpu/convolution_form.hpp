@@ -77,7 +77,6 @@ struct convolution_form {
     int weight_zero_point = 0;     ///< That of the packed weights, which are always signed.
     flag staged{};                 ///< Input rows are staged, and not read where they are.
     flag striped{};                ///< A call computes one stripe, and the input and output may be rolling buffers.
-    flag rounds_once{};            ///< 64-bit sums are scaled by `rescale_once`, and not by `rescale`.
     factors known = factors::any;  ///< What holds for the multipliers of all channels.
     output_range output{};
 
@@ -149,16 +148,20 @@ struct convolution_form {
         return {values, shifts, known};
     }
 
-    /// The output values of `count` channels, from their 64-bit sums and their `long_channel` parameters.
+    /// Stores `count` channels from element `index` on, from their 64-bit sums and their `long_channel` parameters. An
+    /// int64 output gets the sums with their biases, unscaled.
     template <simd::instruction_set Isa>
-    words<Isa> finish_long(const i64* sums, const u8* parameters, int count) const {
-        words<Isa> result{};
-        for (int lane = 0; lane < count; ++lane) {
-            const auto& [bias, scale] = reinterpret_cast<const long_channel*>(parameters)[lane];
-            result[lane] =
-                output.finish(rounds_once ? rescale_once(sums[lane] + bias, scale) : rescale(sums[lane] + bias, scale));
+    void store_long(const operands& memory, int index, const i64* sums, const u8* parameters, int count) const {
+        const auto* const own = reinterpret_cast<const long_channel*>(parameters);
+        if (output_type == element_type::int64) {
+            for (int lane = 0; lane < count; ++lane)
+                memory.get<i64>(output_operand)[index + lane] = sums[lane] + own[lane].bias;
+            return;
         }
-        return result;
+        words<Isa> result{};
+        for (int lane = 0; lane < count; ++lane)
+            result[lane] = output.finish(sums[lane] + own[lane].bias, own[lane].scale);
+        store<Isa>(memory, index, result, count);
     }
 };
 

@@ -205,8 +205,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
                 for (int lane = 0; lane < lanes; ++lane) totals[lane] += part[0][0][lane];
             }
         });
-        conv.template store<Isa>(memory, output_index,
-                                 conv.template finish_long<Isa>(totals, parameters, real_channels), real_channels);
+        conv.template store_long<Isa>(memory, output_index, totals, parameters, real_channels);
     }
 };
 

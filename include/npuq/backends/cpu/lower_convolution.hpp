@@ -20,7 +20,8 @@ constexpr dot_form choose_form(const integer::bound_convolution& layer, element_
         input == element_type::int16 ? 32768 * (layer.weights.is_unsigned ? 255 : 128) : 255 * 255;
     const i64 largest_sum = largest_product * layer.weights.kernel_area() * layer.weights.depth +
                             bias_bound(g.bytes(layer.biases), layer.scaling.bias_bytes);
-    if (layer.scaling.rounds_once || largest_sum > largest_rescaled) return dot_form::long_halves;
+    if ((layer.scaling.rounds_once && input == element_type::int16) || largest_sum > largest_rescaled)
+        return dot_form::long_halves;
     if (input != element_type::int8 || layer.weights.is_unsigned || !unit.byte_dots ||
         (unit.symmetric_weights && !packed && has_lowest_weight(g.bytes(layer.weight_bytes))))
         return dot_form::halves;
@@ -45,8 +46,19 @@ constexpr convolution_variant choose_tile(int width, int channels, convolution_v
     return best;
 }
 
+/// A multiplier of zero is packed with a shift that suits every form.
+constexpr factors listed_factors(const channel_scaling& scaling, byte_view pairs) {
+    factors known = factors::moderate;
+    for (int channel = 0; channel < pairs.size / int{sizeof(multiplier)}; ++channel) {
+        const multiplier m = scaling.multiplier_of(channel, pairs);
+        if (const factors own = m.value == 0 ? factors::small : factors_between(m, m); own < known) known = own;
+    }
+    return known;
+}
+
 /// From bounds on the scales, which their top two bytes give.
 constexpr factors factors_of(channel_scaling scaling, byte_view scales) {
+    if (scaling.precision == channel_scaling::product::listed) return listed_factors(scaling, scales);
     int bottom = 0xffff, top = 0;
     for (int at = 0; at < scales.size; at += 4) {
         const int high = scales.data[at + 3] << 8 | scales.data[at + 2];
@@ -163,6 +175,9 @@ constexpr integer::bound_convolution lying_down(integer::bound_convolution layer
 constexpr void convolve_dense(const lowering& to, const integer::bound_convolution& layer, const operand& in,
                               const operand& out) {
     convolution_variant v{choose_form(layer, in.type, to.unit, to.plan.g), layer.depthwise()};
+    // Vectors are rescaled exactly only as far as 16 bits reach.
+    const bool wide = v.form != dot_form::floats && !is_quantized(out.type);
+    if (wide) v.form = dot_form::long_halves;
     const int groups = v.depthwise ? 1 : layer.groups;
     convolution k{{layer.geometry, groups, layer.input_depth / groups, layer.weights.channels / groups, in.type,
                    out.type, in.zero_point, layer.weights.is_unsigned ? layer.weights.zero_point - 128 : 0}};
@@ -171,9 +186,12 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
     const bool real = v.form == dot_form::floats;
     k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() ||
                !k.can_read_in_place(v.form, to.unit);
-    k.rounds_once = layer.scaling.rounds_once;
+
     if (!real) k.known = factors_of(layer.scaling, to.plan.g.bytes(layer.scales));
-    k.output = real ? output_range{.range = layer.range} : output_range::of(out.type, out.zero_point, layer.range);
+    k.output = real   ? output_range{.range = layer.range}
+               : wide ? output_range::of(element_type::int32, 0)
+                      : output_range::of(out.type, out.zero_point, layer.range);
+    k.output.rounds_once = layer.scaling.rounds_once;
     if (!k.striped && w.kernel_area() == 1 && !w.padded() && w.rows.input == w.rows.output &&
         w.columns.input == w.columns.output) {
         // Without a window, the pixels can form any rows: one if they are read in place, else some that fill tiles.

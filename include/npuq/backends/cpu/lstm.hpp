@@ -51,15 +51,16 @@ struct lstm {
     constexpr convolution product(bool recurrent, dot_form form, const simd::unit& unit) const {
         const side& from = recurrent ? state : input;
         const bool saturates = !recurrent || type == element_type::int16;
-        convolution k{{.geometry = {},
-                       .depth = from.depth,
-                       .channels = cells,
-                       .input_type = type,
-                       .output_type = saturates ? element_type::int16 : element_type::int32,
-                       .input_zero_point = from.zero_point,
-                       .rounds_once = type == element_type::int16,
-                       .known = from.known,
-                       .output = {.range = {-largest_rescaled, largest_rescaled}}}};
+        convolution k{
+            {.geometry = {},
+             .depth = from.depth,
+             .channels = cells,
+             .input_type = type,
+             .output_type = saturates ? element_type::int16 : element_type::int32,
+             .input_zero_point = from.zero_point,
+
+             .known = from.known,
+             .output = {.range = {-largest_rescaled, largest_rescaled}, .rounds_once = type == element_type::int16}}};
         k.staged = !k.can_read_in_place(form, unit);
         return k;
     }

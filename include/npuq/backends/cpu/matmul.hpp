@@ -53,9 +53,7 @@ struct matrix_product {
                 }
                 for (int i = 0; i < count; ++i) totals[i] += i64{upper[i]} * 65536 + lower[i];
             }
-            for (int i = 0; i < count; ++i)
-                out[column + i] = static_cast<T>(
-                    output.finish(sizeof(T) == 1 ? rescale(totals[i], factor) : rescale_once(totals[i], factor)));
+            for (int i = 0; i < count; ++i) out[column + i] = static_cast<T>(output.finish(totals[i], factor));
         });
     }
 };
@@ -108,9 +106,10 @@ constexpr void lower(const integer::matmul& op, const call& /*c*/, const lowerin
     if (out.type == element_type::float32)
         return to.add_step(float_matrix_product{batches, out.shape.from_end(2), a.shape.back(), out.shape.back()},
                            {out.at, a.at, b.at});
-    to.add_step(matrix_product{batches, out.shape.from_end(2), a.shape.back(), out.shape.back(), a.zero_point,
-                               b.zero_point, op.factor, output_range::of(out.type, out.zero_point)},
-                {out.at, a.at, b.at}, variant_for(out.type));
+    to.add_step(
+        matrix_product{batches, out.shape.from_end(2), a.shape.back(), out.shape.back(), a.zero_point, b.zero_point,
+                       op.factor, output_range::of(out.type, out.zero_point).rounding_once(op.rounds_once)},
+        {out.at, a.at, b.at}, variant_for(out.type));
 }
 
 }  // namespace npuq::kernels

@@ -100,8 +100,9 @@ struct scaled_sum {
             }
             // The operand with the larger scale is only halved.
             const auto bring = [&](words<Isa> x, multiplier m) {
-                return m == to_multiplier(0.5) && scaling.headroom > 0 ? x << (scaling.headroom - 1)
-                                                                       : rescaler<Isa>{m}.scale(x << scaling.headroom);
+                if (m == to_multiplier(0.5) && scaling.headroom > 0) return x << (scaling.headroom - 1);
+                return scaling.operands_round_once ? rescaler<Isa>{m}.scale_once(x << scaling.headroom)
+                                                   : rescaler<Isa>{m}.scale(x << scaling.headroom);
             };
             a = bring(a - first_zero_point, scaling.first), b = bring(b - second_zero_point, scaling.second);
             return output.finish(what == arithmetic::add   ? a + b
@@ -158,7 +159,7 @@ constexpr void add_pairwise(const lowering& to, const Function& function, const 
 constexpr void lower(const integer::add& op, const call& /*c*/, const lowering& to) {
     const operand &a = to.input(0), &b = to.input(1), &out = to.output();
     scaled_sum sum{op.what, op.scaling, a.zero_point, b.zero_point,
-                   output_range::of(out.type, out.zero_point, op.range)};
+                   output_range::of(out.type, out.zero_point, op.range).rounding_once(op.scaling.result_rounds_once)};
     if (op.what != arithmetic::squared_difference)
         sum.quick = linear_sum::of(op.scaling, op.what == arithmetic::add ? 1 : -1, a, b, out);
     add_pairwise(to, sum, a, b, out);
@@ -166,9 +167,10 @@ constexpr void lower(const integer::add& op, const call& /*c*/, const lowering& 
 
 constexpr void lower(const integer::multiply& op, const call& /*c*/, const lowering& to) {
     const operand &a = to.input(0), &b = to.input(1), &out = to.output();
-    add_pairwise(
-        to, scaled_product{op.factor, a.zero_point, b.zero_point, output_range::of(out.type, out.zero_point, op.range)},
-        a, b, out);
+    add_pairwise(to,
+                 scaled_product{op.factor, a.zero_point, b.zero_point,
+                                output_range::of(out.type, out.zero_point, op.range).rounding_once(op.rounds_once)},
+                 a, b, out);
 }
 
 constexpr void lower(const integer::prelu& op, const call& /*c*/, const lowering& to) {

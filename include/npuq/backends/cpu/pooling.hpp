@@ -17,6 +17,7 @@ struct pooling {
     int depth = 1;
     output_range output;
     flag of_squares{};
+    int input_offset = 0;
 
     template <simd::instruction_set Isa, int Variant>
     void run(const operands& memory) const {
@@ -77,13 +78,13 @@ struct pooling {
             const int taps = height * width;
             const bool multiplies = sizeof(T) == 1 && taps <= 128;
             for_each_vector<Isa>(depth, [&](int c, int count) {
-                words<Isa> sum{};
+                words<Isa> sum = splat<Isa>(-input_offset * taps);
                 for_each_tap(height, width, [&](int at) { sum += Isa::load(corner + at + c, count); });
                 words<Isa> size = (sum < 0 ? -sum : sum) + taps / 2;
                 size = multiplies ? shift_down<Isa>(
                                         as<i32>(as<u32>(size) * static_cast<u32>(divide_up(1 << shift, taps))), shift)
                                   : size / taps;
-                Isa::store(out + c, output.bound<Isa>(sum < 0 ? -size : size), count);
+                Isa::store(out + c, output.bound<Isa>(plus<Isa>(sum < 0 ? -size : size, output.zero_point)), count);
             });
         } else {
             for_each_vector<Isa, T>(depth, [&](int c, int count) {
@@ -101,10 +102,12 @@ NPUQ_INLINE_END
 constexpr void lower(const integer::pool& op, const call& /*c*/, const lowering& to) {
     const operand& in = to.input();
     const bool real = in.type == element_type::float32;
-    const output_range range = real ? output_range{.range = op.range} : output_range::of(in.type, 0, op.range);
+    const output_range range =
+        real ? output_range{.range = op.range} : output_range::of(in.type, op.output_offset, op.range);
     const int variant = real ? quantized_variants : variant_for(in.type);
     if (op.average)
-        to.add_step(pooling<true>{op.geometry, in.shape.back(), range, op.of_squares}, to.addresses(), variant);
+        to.add_step(pooling<true>{op.geometry, in.shape.back(), range, op.of_squares, op.input_offset}, to.addresses(),
+                    variant);
     else to.add_step(pooling<false>{op.geometry, in.shape.back(), range}, to.addresses(), variant);
 }
 

@@ -86,7 +86,7 @@ struct reducer {
         if (form.kind <= reduction::sum) {
             for_each_vector<Isa>(form.length, [&](int i, int count) { total += Isa::load(in + i, count); });
             const i64 sum = fold(total, [](auto a, auto b) { return a + b; }) - input_zero_point * form.length;
-            memory.get<T>(0)[at] = static_cast<T>(output.finish(rescale(sum, form.factor)));
+            memory.get<T>(0)[at] = static_cast<T>(output.finish(sum, form.factor));
             return;
         }
         // The least key is that of the first of the best values. A last vector moves back, to end with the row.
@@ -121,8 +121,7 @@ struct reducer {
         for (int i = 1; i < form.length; ++i)
             total = calculate(form.kind == reduction::product ? arithmetic::mul : arithmetic::add, total,
                               decltype(total){in[i * form.inner]});
-        if constexpr (sizeof(T) <= 2)
-            total = output.finish(rescale(total - i64{input_zero_point} * form.length, form.factor));
+        if constexpr (sizeof(T) <= 2) total = output.finish(total - i64{input_zero_point} * form.length, form.factor);
         else if (form.kind == reduction::mean) total /= static_cast<decltype(total)>(form.length);
         if constexpr (std::same_as<T, i32>) total = saturate(total, element_type::int32);
         memory.get<T>(0)[at] = static_cast<T>(total);
@@ -170,7 +169,9 @@ NPUQ_INLINE_END
 constexpr void lower(const integer::reduce& op, const call& /*c*/, const lowering& to) {
     const operand in = made_dense(to, to.input().permuted(op.order)), &out = to.output();
     to.add_step(
-        reducer{op, in.zero_point, is_quantized(out.type) ? output_range::of(out.type, out.zero_point) : output_range{},
+        reducer{op, in.zero_point,
+                is_quantized(out.type) ? output_range::of(out.type, out.zero_point).rounding_once(op.rounds_once)
+                                       : output_range{},
                 out.type == element_type::int64},
         {out.at, in.at}, variant_for(in.type));
 }

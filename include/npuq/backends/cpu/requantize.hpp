@@ -62,9 +62,19 @@ class rescaler {
         // The shift below rounds halves up. Subtracting one from a negative number makes that away from zero. Lanes
         // that are not shifted right must stay as they are.
         if (Negatives) high += (known_ == factors::any ? high & -down_ : high) >> 31;
-        if constexpr (requires { Isa::shift_half_up(high, down_); }) high = Isa::shift_half_up(high, down_);
-        else high = (high >> down_) + (shift_down<Isa>(as<i32>(as<u32>(high) << 1), down_) & 1);
-        return plus<Isa>(high, offset);
+        return plus<Isa>(shift_half_up(high, down_), offset);
+    }
+
+    /// Applies npuq::rescale_once instead, and adds `offset`. The high multiply then rounds down.
+    vector scale_once(vector x, int offset = 0) const {
+        if constexpr (simd::widens_products<Isa>) {
+            if (known_ == factors::moderate && abs(offset) < offset_limit) return in_one_step<false, true>(x, offset);
+            if (known_ >= factors::small) return in_one_step<false, true>(x, 0) + offset;
+        }
+        if (known_ != factors::any) return plus<Isa>(shift_half_up(high_multiply_down(x), down_), offset);
+        // A lane that is not shifted right rounds in the high multiply, as it does in `scale`.
+        x = shifted_left(x);
+        return plus<Isa>(down_ == 0 ? high_multiply(x) : shift_half_up(high_multiply_down(x), down_), offset);
     }
 
   private:
@@ -76,6 +86,17 @@ class rescaler {
     vector shifted_left(vector x) const {
         const vector limit = splat<Isa>(largest_rescaled) >> up_;
         return greater(lesser(x, limit), -limit) << up_;
+    }
+
+    static vector shift_half_up(vector x, vector count) {
+        if constexpr (requires { Isa::shift_half_up(x, count); }) return Isa::shift_half_up(x, count);
+        else return (x >> count) + (shift_down<Isa>(as<i32>(as<u32>(x) << 1), count) & 1);
+    }
+
+    /// `x * value / 2^31`, rounded down. The rounding one has gone up if bit 30 of the product is set.
+    vector high_multiply_down(vector x) const {
+        if constexpr (requires { Isa::high_multiply_down(x, value_); }) return Isa::high_multiply_down(x, value_);
+        else return high_multiply(x) - as<i32>(as<u32>(x) * as<u32>(value_) >> 30 & 1);
     }
 
     /// Moves the odd lanes down into the even ones, where `multiply_even` reads them.
@@ -94,15 +115,16 @@ class rescaler {
     ///
     ///     (x * value + 2^30 + (2 * offset + 1) * 2^(30 + shift)) / 2^(31 + shift)
     ///
-    /// A negative product gets 2^31 less, which makes the second rounding go away from zero.
-    template <bool Negatives>
+    /// A negative product gets 2^31 less, which makes the second rounding go away from zero. Rounding `Once`
+    /// leaves out that and the 2^30.
+    template <bool Negatives, bool Once = false>
     vector in_one_step(vector x, int offset) const {
         using longs = typename Isa::longs;
         // The third term lies wholly in the upper 32 bits of the sum, where it is shifted by 32 less.
         const vector upper_shift = down_ - 2;
         const auto upper_terms = reinterpret_cast<longs>(splat<Isa>(2 * offset + 1) << upper_shift);
         const auto numerator = [](vector a, vector b, longs addend) {
-            const longs sum = Isa::multiply_even(a, b) + (addend | 1 << 30);
+            const longs sum = Isa::multiply_even(a, b) + (addend | (Once ? 0 : 1 << 30));
             return Negatives ? sum - (reinterpret_cast<longs>(a) & 1U << 31) : sum;
         };
         const longs odd = numerator(odd_lanes(x), odd_lanes(value_), upper_terms >> 32 << 32);
@@ -124,6 +146,7 @@ struct output_range {
     flag rectifies{};      ///< The clamp removes every negative real value, as ReLU does.
     flag bounded_below{};  ///< The lower bound is tighter than the type's.
     flag bounded_above{};  ///< The upper bound is tighter than the type's.
+    flag rounds_once{};    ///< Sums are scaled by `rescale_once`, and not by `rescale`.
 
     static constexpr output_range of(element_type type, int zero_point, clamp_range range) {
         return {.zero_point = zero_point,
@@ -138,6 +161,12 @@ struct output_range {
         return of(type, zero_point, range_after(activation::none, type, {}));
     }
 
+    constexpr output_range rounding_once(bool once) const {
+        output_range changed = *this;
+        changed.rounds_once = once;
+        return changed;
+    }
+
     /// Applies those bounds that a saturating store does not.
     template <simd::instruction_set Isa>
     words<Isa> bound(words<Isa> value) const {
@@ -148,8 +177,12 @@ struct output_range {
     /// Rescales a vector of sums, adds the zero point and applies the bounds. The result is ready to store.
     template <simd::instruction_set Isa>
     words<Isa> finish(words<Isa> sum, const rescaler<Isa>& by) const {
+        if (rounds_once) return bound<Isa>(by.scale_once(sum, zero_point));
         return bound<Isa>(rectifies ? by.template scale<false>(sum, zero_point) : by.scale(sum, zero_point));
     }
+
+    /// The same for one sum.
+    constexpr int finish(i64 sum, multiplier by) const { return finish(rescale(sum, by, rounds_once)); }
 
     /// Adds the zero point to one value that is already rescaled, and clamps it.
     constexpr int finish(i64 scaled) const {

@@ -136,24 +136,23 @@ struct requantizer {
   private:
     template <simd::instruction_set Isa>
     words<Isa> scaled(words<Isa> x, multiplier m) const {
-        if (!line.rounds_once || m.shift <= 31) return output.finish(x, rescaler<Isa>{m});
-        // The product of 17 and 31 bits, less its low 17 bits.
-        const words<Isa> upper = x * (m.value >> 17) + ((x * (m.value >> 3 & 0x3fff) + (x * (m.value & 7) >> 3)) >> 14);
-        return output.bound<Isa>((((upper >> min(m.shift - 18, 31)) + 1) >> 1) + output.zero_point);
+        return output.finish(x, rescaler<Isa>{m});
     }
 };
 
-/// The first variants go from each quantized type to int32, and the others back.
+/// The first variants go from each quantized type to int32, the next ones back, and the last stays in int32.
 struct wide_requantizer {
     struct types {
-        static constexpr int variants = 2 * quantized_variants;
+        static constexpr int variants = 2 * quantized_variants + 1;
         static constexpr int variant(element_type from, element_type into) {
-            return into == element_type::int32 ? variant_for(from) : quantized_variants + variant_for(into);
+            return from != element_type::int32 ? variant_for(from) : quantized_variants + variant_for(into);
         }
         static constexpr element_type input(int variant) {
             return variant < quantized_variants ? type_of_variant(variant) : element_type::int32;
         }
-        static constexpr element_type output(int variant) { return input((variant + quantized_variants) % variants); }
+        static constexpr element_type output(int variant) {
+            return variant < quantized_variants ? element_type::int32 : type_of_variant(variant - quantized_variants);
+        }
     };
     static constexpr std::string_view name = "requantize_int32";
 
@@ -165,7 +164,7 @@ struct wide_requantizer {
     auto prepare(const std::byte* /*table*/) const {
         return [this]<class Out>(Out* out, const auto* in, int count) {
             for (int i = 0; i < count; ++i)
-                out[i] = static_cast<Out>(output.finish(rescale(i64{in[i]} - input_zero_point, factor)));
+                out[i] = static_cast<Out>(output.finish(i64{in[i]} - input_zero_point, factor));
         };
     }
 };
@@ -291,14 +290,18 @@ constexpr void lower(const integer::rescale& op, const call& c, const lowering& 
             byte_table(in.type, [&](int q) { return op.apply(q - in.zero_point, out.zero_point); });
         return lower(integer::lookup{to.plan.g.keep_table(entries, 1)}, c, to);
     }
-    add_rowwise(to, requantizer{op, in.zero_point, output_range::of(out.type, out.zero_point, op.range)}, in, out,
-                requantizer::types::variant(in.type, out.type));
+    add_rowwise(to,
+                requantizer{op, in.zero_point,
+                            output_range::of(out.type, out.zero_point, op.range).rounding_once(op.rounds_once)},
+                in, out, requantizer::types::variant(in.type, out.type));
 }
 
 constexpr void lower(const integer::wide_rescale& op, const call& /*c*/, const lowering& to) {
     const operand &in = to.input(), &out = to.output();
-    add_rowwise(to, wide_requantizer{op.factor, in.zero_point, output_range::of(out.type, out.zero_point)}, in, out,
-                wide_requantizer::types::variant(in.type, out.type));
+    add_rowwise(to,
+                wide_requantizer{op.factor, in.zero_point,
+                                 output_range::of(out.type, out.zero_point).rounding_once(op.rounds_once)},
+                in, out, wide_requantizer::types::variant(in.type, out.type));
 }
 
 constexpr void lower(const integer::sigmoid_or_tanh& op, const call& /*c*/, const lowering& to) {

@@ -121,7 +121,7 @@ constexpr void convolve_within(const lowering& to, integer::bound_convolution la
     const int groups = layer.depthwise() ? 1 : layer.groups;
     const int depth = layer.input_depth / groups, channels = layer.weights.channels / groups;
     operation op{.kind = layer.depthwise() ? operation_kind::depthwise : operation_kind::convolution,
-                 .rounding = layer.scaling.rounds_once ? rounding_mode::natural : rounding_mode::twice,
+                 .rounding = rounding_for(layer.scaling.rounds_once),
                  .range = layer.range,
                  .lut = to.lut};
     for (int group = 0; group < groups; ++group) {

@@ -25,7 +25,8 @@ constexpr void lower(const integer::add& sum, const call& /*c*/, const lowering&
     if (sum.what == arithmetic::squared_difference)
         return square_difference(to, scaling, to.input(0), to.input(1), to.output());
     operation op = elementwise(sum.what == arithmetic::add ? elementwise_mode::add : elementwise_mode::sub,
-                               to_register(scaling.result));
+                               to_register(scaling.result), scaling.result_rounds_once);
+    op.operands_round_once = scaling.operands_round_once;
     const bool scales_second = scaling.first == to_multiplier(0.5);
     const multiplier m = scales_second ? scaling.second : scaling.first;
     op.scaling = scales_second ? operand_scaling::second : operand_scaling::first;
@@ -39,6 +40,7 @@ constexpr operation product_times(multiplier factor) { return elementwise(elemen
 
 constexpr void lower(const integer::multiply& product, const call& /*c*/, const lowering& to) {
     operation op = product_times(product.factor);
+    op.rounding = rounding_for(product.rounds_once);
     op.range = product.range;
     op.lut = to.lut;
     to.combine(op, to.input(0), to.input(1), to.output());

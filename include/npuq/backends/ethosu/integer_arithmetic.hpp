@@ -57,8 +57,8 @@ struct integer_arithmetic {
     }
 
     /// npuq::rescale, into a quantized output.
-    constexpr void rescale(const operand& x, multiplier m, const operand& out) const {
-        apply(elementwise(elementwise_mode::mul, {1, m.shift}), x, m.value, out);
+    constexpr void rescale(const operand& x, multiplier m, const operand& out, bool once = false) const {
+        apply(elementwise(elementwise_mode::mul, {1, m.shift}, once), x, m.value, out);
     }
 
     constexpr operand leading_zeros(const operand& a) const {

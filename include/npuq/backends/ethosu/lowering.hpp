@@ -12,11 +12,19 @@ namespace npuq::ethosu {
 
 constexpr scale_register to_register(multiplier m) { return {static_cast<u32>(m.value), m.shift}; }
 
-constexpr operation elementwise(elementwise_mode mode, scale_register scale = {}) {
-    return {.kind = operation_kind::elementwise, .mode = static_cast<int>(mode), .output_scale = scale};
+constexpr rounding_mode rounding_for(bool once) { return once ? rounding_mode::natural : rounding_mode::twice; }
+
+constexpr operation elementwise(elementwise_mode mode, scale_register scale = {}, bool rounds_once = false) {
+    return {.kind = operation_kind::elementwise,
+            .mode = static_cast<int>(mode),
+            .output_scale = scale,
+            .rounding = rounding_for(rounds_once)};
 }
-constexpr operation pooling(pooling_mode mode, scale_register scale = {}) {
-    return {.kind = operation_kind::pool, .mode = static_cast<int>(mode), .output_scale = scale};
+constexpr operation pooling(pooling_mode mode, scale_register scale = {}, bool rounds_once = false) {
+    return {.kind = operation_kind::pool,
+            .mode = static_cast<int>(mode),
+            .output_scale = scale,
+            .rounding = rounding_for(rounds_once)};
 }
 
 /// Rearranges loops so that the innermost runs over adjacent elements, and those outside the innermost three take as

@@ -30,7 +30,7 @@ constexpr void lower(const integer::matmul& op, const call& /*c*/, const lowerin
         const operand rows = matrix(a), products = to.plan.temporary(element_type::int32, rows.shape);
         for (int column = 0; column < out.shape.back(); ++column) {
             to.combine(elementwise(elementwise_mode::mul), rows, matrix(b).pick(0, column), products);
-            sum_depth(to, pooling(pooling_mode::reduce_sum, to_register(op.factor)), products,
+            sum_depth(to, pooling(pooling_mode::reduce_sum, to_register(op.factor), op.rounds_once), products,
                       matrix(out).slice(1, column, 1));
         }
     }

@@ -141,6 +141,7 @@ struct operation {
     operand_scaling scaling = operand_scaling::both;
     scale_register first_scale{}, second_scale{}, output_scale{};
     rounding_mode rounding = rounding_mode::twice;
+    bool operands_round_once = false;
     clamp_range range = no_clamp;
     address lut{};
     built_in_function function = built_in_function::none;

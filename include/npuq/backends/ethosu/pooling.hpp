@@ -112,7 +112,8 @@ constexpr void lower(const integer::pool& pool, const call& /*c*/, const lowerin
     op.range = pool.range;
     op.rounding = rounding_mode::natural;
     op.lut = to.lut;
-    const operand in = to.input().with_zero_point(0), out = to.output().with_zero_point(0);
+    const operand in = to.input().with_zero_point(pool.input_offset),
+                  out = to.output().with_zero_point(pool.output_offset);
     const bool global = !w.padded() && w.rows.kernel_size == w.rows.input && w.columns.kernel_size == w.columns.input;
     if (pool.average && global && !to.lut.exists() && suits_row_sums(in)) {
         op.output_scale = reciprocal_of(w.rows.kernel_size * w.columns.kernel_size);

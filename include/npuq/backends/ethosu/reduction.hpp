@@ -23,7 +23,7 @@ constexpr void sum_rows_wide(const lowering& to, const operand& in, const operan
 
 /// For more values than a pool takes. Runs of them are summed to int32, and the upper half of those sums is added to
 /// the lower until one is left.
-constexpr void sum_long_middle(const lowering& to, multiplier factor, const operand& in, const operand& out) {
+constexpr void sum_long_middle(const lowering& to, const integer::reduce& op, const operand& in, const operand& out) {
     constexpr int run = 256;  // keeps both the weights and the partial sums small
     const int whole_runs = in.shape[1] / run, rest = in.shape[1] % run, inner = in.shape[2];
     const integer_arithmetic on{to};
@@ -37,18 +37,19 @@ constexpr void sum_long_middle(const lowering& to, multiplier factor, const oper
             const operand lower = sums.slice(1, 0, count / 2), upper = sums.slice(1, count - count / 2, count / 2);
             on.apply(elementwise(elementwise_mode::add), lower, upper, lower);
         }
-        on.rescale(sums.slice(1, 0, 1).reshaped({1, inner}), factor, out.slice(0, slab, 1));
+        on.rescale(sums.slice(1, 0, 1).reshaped({1, inner}), op.factor, out.slice(0, slab, 1), op.rounds_once);
     }
 }
 
 /// The NPU sums in a pool, and its output scale makes that a mean.
-constexpr void sum_middle(const lowering& to, multiplier factor, const operand& in, const operand& out, int height) {
-    const operation average = pooling(pooling_mode::average, to_register(factor));
+constexpr void sum_middle(const lowering& to, const integer::reduce& op, const operand& in, const operand& out,
+                          int height) {
+    const operation average = pooling(pooling_mode::average, to_register(op.factor), op.rounds_once);
     const operand image = in.split(1, in.shape[1] / height);
     if (suits_row_sums(image)) average_by_rows(to, average, image, out);
-    else if (in.shape[1] > largest_extent) sum_long_middle(to, factor, in, out);
+    else if (in.shape[1] > largest_extent) sum_long_middle(to, op, in, out);
     else if (in.shape[2] == 1)
-        sum_depth(to, pooling(pooling_mode::reduce_sum, to_register(factor)), in.pick(2, 0), out);
+        sum_depth(to, pooling(pooling_mode::reduce_sum, to_register(op.factor), op.rounds_once), in.pick(2, 0), out);
     else pool_middle(to, average, in, out, height);
 }
 
@@ -84,7 +85,7 @@ constexpr void lower(const integer::reduce& op, const call& /*c*/, const lowerin
     case reduction::min: return minimum_of_middle(to, stored, out.with_zero_point(0), height);
     case reduction::arg_max:
     case reduction::arg_min: return find_indices(to, op.kind == reduction::arg_max, stored, out, image.from_end(2));
-    default: return sum_middle(to, op.factor, in, out, height);
+    default: return sum_middle(to, op, in, out, height);
     }
 }
 

@@ -44,7 +44,7 @@ constexpr void lower(const integer::rescale& line, const call& /*c*/, const lowe
             amplify(to, amplifier(line.negative, line.range), part, result);
         });
     operation op = amplifier(line.positive, line.range);
-    op.rounding = line.rounds_once ? rounding_mode::natural : rounding_mode::twice;
+    op.rounding = rounding_for(line.rounds_once);
     op.lut = to.lut;
     amplify(to, op, to.input(), to.output());
 }
@@ -53,7 +53,7 @@ constexpr void lower(const integer::rescale& line, const call& /*c*/, const lowe
 constexpr void lower(const integer::wide_rescale& op, const call& /*c*/, const lowering& to) {
     const integer_arithmetic on{to};
     const operand in = on.centered(to.input()), &out = to.output();
-    if (bytes_of(out.type) == 1 || out.zero_point == 0) return on.rescale(in, op.factor, out);
+    if (bytes_of(out.type) == 1 || out.zero_point == 0) return on.rescale(in, op.factor, out, op.rounds_once);
     on.apply(elementwise(elementwise_mode::add), on.multiply(in, op.factor.value, op.factor.shift), out.zero_point,
              out.with_zero_point(0));
 }

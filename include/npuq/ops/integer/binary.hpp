@@ -13,6 +13,7 @@ namespace npuq {
 struct sum_scaling {
     int headroom = 0;  ///< in bits: the `left_shift` of TFLite's kernel for the type
     multiplier first, second, result;
+    flag operands_round_once{}, result_rounds_once{};
 
     static constexpr sum_scaling of(element_type type, double a, double b, double out) {
         const int headroom = type == element_type::int16 ? 15 : 20;
@@ -97,9 +98,10 @@ struct add {
 
     /// Of a sum or a difference. `a` and `b` are the inputs less their zero points.
     constexpr int apply(i64 a, i64 b, int zero_point) const {
-        const i64 first = npuq::rescale(a << scaling.headroom, scaling.first),
-                  second = npuq::rescale(b << scaling.headroom, scaling.second);
-        const i64 result = npuq::rescale(what == arithmetic::add ? first + second : first - second, scaling.result);
+        const i64 first = npuq::rescale(a << scaling.headroom, scaling.first, scaling.operands_round_once),
+                  second = npuq::rescale(b << scaling.headroom, scaling.second, scaling.operands_round_once);
+        const i64 result = npuq::rescale(what == arithmetic::add ? first + second : first - second, scaling.result,
+                                         scaling.result_rounds_once);
         return static_cast<int>(clamp(result + zero_point, range.low, range.high));
     }
 
@@ -119,10 +121,11 @@ struct multiply {
 
     multiplier factor{};
     clamp_range range = no_clamp;
+    flag rounds_once{};
 
     /// `a` and `b` are the inputs less their zero points.
     constexpr int apply(i64 a, i64 b, int zero_point) const {
-        return static_cast<int>(clamp(npuq::rescale(a * b, factor) + zero_point, range.low, range.high));
+        return static_cast<int>(clamp(npuq::rescale(a * b, factor, rounds_once) + zero_point, range.low, range.high));
     }
 
     static constexpr bool takes_views(const call& /*c*/) { return true; }

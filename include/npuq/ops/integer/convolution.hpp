@@ -84,11 +84,12 @@ struct filter {
 /// have thousands of multipliers, so this holds their formula, and each is worked out when it is encoded.
 struct channel_scaling {
     /// TFLite multiplies the scales of the input and the weights in double or in float, and the last bits differ.
-    enum class product : int { in_double, in_float, given };
+    /// Other sources give one multiplier for all channels, or list a value and a shift for each, as int32.
+    enum class product : int { in_double, in_float, given, listed };
 
     float input = 1, weight = 1, output = 1;  ///< scales
     product precision = product::in_double;
-    flag rounds_once{};  ///< as TFLite does for 64-bit sums, with multipliers of 15 bits
+    flag rounds_once{};  ///< as TFLite does for 64-bit sums. For int16 data the multipliers then have 15 bits
     int bias_bytes = 4;
     multiplier given{};
 
@@ -97,9 +98,11 @@ struct channel_scaling {
         return {.precision = product::given, .rounds_once = rounds_once, .given = m};
     }
 
-    /// `scales` are those of the weights, and are empty when all channels share one.
+    /// `scales` are the listed multipliers, or else the scales of the weights unless all channels share one.
     constexpr multiplier multiplier_of(int channel, byte_view scales) const {
         if (precision == product::given) return given;
+        if (precision == product::listed)
+            return {scales.element<i32>(2 * channel), scales.element<i32>(2 * channel + 1)};
         const float own = scales.size == 0 ? weight : scales.element<float>(channel);
         const multiplier m = to_multiplier(
             (precision == product::in_float ? double{real::to_float(double{input} * own)} : double{input} * own) /
@@ -127,8 +130,9 @@ constexpr i64 bias_bound(byte_view biases, int width) {
 
 namespace integer {
 
-/// A convolution, a depthwise convolution or a fully connected layer. Inputs: data, weights, and perhaps a bias. The
-/// data and the output may have any shapes that hold the elements of the images which `geometry` describes.
+/// A convolution, a depthwise convolution or a fully connected layer. Inputs: data, weights, and perhaps a bias and
+/// listed multipliers. The data and the output may have any shapes that hold the elements of the images which
+/// `geometry` describes.
 struct convolution {
     static constexpr std::string_view name = "convolution";
     static constexpr bool has_weights_as_inputs = true;
@@ -165,7 +169,7 @@ struct convolution {
 /// A convolution with the bytes that it needs. Back ends lower this, and make others of their own.
 struct bound_convolution : convolution {
     blob weight_bytes{}, biases{};
-    blob scales{};  ///< of the weights, if each channel has its own
+    blob scales{};  ///< the listed multipliers, or the scales of the weights if each channel has its own
     /// The tensors of the weights and the bias. Those of floats are read from there, since they may need converting.
     int weight_tensor = node::absent, bias_tensor = node::absent;
 
@@ -174,7 +178,9 @@ struct bound_convolution : convolution {
         return {attributes,
                 weights.data,
                 c.has_input(2) ? c.input(2).data : blob{},
-                weights.quant.per_axis() ? weights.quant.scales : blob{},
+                c.has_input(3)             ? c.input(3).data
+                : weights.quant.per_axis() ? weights.quant.scales
+                                           : blob{},
                 c.n.inputs[1],
                 c.has_input(2) ? c.n.inputs[2] : node::absent};
     }
@@ -220,6 +226,7 @@ struct matmul {
 
     flag first_transposed{}, second_transposed{};
     multiplier factor{};
+    flag rounds_once{};  ///< as it must for int16
 
     /// An input as a batch of rows that are summed over: the rows of the first matrix, or the columns of the second.
     constexpr operand as_rows(const operand& in, int input) const {
@@ -233,7 +240,6 @@ struct weighted_matmul {
     static constexpr bool takes_any_strides = true, has_weights_as_inputs = true;
 
     matmul product{};
-    flag rounds_once{};
     clamp_range range = no_clamp;
 
     static constexpr bool takes_activation() { return true; }

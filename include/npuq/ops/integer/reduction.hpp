@@ -20,6 +20,10 @@ struct pool {
     flag inexact{};     ///< an average at the border may be off by one
     clamp_range range = no_clamp;
 
+    /// An average subtracts the first from each input, and adds the second to its result. That decides which way its
+    /// halves round, since they go away from zero.
+    int input_offset = 0, output_offset = 0;
+
     static constexpr bool takes_views(const call& /*c*/) { return true; }
     static constexpr bool takes_activation() { return true; }
 
@@ -36,6 +40,7 @@ struct reduce {
     shape order{};
     int outer = 1, length = 1, inner = 1;
     multiplier factor{};  ///< of a quantized sum or mean
+    flag rounds_once{};
 
     constexpr text print() const { return format("the middle of ", shape{outer, length, inner}); }
 };

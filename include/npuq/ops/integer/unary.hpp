@@ -24,8 +24,7 @@ struct rescale {
     /// `x` is the input less its zero point.
     constexpr int apply(i64 x, int zero_point) const {
         const multiplier m = x < 0 ? negative : positive;
-        return static_cast<int>(
-            clamp((rounds_once ? rescale_once(x, m) : npuq::rescale(x, m)) + zero_point, range.low, range.high));
+        return static_cast<int>(clamp(npuq::rescale(x, m, rounds_once) + zero_point, range.low, range.high));
     }
 
     constexpr bool only_clamps(const call& c) const {
@@ -46,6 +45,7 @@ struct wide_rescale {
     static constexpr std::string_view name = "wide_rescale";
 
     multiplier factor{};
+    flag rounds_once{};
 
     static constexpr bool takes_views(const call& /*c*/) { return true; }
 

@@ -55,6 +55,7 @@ struct helium {
 
     static words high_multiply(words a, words b) { return as_words(vqrdmulhq_s32(as_s32(a), as_s32(b))); }
     static words high_multiply_halves(words a, words b) { return as_words(vqrdmulhq_s16(as_s16(a), as_s16(b))); }
+    static words high_multiply_down(words a, words b) { return as_words(vqdmulhq_s32(as_s32(a), as_s32(b))); }
     static words shift_half_up(words x, words count) { return as_words(vrshlq_s32(as_s32(x), as_s32(-count))); }
 
     static words load_halves(const i8* from, int zero_point) {

@@ -33,6 +33,7 @@ struct neon : unmasked_elements<neon<Dot>, four_words> {
     static words high_multiply_halves(words a, words b) {
         return vreinterpretq_s32_s16(vqrdmulhq_s16(vreinterpretq_s16_s32(a), vreinterpretq_s16_s32(b)));
     }
+    static words high_multiply_down(words a, words b) { return vqdmulhq_s32(a, b); }
     static words shift_half_up(words x, words count) { return vrshlq_s32(x, -count); }
 
     static words load_halves(const i8* from, int zero_point) {

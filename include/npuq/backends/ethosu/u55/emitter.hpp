@@ -67,7 +67,8 @@ class emitter : public basic_emitter<code> {
         out_.set(code::ifm_depth_m1, op.ifm.shape.depth - 1);
         out_.set(code::ifm_zero_point, op.ifm.zero_point);
         out_.set(code::ifm_precision,
-                 format_of(op.ifm, precision::input_size) | precision::operand_scaling(op.scaling));
+                 format_of(op.ifm, precision::input_size) | precision::operand_scaling(op.scaling) |
+                     precision::rounding(op.operands_round_once ? rounding_mode::natural : rounding_mode::twice));
         out_.set(code::ifm_upscale, static_cast<int>(op.upscale));
     }
 

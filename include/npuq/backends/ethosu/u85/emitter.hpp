@@ -122,7 +122,10 @@ class emitter : public basic_emitter<code> {
         const auto set_operand = [&](port p, code broadcast_register, code scale_register_code, const feature_map& map,
                                      scale_register factor) {
             set_input(p, map);
-            out_.set(scale_register_code, scale::shift(factor.shift) | scale::dbl_rnd(op.headroom), factor.value);
+            out_.set(scale_register_code,
+                     scale::shift(factor.shift) |
+                         (op.operands_round_once ? scale::operand_round_mode(true) : scale::dbl_rnd(op.headroom)),
+                     factor.value);
             out_.set(broadcast_register, !map.exists() ? broadcast::scalar(true)
                                                        : broadcast::height(map.shape.height != full.height) |
                                                              broadcast::width(map.shape.width != full.width) |

@@ -77,7 +77,7 @@ constexpr void restate_weights(operation& op, const ethosu::lowering& to) {
     const channel_scaling& scaling = set.scaling;
     const bool is_long =
         scaling.precision == channel_scaling::product::given && scaling.given.value > largest_short_multiplier;
-    op.has_48_bit_sums = scaling.rounds_once && !is_long;
+    op.has_48_bit_sums = scaling.rounds_once && !is_long && op.ifm.type == element_type::int16;
     const operation& owner = to.operations[set.owner];
     if (&owner == &op) {
         op.weights.sparse = op.kind == operation_kind::convolution &&

@@ -63,7 +63,7 @@ constexpr void lower(const integer::matmul& product, const call& /*c*/, const lo
     operation op{.kind = operation_kind::convolution,
                  .mode = weights_ifm2(true),
                  .output_scale = to_register(product.factor),
-                 .rounding = is_16_bit ? ethosu::rounding_mode::natural : ethosu::rounding_mode::twice,
+                 .rounding = rounding_for(product.rounds_once),
                  .has_48_bit_sums = is_16_bit};
     const auto batch_of = [](const operand& x) { return x.pick(x.shape.rank() - 1, 0).pick(x.shape.rank() - 2, 0); };
     const auto matrix_at = [](const operand& x, int offset) {
