@@ -58,6 +58,7 @@ unit = executable(
   'unit/driver.cpp',
   'unit/hazards.cpp',
   'unit/hazards_u85.cpp',
+  'unit/heads.cpp',
   'unit/helpers.cpp',
   'unit/library.cpp',
   'unit/operator_rules.cpp',

@@ -94,6 +94,15 @@ An inexact form is used only under `allow_inexact`; see [numerics](numerics.md).
         note_support<u85, Op>(on_u85);
     });
     std::cout << R"(
+With these, the list has every operator of TFLite Micro's resolver:
+
+| Operator | In npuq |
+| --- | --- |
+| CALL_ONCE | its subgraph gives the variables their first values when the model is compiled |
+| VAR_HANDLE | each variable becomes a part of the model's state |
+| ethos-u | runs a command stream of a file that Vela or npuq has compiled; see [from Vela](from-vela.md) |
+| TFLM_DECODE | not supported. It unpacks weights in each run, and npuq must read them when it compiles. Give npuq the model from before TFLite Micro's compression; it compresses the weights for an NPU itself |
+
 ## Rules on every target
 
 Besides these, an operator has the inputs, outputs and types above (`arity`, `input_type`), its operands fit together

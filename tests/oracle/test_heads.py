@@ -250,3 +250,60 @@ def test_fill_takes_narrow_extents():
     model = Model()
     model.apply("FILL", [model.constant([2, 3], np.int8), model.input((), np.int32)], model.tensor((2, 3), np.int32))
     check(model, by_formula(lambda x: np.full((2, 3), x)))
+
+
+def test_prelu_of_int16_with_int8_slopes():
+    model = Model()
+    slopes = model.constant(np.arange(-120, 120, 10), np.int8, 0.01, 9)
+    model.apply(
+        "PRELU", [model.input((1, 3, 5, 24), np.int16, 0.001), slopes], model.tensor((1, 3, 5, 24), np.int16, 0.0013)
+    )
+    check(model, on_micro)
+
+
+INTEGERS = [np.bool_, np.int8, np.uint8, np.int16, np.int32, np.int64]
+
+
+def extremes(dtype):
+    limits = np.iinfo(np.uint8 if dtype == np.bool_ else dtype)
+    return np.int64([limits.min, limits.max, 0, 1, -1, 127, 128, 256, -129, 65536, 2**31]).astype(dtype)
+
+
+@pytest.mark.parametrize("source", INTEGERS)
+def test_casts_between_integers_run_on_each_npu(source):
+    model = Model()
+    x = model.input((11,), source)
+    targets = INTEGERS[source == np.int64 :]
+    model.outputs = [model.apply("CAST", [x], model.tensor((11,), target)) for target in targets]
+    check(model, reference, [[extremes(source)]])
+
+
+@pytest.mark.parametrize(
+    "dtype, scales",
+    [
+        (np.int32, None),
+        (np.int8, (0.1, 0.1)),
+        (np.int8, (0.001, 0.001)),
+        (np.uint8, (0.1, 0.1)),
+        (np.int8, (0.1, 0.07)),
+    ],
+)
+def test_comparisons_run_on_each_npu(dtype, scales):
+    model, values = Model(), extremes(dtype)
+    a, b = (model.input(shape, dtype, scales and scales[i], 3) for i, shape in enumerate([(11, 1), (11,)]))
+    number = model.constant(values[3], dtype, b.scale, 2)
+    model.outputs = [
+        model.apply(name, pair, model.tensor(np.broadcast_shapes(*(t.shape for t in pair)), np.bool_))
+        for name in ("LESS", "LESS_EQUAL", "EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL")
+        for pair in ([a, b], [a, number], [number, a])
+    ]
+    check(model, reference, [[values[:, None], values]])
+
+
+@pytest.mark.parametrize("dtype", [*INTEGERS[:-1], np.float32])
+def test_selections_run_on_each_npu(dtype):
+    model = Model()
+    inputs = [model.input((4, 1, 1), np.bool_), model.input((11, 1), dtype), model.input((11,), dtype)]
+    model.apply("SELECT_V2", inputs, model.tensor((4, 11, 11), dtype))
+    values = np.float32([np.nan, -np.inf, *range(9)]) if dtype == np.float32 else extremes(dtype)
+    check(model, reference, [[np.bool_([1, 0, 0, 1]).reshape(4, 1, 1), values[:, None], values]])

@@ -10,8 +10,8 @@ from tflite_model import Model, flatten, reference
 NPUS = ["ethos-u55-128", "ethos-u85-256"]
 
 
-def check(model, trues=0.5, needs_cpu=()):
-    """`trues` is the share of Boolean inputs that are true. Only the NPUs in `needs_cpu` may use the CPU."""
+def check(model, trues=0.5):
+    """`trues` is the share of Boolean inputs that are true. No NPU may use the CPU."""
     rng = np.random.default_rng(0)
 
     def values(t):
@@ -23,7 +23,7 @@ def check(model, trues=0.5, needs_cpu=()):
     wanted = flatten(reference(data, runs))
     for target in ["cpu", *NPUS]:
         for goal in ("speed", "size"):
-            flags = ["--target", target, "--optimise", goal] + ["--allow-cpu"] * (target in needs_cpu)
+            flags = ["--target", target, "--optimise", goal]
             result = run(data, *flags, data=flatten(runs))
             assert (result.status, result.output) == (0, wanted), f"{flags}: {result.error}"
 
@@ -79,7 +79,7 @@ def test_logic_between_a_comparison_and_a_selection():
     between = logical(model, "AND", less, logical(model, "NOT", greater))
     anywhere = logical(model, "NOT", reduce(model, "ANY", logical(model, "AND", less, greater), [3], keep=True))
     model.apply("SELECT_V2", [logical(model, "OR", between, anywhere), a, b], model.like(a, shape))
-    check(model, needs_cpu=["ethos-u55-128"])
+    check(model)
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.int64, np.float32, np.bool_])

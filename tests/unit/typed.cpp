@@ -53,6 +53,18 @@ constexpr network accumulator{sum, layer<op::assign_variable{}>(sum, total)};
 constexpr auto halves = layer<op::split{.axis = 1}, deduced, 2>(x);
 constexpr network larger_half{layer<op::maximum{}>(halves, part<1>(halves))};
 
+constexpr tensor<float, 1> exponent{{1.5F}};
+constexpr auto levels = layer<op::add_n{}, Q>(layer<op::sin{}, Fine>(x), layer<op::pow{}, Fine>(x, constant<exponent>));
+constexpr auto ranked = layer<op::topk_v2{.k = 2}>(layer<op::log_softmax{}>(layer<op::cumsum{.axis = 1}, Q>(levels)));
+static_assert(std::same_as<type_of<ranked>, tensor<qint8<1.0F / 16, 127>, 1, 2>>);
+static_assert(std::same_as<type_of<part<1>(ranked)>, tensor<i32, 1, 2>>);
+constexpr tensor<Q, 1> on{{Q{3}}}, off{{Q{1}}};
+constexpr network ranking{layer<op::one_hot{.depth = 4}>(constant<on>, constant<off>, part<1>(ranked))};
+
+using Frame = tensor<Q, 1, 1, 1, 1>;
+constexpr network every_second_run{
+    layer<op::circular_buffer{.cycles_max = 2}>(input<Frame>, state<tensor<Q, 1, 3, 1, 1>>, state<tensor<i32, 1>>)};
+
 constexpr rule narrow{"narrow", "rows have at most {high} values", [](const call& c, interval limit) {
     return unless(limit.contains(c.input().shape.back()), "they have ", c.input().shape.back());
 }, {1, 3}};
@@ -180,4 +192,32 @@ static_assert(std::same_as<WithIntegerEdges::input_tensor<0>, Row> && WithIntege
 TEST_CASE("integer edges give a typed model quantized views") {
     bench<in_floats, Npu, {.integer_edges = true}> b;
     CHECK(b.gives({3, 1, -1, 1}, {8, -7}));
+}
+
+TEST_CASE("a typed head ranks its sums on the NPU") {
+    arena<model<ranking, Npu>> memory;
+    simulator<Npu> npu;
+    model<ranking, Npu> net{memory, npu};
+    // The reals 1, 2, 0 and -2 give the running sums 2, 5.5, 5.5 and 4.5, since a root that does not exist counts as 0.
+    std::ranges::copy(std::array<i8, 4>{3, 5, 1, -3}, net.input<0>().raw().begin());
+    REQUIRE(net.run());
+    CHECK(std::ranges::equal(net.output<0>().raw(), std::array{1, 3, 1, 1, 1, 1, 3, 1}));
+}
+
+TEST_CASE("a streaming model keeps its state while it waits") {
+    arena<model<every_second_run, cpu>> memory;
+    model<every_second_run, cpu> net{memory};
+    const auto push = [&](i8 value) {
+        net.input<0>().raw()[0] = value;
+        return net.run();
+    };
+    const status first = push(5);
+    CHECK((!first && first.is_waiting()));
+    REQUIRE(push(6));
+    CHECK(std::ranges::equal(net.output<0>().raw(), std::array{1, 5, 6}));
+    CHECK(push(7).is_waiting());
+    net.reset();
+    CHECK(push(8).is_waiting());
+    REQUIRE(push(9));
+    CHECK(std::ranges::equal(net.output<0>().raw(), std::array{1, 8, 9}));
 }

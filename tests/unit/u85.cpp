@@ -85,7 +85,7 @@ TEST_CASE("U85: comparisons, with scales and with broadcasting") {
     check(op::not_equal{});
     check(op::greater{});
     check(op::greater_equal{});
-    CHECK(binary(op::less{}, data, other, truth) == names{"runs_on_npu"});
+    CHECK(binary(op::less{}, data, other, truth) == none);
     CHECK(binary(op::less{}, {int64}, {int64}, truth, ethos_u85_256) == names{"npu_types"});
     CHECK(binary(op::less{}, {int16, 1}, {int16, 255}, truth, ethos_u85_256) == none);
     CHECK(binary(op::less{}, {int16, 1}, {int16, 256}, truth, ethos_u85_256) == names{"compared_scales"});

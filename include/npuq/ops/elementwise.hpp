@@ -150,14 +150,30 @@ using squared_difference = binary<arithmetic::squared_difference>;
 struct prelu {
     static constexpr std::string_view name = "PRELU";
     static constexpr signature takes{.inputs = {2, 2}, .types = real_types};
-    static constexpr auto rules() { return rules::arithmetic<2>(); }
+
+    static constexpr bool has_narrow_slopes(const call& c) {
+        return c.input().type == element_type::int16 && c.input(1).type == element_type::int8;
+    }
+
+    static constexpr auto rules() {
+        return rule_list(rules::one_type<1>, rules::has_scaling<2>, rules::per_tensor<2>, rules::symmetric_int16<2>,
+                         rule{"slope_type", "the slopes must have the data's type, or be int8 for int16 data",
+                              [](const call& c, interval) {
+            return unless(c.input(1).type == c.input().type || has_narrow_slopes(c), "they are ",
+                          name_of(c.input(1).type));
+        }});
+    }
 
     static constexpr inferred infer(const call& c) { return infer_broadcast(c); }
 
     static constexpr void legalize(const call& c, legalizer& to) {
         if (c.input().type == element_type::float32) return to.keep();
-        to.replace_with(integer::prelu{.positive = float_ratio(c.input().scale(), c.output().scale()),
-                                       .negative = product_factor(c)});
+        const integer::prelu form{.positive = float_ratio(c.input().scale(), c.output().scale()),
+                                  .negative = product_factor(c)};
+        if (!has_narrow_slopes(c)) return to.replace_with(form);
+        const int slopes = to.temporary(c.n.inputs[1], {.scale = c.input(1).scale()}, element_type::int16);
+        to.add(integer::rescale{}, {c.n.inputs[1]}, {slopes});
+        to.add(form, {c.n.inputs[0], slopes}, c.n.outputs);
     }
 };
 

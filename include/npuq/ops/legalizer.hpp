@@ -31,10 +31,10 @@ class legalizer {
     /// Leaves the source node as it is, for a back end that can lower it so.
     constexpr void keep() { g_.nodes.add(*source_); }
 
-    /// A new tensor with the type and shape of another.
-    constexpr int temporary(int like, scaling own) {
+    /// A new tensor with the shape of another, and with its type unless one is given.
+    constexpr int temporary(int like, scaling own, element_type type = element_type::unknown) {
         tensor_info t;
-        t.type = g_.tensors[like].type;
+        t.type = type == element_type::unknown ? g_.tensors[like].type : type;
         t.shape = g_.tensors[like].shape;
         t.quant = quantization::per_tensor(own);
         return g_.tensors.add(t);

@@ -4,6 +4,7 @@
 #include <npuq/backends/ethosu/division.hpp>
 #include <npuq/backends/ethosu/indexing.hpp>
 #include <npuq/backends/ethosu/log_softmax.hpp>
+#include <npuq/backends/ethosu/logic.hpp>
 #include <npuq/backends/ethosu/lstm.hpp>
 #include <npuq/backends/ethosu/matmul.hpp>
 #include <npuq/backends/ethosu/nhcwb16.hpp>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/ethosu/logic.hpp>
 #include <npuq/backends/ethosu/softmax.hpp>
 #include <npuq/backends/streaming.hpp>
 #include <npuq/ops/indexing.hpp>
@@ -17,7 +18,7 @@ constexpr operand narrow_indices(const integer_arithmetic& on, const operand& in
     return on.at_most(low, on.subtract(end, on.multiply(on.multiply(high, high), end + 1)));
 }
 
-/// The distance of each place from its index saturates to 8 bits, and a LUT tells zero from the rest.
+/// Each place is compared with its index.
 constexpr void lower(const op::one_hot& op, const call& c, const lowering& to) {
     const integer_arithmetic on{to};
     const shape merged = op.merged_shape(c);
@@ -27,14 +28,9 @@ constexpr void lower(const op::one_hot& op, const call& c, const lowering& to) {
     for (int i = 0; i < op.depth; ++i) counting[i] = i;
     const operand places{to.plan.constant(counting), element_type::int32, {op.depth, 1}, {1, 1}};
 
-    const operand distances = to.plan.temporary(element_type::int32, merged);
-    const operand near = to.plan.temporary(element_type::int8, merged);
-    on.apply(elementwise(elementwise_mode::sub), indices, places, distances);
-    on.rescale(distances, {}, near);
-    const list<int> values = byte_table(element_type::int8, [&](int distance) {
+    by_difference(to, indices, places, to.output().reshaped(merged), [&](int distance) {
         return c.g.integer(c.input(distance == 0 ? op::one_hot::on_input : op::one_hot::off_input), 0);
     });
-    to.pass(near, lowering::as_narrow(to.output().reshaped(merged)), no_clamp, to.plan.constant(values, 1));
 }
 
 /// With the keys of arg_max.hpp, which count from the lowest value here and so are never negative. Each round takes the

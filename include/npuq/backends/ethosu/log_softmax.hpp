@@ -8,7 +8,6 @@ namespace npuq::ethosu {
 
 /// What fixed_point::logarithm asks for.
 struct logarithm_arithmetic : integer_arithmetic {
-    constexpr operand at_least(const value& a, const value& b) const { return apply(elementwise_mode::max, a, b); }
     constexpr operand shift_left(const value& a, const value& b) const { return apply(elementwise_mode::shl, a, b); }
     constexpr operand reciprocal(const operand& d) const { return ethosu::reciprocal(*this, d); }
 };

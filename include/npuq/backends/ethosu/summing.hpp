@@ -6,14 +6,6 @@
 // ADD_N and CUMSUM, in 32-bit arithmetic.
 namespace npuq::ethosu {
 
-/// As int32, less the zero point.
-constexpr operand widened(const lowering& to, const operand& in) {
-    if (in.type == element_type::int32) return in;
-    const operand wide = to.plan.temporary(element_type::int32, in.shape);
-    to.map(elementwise(elementwise_mode::mul), in, 1, wide);
-    return wide;
-}
-
 constexpr void finish_sum(const integer_arithmetic& on, const call& c, int terms, const operand& sum) {
     const operand out = on.to.output().reshaped(sum.shape);
     if (out.type == element_type::int32) return copy(on.to, sum, out);
@@ -24,8 +16,8 @@ constexpr void finish_sum(const integer_arithmetic& on, const call& c, int terms
 /// On int8.
 constexpr void lower(const op::add_n& /*op*/, const call& c, const lowering& to) {
     const integer_arithmetic on{to};
-    operand sum = widened(to, to.input());
-    for (int i = 1; i < c.input_count(); ++i) sum = on.add(sum, widened(to, to.input(i)));
+    operand sum = on.centered(to.input());
+    for (int i = 1; i < c.input_count(); ++i) sum = on.add(sum, on.centered(to.input(i)));
     finish_sum(on, c, c.input_count(), sum);
 }
 
@@ -38,7 +30,7 @@ constexpr void lower(const op::cumsum& op, const call& c, const lowering& to) {
     const auto part = [&](const operand& x, int first, int count) {
         return x.slice(1, op.reverse ? length - first - count : first, count);
     };
-    const operand terms = widened(to, to.input().reshaped(merged));
+    const operand terms = on.centered(to.input().reshaped(merged));
     operand sums = terms;
     for (int span = 1; span < length; span *= 2) {
         const operand longer = to.plan.temporary(element_type::int32, merged);

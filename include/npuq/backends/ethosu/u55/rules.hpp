@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/backends/ethosu/logic_rules.hpp>
 #include <npuq/backends/ethosu/resize.hpp>
 #include <npuq/backends/ethosu/rules.hpp>
 #include <npuq/backends/ethosu/softmax.hpp>
@@ -11,6 +12,7 @@ namespace npuq::ethosu::u55 {
 template <an_operator Op>
 constexpr auto support_rules(const Op& /*op*/) {
     if constexpr (moving_operator<Op> || always_folded<Op>) return rule_list();
+    else if constexpr (has_logic_rules<Op>) return rule_list(logic_rules(Op{}), rules::wide_temporaries);
     else return rule_list(rules::runs_on_npu);
 }
 

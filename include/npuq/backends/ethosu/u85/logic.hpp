@@ -1,20 +1,13 @@
 #pragma once
 
 #include <npuq/backends/ethosu/elementwise.hpp>
+#include <npuq/backends/ethosu/logic.hpp>
 #include <npuq/backends/ethosu/u85/lowering.hpp>
 #include <npuq/ops/comparison.hpp>
 #include <npuq/ops/conversion.hpp>
 
-// The elementwise operators that the Ethos-U55 lacks. A mask is -1 where something holds, and 0 elsewhere.
+// The elementwise operators for which the Ethos-U55 has no modes. A mask is -1 where something holds, and 0 elsewhere.
 namespace npuq::ethosu::u85 {
-
-/// The same bytes as integers with no zero point.
-constexpr operand as_stored(const operand& x) {
-    const element_type type = x.type == element_type::boolean   ? element_type::int8
-                              : x.type == element_type::float32 ? element_type::int32
-                                                                : x.type;
-    return {x.at, type, x.shape, x.strides};
-}
 
 constexpr void mask_to_boolean(const lowering& to, const operand& mask) {
     to.map(elementwise(elementwise_mode::bit_and), mask, 1, mask);
