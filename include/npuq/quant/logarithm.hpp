@@ -5,7 +5,7 @@
 // The fixed-point logarithm whose last bits decide TFLite's 8-bit LOG_SOFTMAX, with Qm as in fixed_point.hpp.
 //
 // It is written once for both processors, over an `Arithmetic` whose values are 32-bit numbers or whole tensors of
-// them. That has `add`, `subtract`, `at_most`, `at_least`, `shift_left`, `leading_zeros`, `reciprocal`, and
+// them. That has `add`, `subtract`, `shift_left`, `leading_zeros`, `reciprocal`, and
 // `multiply(a, b, shift)`, which is `rescale(a, {b, shift})` with saturation. No call has two calls as its arguments.
 namespace npuq::inline NPUQ_ISA_NAME::fixed_point {
 
@@ -15,8 +15,6 @@ inline constexpr i32 ln_2 = 1488522236;  // Q0
 struct scalar_arithmetic {
     static constexpr i64 add(i64 a, i64 b) { return a + b; }
     static constexpr i64 subtract(i64 a, i64 b) { return a - b; }
-    static constexpr i64 at_most(i64 a, i64 b) { return min(a, b); }
-    static constexpr i64 at_least(i64 a, i64 b) { return max(a, b); }
     static constexpr i64 shift_left(i64 a, i64 bits) { return a << bits; }
     static constexpr i64 leading_zeros(i64 a) { return 32 - bits_in(static_cast<u64>(a)); }
     static constexpr i64 reciprocal(i64 d) { return fixed_point::reciprocal(static_cast<i32>(d)); }
@@ -54,7 +52,7 @@ constexpr Value logarithm_near_one(const Arithmetic& on, const Value& r) {
 }
 
 /// ln(x) in Q5, for x >= 1 in Q12. It writes x as r times a power of the root of 2, with r between the root of 1/2
-/// and 1. There are two candidates, with an odd and an even power, and the wrong one saturates.
+/// and 1. Shifting brings x between 1/2 and 1, and a value in the lower part of that is then multiplied by the root.
 template <class Arithmetic, class Value>
 constexpr Value logarithm(const Arithmetic& on, const Value& x) {
     constexpr i32 root_of_half = 1518500250;  // Q0
@@ -63,16 +61,15 @@ constexpr Value logarithm(const Arithmetic& on, const Value& x) {
 
     const Value zeros = on.leading_zeros(x);
     const Value normalized = on.shift_left(x, on.subtract(zeros, 1));
-    const Value zeros_of_less = on.leading_zeros(on.multiply(x, root_of_half, 31));
-    const Value odd = on.multiply(on.multiply(normalized, root_of_half, 31), 2);
-    const Value even = on.multiply(normalized, on.add(on.subtract(zeros_of_less, zeros), 1));
-    const Value fraction = logarithm_near_one(on, on.at_most(odd, even));
+    const Value is_low = on.subtract(on.leading_zeros(on.multiply(x, root_of_half, 31)), zeros);  // 0 or 1
+    const Value raised = on.multiply(on.multiply(normalized, root_of_half, 31), 2);
+    const Value r = on.add(on.multiply(on.subtract(raised, normalized), is_low), normalized);
+    const Value fraction = logarithm_near_one(on, r);
 
-    // These count quarters of a bit, less the one that `fraction` holds.
-    const Value odd_exponent = on.subtract(4 * integer_bits + 1, on.multiply(zeros, 4));
-    const Value even_exponent = on.subtract(4 * integer_bits + 3, on.multiply(zeros_of_less, 4));
-    const Value exponent = on.multiply(on.at_least(odd_exponent, even_exponent), quarter);
-    return on.multiply(on.add(on.multiply(exponent, ln_2, 31), fraction), 2);
+    // The power counts quarters of a bit, less the one that `fraction` holds.
+    const Value half_bits_down = on.add(on.multiply(zeros, 2), is_low);
+    const Value power = on.subtract(4 * (integer_bits + 1) - 1, on.multiply(half_bits_down, 2));
+    return on.multiply(on.add(on.multiply(on.multiply(power, quarter), ln_2, 31), fraction), 2);
 }
 
 }  // namespace npuq::inline NPUQ_ISA_NAME::fixed_point

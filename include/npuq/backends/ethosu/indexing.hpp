@@ -9,21 +9,21 @@ namespace npuq::ethosu {
 
 constexpr void lower(const op::circular_buffer& /*op*/, const call& /*c*/, const lowering& to) { push_frame(to); }
 
-/// As int32. An int64 index from 0 to `end` keeps its value, and any other stays outside that range.
-constexpr operand narrow_indices(const integer_arithmetic& on, const operand& indices, int end) {
+/// As int32. An int64 index within a tensor keeps its value, and any other stays outside.
+constexpr operand narrow_indices(const integer_arithmetic& on, const operand& indices) {
     if (indices.type == element_type::int32) return indices;
     const operand halves = indices.in_parts(element_type::int32);
     const operand low = halves.pick(indices.shape.rank(), 0), high = halves.pick(indices.shape.rank(), 1);
-    // The products saturate, so the bound is negative unless the high half is zero.
-    return on.at_most(low, on.subtract(end, on.multiply(on.multiply(high, high), end + 1)));
+    // The products saturate, so this is the largest int32 unless the high half is zero.
+    const operand penalty = on.multiply(on.multiply(high, high), 0x7fffffff);
+    return on.add(on.add(low, penalty), penalty);
 }
 
 /// Each place is compared with its index.
 constexpr void lower(const op::one_hot& op, const call& c, const lowering& to) {
     const integer_arithmetic on{to};
     const shape merged = op.merged_shape(c);
-    const operand indices =
-        narrow_indices(on, to.input(op::one_hot::indices_input), op.depth).reshaped(merged.with(1, 1));
+    const operand indices = narrow_indices(on, to.input(op::one_hot::indices_input)).reshaped(merged.with(1, 1));
     list<i32> counting(op.depth);
     for (int i = 0; i < op.depth; ++i) counting[i] = i;
     const operand places{to.plan.constant(counting), element_type::int32, {op.depth, 1}, {1, 1}};

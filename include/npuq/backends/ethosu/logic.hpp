@@ -15,6 +15,12 @@ constexpr operand as_stored(const operand& x) {
     return {x.at, type, x.shape, x.strides};
 }
 
+/// Copies integers into a type of at most 32 bits that holds them.
+constexpr void widen(const lowering& to, const operand& in, const operand& out) {
+    if (in.type == out.type) copy(to, in, out);
+    else to.map(elementwise(elementwise_mode::mul), in, 1, out);
+}
+
 /// The LUT that gives the byte `of_sign(x)` for each int8 x.
 constexpr address sign_lut(const lowering& to, auto of_sign) {
     return to.plan.constant(byte_table(element_type::int8, of_sign), 1);
@@ -78,7 +84,7 @@ constexpr void lower(const op::selection<Broadcasts>& op, const call& c, const l
         operand factor = as_stored(chosen);
         if (type != factor.type) {
             factor = to.plan.temporary(type, chosen.shape);
-            to.map(elementwise(elementwise_mode::mul), as_stored(chosen), 1, factor);
+            widen(to, as_stored(chosen), factor);
         }
         const operand product = to.plan.temporary(type, c.output().shape);
         to.combine(elementwise(elementwise_mode::mul), to.input(input).in_parts(type), factor, product);
@@ -101,11 +107,11 @@ constexpr void lower(const op::cast& /*op*/, const call& /*c*/, const lowering& 
     }
     if (bytes_of(out.type) == bytes_of(in.type)) return copy(to, in, out);
     if (bytes_of(out.type) < bytes_of(in.type)) return copy(to, in.in_parts(out.type).pick(rank, 0), out);
-    if (out.type != element_type::int64) return to.map(elementwise(elementwise_mode::mul), in, 1, out);
-    const integer_arithmetic on{to};
-    const operand low = on.centered(in), halves = out.in_parts(element_type::int32);
-    copy(to, low, halves.pick(rank, 0));
-    on.apply(elementwise(elementwise_mode::min), on.at_least(low, -1), 0, halves.pick(rank, 1));
+    if (out.type != element_type::int64) return widen(to, in, out);
+    const operand halves = out.in_parts(element_type::int32), signs = to.plan.temporary(element_type::int8, in.shape);
+    widen(to, in, halves.pick(rank, 0));
+    by_difference(to, in, to.plan.scalar(in.type, 0), signs, [](int x) { return x < 0 ? -1 : 0; });
+    widen(to, signs, halves.pick(rank, 1));
 }
 
 }  // namespace npuq::ethosu
