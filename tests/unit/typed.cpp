@@ -58,7 +58,7 @@ constexpr auto levels = layer<op::add_n{}, Q>(layer<op::sin{}, Fine>(x), layer<o
 constexpr auto ranked = layer<op::topk_v2{.k = 2}>(layer<op::log_softmax{}>(layer<op::cumsum{.axis = 1}, Q>(levels)));
 static_assert(std::same_as<type_of<ranked>, tensor<qint8<1.0F / 16, 127>, 1, 2>>);
 static_assert(std::same_as<type_of<part<1>(ranked)>, tensor<i32, 1, 2>>);
-constexpr tensor<Q, 1> on{{Q{3}}}, off{{Q{1}}};
+constexpr tensor<Q, 1> on{{3}}, off{{1}};
 constexpr network ranking{layer<op::one_hot{.depth = 4}>(constant<on>, constant<off>, part<1>(ranked))};
 
 using Frame = tensor<Q, 1, 1, 1, 1>;

@@ -96,7 +96,8 @@ constexpr float to_float(double x) {
 /// The nearest whole number, with halves going to the even one.
 template <std::floating_point Real>
 constexpr Real round(Real x) {
-    if (!(abs(x) < 1 / std::numeric_limits<Real>::epsilon())) return x;  // from there on, each is whole
+    constexpr Real all_are_whole = 1 / std::numeric_limits<Real>::epsilon();
+    if (!(abs(x) < all_are_whole)) return x;
     const auto whole = static_cast<std::conditional_t<sizeof(Real) == sizeof(i32), i32, i64>>(x);
     const Real rest = abs(x - static_cast<Real>(whole));
     const bool goes_out = rest > Real{0.5} || (rest == Real{0.5} && whole % 2 != 0);
@@ -110,7 +111,7 @@ constexpr float floor(float x) {
 
 /// sin(x + quarters pi / 2). It counts x in quarter turns, and sums the Taylor series at the nearest whole one.
 constexpr double sin(float x, int quarters = 0) {
-    if (!(abs(x) <= std::numeric_limits<float>::max())) return not_a_number;
+    if (!(abs(x) < infinity)) return not_a_number;
     // 2 / pi comes in parts of 28 bits, so that each product with a float is exact and can shed its whole turns.
     constexpr double parts[] = {0xa2f9836p-28,  0xe4e4415p-56,  0x29fc275p-84, 0x7d1f534p-112,
                                 0xddc0db6p-140, 0x295993cp-168, 0x439041fp-196};

@@ -26,7 +26,8 @@ constexpr void lower(const op::one_hot& op, const call& c, const lowering& to) {
     const operand indices = narrow_indices(on, to.input(op::one_hot::indices_input)).reshaped(merged.with(1, 1));
     list<i32> counting(op.depth);
     for (int i = 0; i < op.depth; ++i) counting[i] = i;
-    const operand places{to.plan.constant(counting), element_type::int32, {op.depth, 1}, {1, 1}};
+    const shape column{op.depth, 1};
+    const operand places{to.plan.constant(counting), element_type::int32, column, column.strides()};
 
     by_difference(to, indices, places, to.output().reshaped(merged), [&](int distance) {
         return c.g.integer(c.input(distance == 0 ? op::one_hot::on_input : op::one_hot::off_input), 0);
@@ -38,14 +39,14 @@ constexpr void lower(const op::one_hot& op, const call& c, const lowering& to) {
 constexpr void lower(const op::topk_v2& op, const call& c, const lowering& to) {
     const int length = c.input().shape.back(), rows = c.input().elements() / length;
     const auto lowest = static_cast<int>(range_of(c.input().type).low);
-    const shape matrix{rows, length}, results{rows, op.k};
+    const shape row{length}, matrix{rows, length}, results{rows, op.k};
     const auto int16_temporary = [&](const shape& extents) { return to.plan.temporary(element_type::int16, extents); };
 
     operation make_keys = elementwise(elementwise_mode::add), are_others = elementwise(elementwise_mode::sub);
     make_keys.second_scale = {rank_count};
     are_others.range = {0, 1};
     operand keys = int16_temporary(matrix);
-    const operand ranks{to.plan.constant(ranks_of(length), 1), c.input().type, {length}, {1}};
+    const operand ranks{to.plan.constant(ranks_of(length), 1), c.input().type, row, row.strides()};
     to.combine(make_keys, ranks, to.input().reshaped(matrix).with_zero_point(lowest), keys);
 
     const operand best = int16_temporary(results);
