@@ -50,7 +50,8 @@ recording read_wav(byte_view file, int rate) {
          file.size - at >= chunk_header_bytes && (description.size == 0 || data.size == 0);) {
         const byte_view name = file.slice(at, 4);
         const u32 size = file.load<u32>(at + 4), left = static_cast<u32>(file.size - at - chunk_header_bytes);
-        if (size > left && !(name.spells("data") && size >= unknown_size))
+        const bool reaches_the_end = name.spells("data") && size >= unknown_size;
+        if (size > left && !reaches_the_end)
             return {{}, format("it is cut short: a chunk has ", left, " of its ", size, " bytes")};
         const byte_view body = file.slice(at + chunk_header_bytes, static_cast<int>(min(size, left)));
         if (name.spells("fmt ")) description = body;

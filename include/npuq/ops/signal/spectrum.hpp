@@ -26,7 +26,7 @@ struct signal_fourier {
     static constexpr signature takes{.types = {element_type::int16, element_type::int32, element_type::float32}};
     static constexpr element_type operand_types[2] = {element_type::unknown, element_type::unknown};
 
-    /// The twiddles of a longer transform would take constant evaluation beyond GCC's default limit.
+    /// The twiddles are computed in one constant evaluation, and this keeps it within GCC's default limit.
     static constexpr interval lengths{4, 1 << 14};
 
     int fft_length = 4;

@@ -10,7 +10,7 @@ namespace npuq::tflite {
 template <signal_operator Op>
 constexpr void read(Op& op, stored_operator& in) {
     in.expect(/*newest_version=*/1);
-    const auto for_each_option = [&](auto visit) {
+    const auto for_each_option = [&]([[maybe_unused]] auto visit) {
         if constexpr (!std::is_empty_v<Op>) op.for_each_option(visit);
     };
     list<std::string_view> given;

@@ -172,7 +172,8 @@ constexpr void lower(const Op& op, const call& c, const lowering& to) {
 }
 
 constexpr void add_sliding_frames(const std::same_as<sliding_frames> auto& k, const lowering& to) {
-    const int bytes = int{sizeof(sliding_frames::position)} + k.streams * k.span * int{sizeof(i16)};
+    const int bytes = int{sizeof(sliding_frames::position)} +
+                      round_up(k.streams * k.span * int{sizeof(i16)}, alignof(sliding_frames::position));
     to.add_step(k, to.addresses_and(to.plan.own_state(bytes)));
 }
 
