@@ -82,6 +82,14 @@ test('unit', unit, timeout: 600)
 
 executable('load_file', 'firmware/load_file.cpp', cpp_args: '-Wconversion', dependencies: npuq_dep)
 
+executable(
+  'board_streams',
+  'firmware/board_streams.cpp',
+  override_options: ['optimization=0'],
+  link_whole: [backend, kernel_sets[0]],
+  dependencies: [npuq_dep, json],
+)
+
 if opencl.found()
   conversions = executable(
     'conversions',

@@ -23,6 +23,14 @@ concept loaded_port = requires(const T& port) {
     npuq::scaling{port.scaling};
 };
 
+/// The `npuq_tensor` of a model's C header, whose types have the numbers of `element_type`.
+template <class T>
+concept c_tensor = requires(const T& tensor) {
+    requires std::same_as<decltype(tensor.data), void*>;
+    tensor.shape[tensor.rank - 1];
+    npuq::scaling{tensor.scale, tensor.zero_point};
+};
+
 /// A tensor whose type, shape and scaling are values. Whatever describes a model's input or output converts to it, so
 /// the code that takes it exists once for all models.
 template <class Byte>
@@ -44,6 +52,15 @@ struct basic_tensor_ref {
     template <loaded_port Port>
     NPUQ_PER_ISA basic_tensor_ref(const Port& port)
         : basic_tensor_ref(port.bytes, port.type, port.shape, port.scaling) {}
+
+    template <c_tensor Tensor>
+    NPUQ_PER_ISA basic_tensor_ref(const Tensor& tensor)
+        : basic_tensor_ref({static_cast<Byte*>(tensor.data), tensor.bytes}, static_cast<element_type>(tensor.type), {},
+                           {.scale = tensor.scale, .zero_point = tensor.zero_point}) {
+        // A rank that is out of range leaves no axes, which every function refuses.
+        shape.count = tensor.rank >= 0 && tensor.rank <= limits::rank ? tensor.rank : 0;
+        for (int axis = 0; axis < shape.count; ++axis) shape[axis] = tensor.shape[axis];
+    }
 
   private:
     template <class Tensor>
