@@ -157,13 +157,14 @@ def test_the_loader_names_what_is_wrong_with_an_operator(tmp_path):
 
 
 def with_command(file, code, parameter=None, data=None, becomes=None):
-    """Changes the first command with this code."""
+    """Changes the first command with this code. A new value may be a function of the old one."""
     damaged, at = bytearray(file), file.index(b"COP1") + 32
     while (found := struct.unpack_from("<H", file, at)[0]) != code:
         at += 8 if found & 0x4000 else 4
     for offset, form, value in [(0, "<H", becomes), (2, "<H", parameter), (4, "<I", data)]:
         if value is not None:
-            struct.pack_into(form, damaged, at + offset, value)
+            (old,) = struct.unpack_from(form, file, at + offset)
+            struct.pack_into(form, damaged, at + offset, value(old) if callable(value) else value)
     return bytes(damaged)
 
 
@@ -199,6 +200,30 @@ def test_a_damaged_command_is_refused_with_its_cause(tmp_path, target):
     for code, change, words in DAMAGE + [(IFM_BASE, {"becomes": BRANCH}, "branch" if target == U85 else "unknown")]:
         message = refusal(tmp_path, with_command(file, code, **change), target=target)
         assert re.match(r"operator 0 \(ethos-u\): the command at byte \d+ is refused: .*" + words, message), message
+
+
+def one_operation(folder, target):
+    m = Generator(0).model
+    x = m.input((1, 4, 40, 16), np.int8, 0.1)
+    m.apply("MAX_POOL_2D", [x], m.like(x, x.shape), "Pool2D", strideH=1, strideW=1, filterHeight=2, filterWidth=2)
+    return emit(folder, m.bytes(), target)
+
+
+@pytest.mark.parametrize("target", [U55, U85])
+@pytest.mark.parametrize("tile", [1, 2, 3])
+def test_each_tile_is_checked_once_it_is_used(tmp_path, target, tile):
+    width0_m1, height0_m1, height1_m1 = 0x10A, 0x10B, 0x10C
+    file = with_command(one_operation(tmp_path, target), IFM_BASE + tile, data=1 << 20)
+    assert load(tmp_path, file, target=target).returncode == 0
+    for code in {1: [width0_m1], 2: [height0_m1], 3: [width0_m1, height1_m1]}[tile]:
+        file = with_command(file, code, parameter=1)
+    assert "its input lies outside its region" in refusal(tmp_path, file, target=target)
+
+
+def test_a_transposed_output_is_checked_in_the_order_of_memory(tmp_path):
+    ofm_precision, width_first = 0x114, 1 << 11
+    file = with_command(one_operation(tmp_path, U85), ofm_precision, parameter=lambda old: old | width_first)
+    assert "its output lies outside its region" in refusal(tmp_path, file, target=U85)
 
 
 def test_an_indexed_dma_is_bounded_by_its_highest_index(tmp_path):

@@ -57,7 +57,7 @@ struct operand {
     /// `count` indices along an axis, from `first` on and `step` apart.
     constexpr operand slice(int axis, int first, int count, int step = 1) const {
         return {at + first * strides[axis] * bytes_of(type), type, shape.with(axis, count),
-                strides.with(axis, count == 1 ? strides[axis] : strides[axis] * step), zero_point};
+                strides.with(axis, count <= 1 ? strides[axis] : strides[axis] * step), zero_point};
     }
 
     /// The first `extents[axis]` indices along each axis.
