@@ -98,7 +98,8 @@ struct basic_text {
 
 /// At -O0, `std::string_view::starts_with` links the code that throws exceptions, and with that the heap.
 constexpr bool begins_with(std::string_view words, std::string_view start) {
-    return words.size() >= start.size() && std::string_view{words.data(), start.size()} == start;
+    if (words.size() > start.size()) words.remove_suffix(words.size() - start.size());
+    return words == start;
 }
 
 /// The string type of messages and of lines of generated source.

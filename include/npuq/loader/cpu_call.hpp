@@ -180,7 +180,7 @@ class cpu_call {
         if (t.is_constant || t.is_state) fail_at(tensor, "is an output, and a constant or a variable");
         if (offsets_[tensor] >= 0 || !problem.empty()) return;
         if (layout.place(indices_[tensor], t.shape, t.type)) offsets_[tensor] = layout.placed.back().offset;
-        else fail("the memory plan leaves out more than ", layout.placed.capacity(), " tensors");
+        else fail("the memory plan leaves out more than ", arena_layout::most_placed, " tensors");
     }
 
     void check_input(int tensor) {

@@ -36,6 +36,8 @@ struct index_list {
 
 /// What loading has added to the file's plan. While a file is being loaded, it may ask for any amount of memory.
 struct arena_layout {
+    static constexpr int most_placed = 8;
+
     struct placed_tensor {
         int index = 0;
         i64 offset = 0;
@@ -44,7 +46,7 @@ struct arena_layout {
 
     i64 planned_bytes = 0, fast_bytes = 0;
     i64 placed_bytes = 0, working_bytes = 0;
-    small_list<placed_tensor, 8> placed;
+    small_list<placed_tensor, most_placed> placed;
 
     i64 fast_start() const { return aligned(planned_bytes); }
     i64 placed_start() const { return fast_start() + aligned(fast_bytes); }
@@ -59,7 +61,7 @@ struct arena_layout {
 
     /// Gives a tensor room of its own, once the fast memory has its size. False if there are too many such tensors.
     bool place(int index, const shape& extents, element_type type) {
-        if (placed.size() == placed.capacity()) return false;
+        if (placed.size() == most_placed) return false;
         placed.add({index, working_start(), extents});
         placed_bytes += aligned(i64{extents.elements()} * bytes_of(type));
         return true;
