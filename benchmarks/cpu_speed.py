@@ -57,8 +57,8 @@ def multiply_adds(model: bytes) -> int:
     return total
 
 
-def best_times(timers: list[Timer], rounds: int) -> list[float]:
-    counts = [max(1, int(0.01 / (timer(3) / 3))) for timer in timers]
+def best_times(timers: list[Timer], rounds: int, seconds: float = 0.01) -> list[float]:
+    counts = [max(1, int(seconds / (timer(3) / 3))) for timer in timers]
     times = [[timer(count) / count for timer, count in zip(timers, counts, strict=True)] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
 
@@ -92,7 +92,8 @@ def race(model: Path, data: bytes, args: argparse.Namespace, *flags: str) -> Rac
         lambda count: timeit.timeit(lambda: library.run_model(data, count), number=1),
         lambda count: timeit.timeit(lambda: library.multiply_flat_out(1000 * count), number=1),
     ]
-    ours, flat_out, theirs, overhead = (1e6 * seconds for seconds in best_times(own + peers, args.rounds))
+    times = best_times(own + peers, args.rounds, args.round_ms / 1000)
+    ours, flat_out, theirs, overhead = (1e6 * seconds for seconds in times)
     return Race(ours, theirs - overhead, library.multiply_flat_out(1000) / flat_out, cost.seconds)
 
 
@@ -101,6 +102,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     result.add_argument("--compiler", default="g++")
     result.add_argument("--march", default="native")
     result.add_argument("--rounds", type=int, default=20)
+    result.add_argument("--round-ms", type=float, default=10, help="short rounds suit a busy machine")
     return result
 
 

@@ -1,8 +1,10 @@
 """Float layers, which only the CPU runs."""
 
+import subprocess
+
 import numpy as np
 import pytest
-from harness import NPUS, U85S, run
+from harness import COMPILERS, NPUS, U85S, check, compile_cpp, embed, run
 from random_floats import FloatGraph
 from random_models import compare, difference
 from tflite_model import Model, flatten, reference, unpack
@@ -27,6 +29,24 @@ def fault_on(m, *arrays):
 
 def test_random_float_graphs_equal_the_reference_kernels():
     assert [fault for seed in range(250) for fault in compare(seed, graphs=FloatGraph)] == []
+
+
+@pytest.mark.parametrize("target", ["cpu", NPUS[2], U85S[1]])
+@pytest.mark.parametrize("optimise", ["speed", "size"])
+def test_the_shared_float_models(shared, target, optimise):
+    check(f"--target {target} --allow-cpu --optimise {optimise}", *(shared / "coverage").glob("float_*"))
+
+
+@pytest.mark.parametrize(("seed", "compiler"), list(enumerate(COMPILERS)))
+def test_a_static_float_model(shared, tmp_path, seed, compiler):
+    g = FloatGraph(seed)
+    m = g.build(layers=8)
+    runs = [[g.values(t.shape, t.dtype) for t in m.inputs] for _ in range(2)]
+    (tmp_path / "in").write_bytes(flatten(runs))
+    source = shared / "acceptance/static_model.cpp"
+    compile_cpp(compiler, "-march=native", embed(m.bytes(), tmp_path), source, "-o", tmp_path / "a.out")
+    subprocess.run([tmp_path / "a.out", tmp_path / "in", tmp_path / "out"], check=True)
+    assert difference(reference(m.bytes(), runs), (tmp_path / "out").read_bytes()) == ""
 
 
 @pytest.mark.parametrize("name", ["EXP", "TANH", "LOGISTIC", "ELU", "RELU6", "ABS", "SQUARE", "LEAKY_RELU"])
