@@ -23,7 +23,7 @@ inline constexpr rule float_constants{
     "float_constants", "the weights and biases of a float layer must be constant, and its state must be a variable",
     [](const call& c, interval) {
     for (int i = 1; i < c.input_count(); ++i) {
-        const bool state = i >= FirstState && i < EndState;
+        const bool state = interval{FirstState, EndState - 1}.contains(i);
         if (c.has_input(i) && !(state ? c.input(i).is_state : c.input(i).is_constant))
             return format("input ", i, " is not");
     }
