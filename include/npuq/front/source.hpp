@@ -122,7 +122,10 @@ struct request : request_settings<Target::npu, Target::isa::description, Options
     using backends = compiler::backends_for<Target::npu>;
     using driver = compiler::driver<operators, typename Target::user_rules, backends>;
 
-    static constexpr graph read(violations& found) { return graph_of<operators>(referent<Source>::get(), found); }
+    static constexpr const auto& source() { return referent<Source>::get(); }
+    static constexpr bool is_array_of_bytes = std::is_array_v<std::remove_cvref_t<decltype(referent<Source>::get())>>;
+
+    static constexpr graph read(violations& found) { return graph_of<operators>(source(), found); }
 };
 
 }  // namespace front

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/front/file_part.hpp>
 #include <npuq/front/frozen.hpp>
 #include <npuq/front/source.hpp>
 #include <npuq/front/stand_in.hpp>
@@ -26,20 +27,37 @@ constexpr auto schedule_statically() {
 template <stand_in Key>
 inline constexpr auto scheduled = schedule_statically<Key>();
 
-constexpr plan::bit_string encode(const plan::chunk& c, const u8* pool) {
+/// It is empty unless the source is an array that holds a compiled file.
+template <stand_in Key>
+inline constexpr file_part copied = [] {
+    using request = original<Key>;
+    if constexpr (has_operator<typename request::operators, op::precompiled> && request::is_array_of_bytes)
+        return longest_part(scheduled<Key>.chunks, {std::data(request::source()), sizeof(request::source())});
+    else return file_part{};
+}();
+
+constexpr plan::bit_string encode(const plan::chunk& c, const u8* pool, bool is_copied) {
     plan::bit_string bits;
-    c.encode(pool, bits);
+    if (is_copied) bits.count = c.parameters.as<plan::verbatim>().count / 8;
+    else c.encode(pool, bits);
     return bits;
 }
 
 template <stand_in Key, int Index>
-inline constexpr plan::bit_string chunk = encode(scheduled<Key>.chunks[Index], scheduled<Key>.pool.data());
+inline constexpr plan::bit_string chunk =
+    encode(scheduled<Key>.chunks[Index], scheduled<Key>.pool.data(), copied<Key>.has(Index));
 
 template <stand_in Key, int... Index>
 constexpr list<plan::encoded_chunk> encoded_chunks(std::integer_sequence<int, Index...> /*all*/) {
     list<plan::encoded_chunk> all;
+    all.reserve(sizeof...(Index));
     for (const plan::bit_string* bits : std::initializer_list<const plan::bit_string*>{&chunk<Key, Index>...})
-        all.add({scheduled<Key>.chunks[all.size()].buffer, bits->words, bits->count, bits->pending, bits->filled});
+        all.add({.buffer = scheduled<Key>.chunks[all.size()].buffer,
+                 .words = bits->words,
+                 .count = bits->count,
+                 .pending = bits->pending,
+                 .filled = bits->filled,
+                 .is_in_place = copied<Key>.has(all.size())});
     return all;
 }
 
@@ -82,10 +100,30 @@ constexpr std::size_t region_alignment(const compiler::settings& target) {
     return static_cast<std::size_t>(max(32, target.alignment()));
 }
 
+/// Returns an object of the type that holds the words of an image.
+template <stand_in Key>
+constexpr auto empty_image() {
+    constexpr int words = max(program<Key>.size.flash_bytes / 8, 1);
+    if constexpr (constexpr file_part part = copied<Key>; part.words == 0 || refusals<Key>.size() > 0) {
+        return word_array<words>{};
+    } else {
+        constexpr const plan::chunk& first = scheduled<Key>.chunks[part.first_chunk];
+        constexpr int before =
+            (program<Key>.buffers[first.buffer].offset + first.parameters.as<plan::verbatim>().first) / 8;
+        return image_around<before, part.words, words - before - part.words>{};
+    }
+}
+
 /// The constants and command streams of a model.
 template <class Request>
 struct alignas(region_alignment(Request::settings)) image_of {
-    u64 words[static_cast<unsigned>(max(program<stand_in_for<Request>>.size.flash_bytes / 8, 1))]{};
+    decltype(empty_image<stand_in_for<Request>>()) content{};
+
+    /// Something whose `[]` gives each word.
+    constexpr auto& words() {
+        if constexpr (requires { content.part; }) return content;
+        else return content.words;
+    }
 };
 
 template <class Request>
@@ -93,8 +131,12 @@ constexpr image_of<Request> make_image() {
     using key = stand_in_for<Request>;
     image_of<Request> image;
     if (refusals<key>.size() > 0) return image;
+    if constexpr (requires { image.content.part; }) {
+        using file = file_around<copied<key>.offset, copied<key>.words, sizeof(Request::source())>;
+        image.content.part = __builtin_bit_cast(file, Request::source()).part;
+    }
     plan::write_image(program<key>.buffers.thaw(), encoded_chunks<key>(), program<key>.commands.data(),
-                      program<key>.commands.size(), image.words);
+                      program<key>.commands.size(), image.words());
     return image;
 }
 

@@ -16,8 +16,8 @@ namespace front {
 template <stand_in Key>
 constexpr list<u8> payload_of(const plan::step& s) {
     list<u8> payload(s.parameters.as<plan::npu_call>().bytes[0]);
-    const auto copy_from = [&]<class Word>(const Word* words, int first) {
-        constexpr int width = sizeof(Word);
+    const auto copy_from = [&](auto&& words, int first) {
+        constexpr int width = sizeof(words[0]);
         for (u8& byte : payload) {
             byte = static_cast<u8>(words[first / width] >> first % width * 8);
             ++first;
@@ -27,7 +27,7 @@ constexpr list<u8> payload_of(const plan::step& s) {
     constexpr int commands_start = program<Key>.size.flash_bytes - 4 * program<Key>.commands.size();
     if constexpr (program<Key>.commands.size() > 0)
         copy_from(program<Key>.commands.data(), s.operands[0].offset - commands_start);
-    else copy_from(make_image<original<Key>>().words, s.operands[0].offset);
+    else copy_from(make_image<original<Key>>().words(), s.operands[0].offset);
     return payload;
 }
 

@@ -18,7 +18,8 @@ struct bit_string {
     constexpr void put(u64 bits, int size) {
         pending |= bits << filled;
         if ((filled += size) < 64) return;
-        words[count++] = pending;
+        words[count] = pending;
+        count += 1;
         filled -= 64;
         pending = filled == 0 ? 0 : bits >> (size - filled);
     }
@@ -91,6 +92,7 @@ struct encoded_chunk {
     int count = 0;
     u64 pending = 0;
     int filled = 0;
+    bool is_in_place = false;  ///< it is whole words after whole words, and the image has them already
 };
 
 }  // namespace npuq::plan

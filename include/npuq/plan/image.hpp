@@ -21,37 +21,43 @@ constexpr i64 place_constants(list<buffer>& buffers, const list<encoded_chunk>& 
     return end;
 }
 
-/// Writes the chunks of each buffer bit after bit, and fills the buffer with 1-bits, as weight streams need.
-/// Returns the end. Every word is written once and in order, which is what constant evaluation does fastest.
-constexpr u64* join_constants(const list<buffer>& buffers, const list<encoded_chunk>& chunks, u64* out) {
+/// Writes the chunks of each buffer bit after bit, and fills the buffer with 1-bits, as weight streams need. Returns
+/// the count of words. Every word is written once, in order and by its index, which constant evaluation does fastest.
+constexpr int join_constants(const list<buffer>& buffers, const list<encoded_chunk>& chunks, auto&& out) {
+    int at = 0;
     for (int i = 0; i < chunks.size();) {
-        const int owner = chunks[i].buffer;
-        u64* const end = out + buffers[owner].bytes / 8;
+        const int owner = chunks[i].buffer, end = at + buffers[owner].bytes / 8;
         u64 pending = 0;
         int filled = 0;
         for (; i < chunks.size() && chunks[i].buffer == owner; ++i) {
             const encoded_chunk& chunk = chunks[i];
-            for (int w = 0, count = chunk.count; w < count; ++w) {
-                const u64 word = chunk.words[w];
-                *out++ = pending | word << filled;
-                pending = word >> 1 >> (63 - filled);
-            }
+            const u64* const words = chunk.words;
+            const int count = chunk.is_in_place ? 0 : chunk.count;
+            if (filled == 0)
+                for (int w = 0; w < count; w += 1) out[at + w] = words[w];
+            else
+                for (int w = 0; w < count; w += 1) {
+                    const u64 word = words[w];
+                    out[at + w] = pending | word << filled;
+                    pending = word >> (64 - filled);
+                }
+            at += chunk.count;
             pending |= chunk.pending << filled;
             if ((filled += chunk.filled) < 64) continue;
-            *out++ = pending;
+            out[at++] = pending;
             filled -= 64;
             pending = chunk.pending >> (chunk.filled - filled);
         }
-        for (pending |= ~u64{0} << filled; out != end; pending = ~u64{0}) *out++ = pending;
+        for (pending |= ~u64{0} << filled; at != end; pending = ~u64{0}) out[at++] = pending;
     }
-    return out;
+    return at;
 }
 
 /// Writes a whole image.
 constexpr void write_image(const list<buffer>& buffers, const list<encoded_chunk>& chunks, const u32* commands,
-                           int count, u64* out) {
-    out = join_constants(buffers, chunks, out);
-    for (int i = 0; i < count; i += 2) *out++ = commands[i] | u64{commands[i + 1]} << 32;
+                           int count, auto&& out) {
+    const int first = join_constants(buffers, chunks, out);
+    for (int i = 0; i < count; i += 2) out[first + i / 2] = commands[i] | u64{commands[i + 1]} << 32;
 }
 
 }  // namespace npuq::plan

@@ -2,6 +2,7 @@
 
 #include <npuq/plan/backend.hpp>
 #include <npuq/schedule/allocation.hpp>
+#include <npuq/schedule/taken_ranges.hpp>
 #include <npuq/schedule/timeline.hpp>
 
 // Staging copies a constant to SRAM by DMA ahead of its use. That saves time because each block of an output reads all
@@ -44,11 +45,10 @@ class stager {
           memory_(memory),
           unborn_(feature_maps.begin()),
           end_(feature_maps.end()),
-          ceiling_(ceiling / granule * granule),
+          taken_(ceiling / granule * granule),
           time_(memory),
           command_cycles_(memory.cycles_for(usual_command_bytes, external_port)) {
         find_uses();
-        take({.live = {0, plan::lifetime::never}, .offset = ceiling_}, plan::lifetime::never);
     }
 
     constexpr staged_stream run() {
@@ -134,59 +134,12 @@ class stager {
         return clamp(use.duration - time_.slack() - (idle_before_[next_lut_] - idle_before_[n]), 0, use.duration);
     }
 
-    /// Some bytes that a feature map or a copy takes.
-    struct taken_range {
-        i64 begin = 0, end = 0;
-        plan::lifetime live{};  ///< a copy's counts kernels
-
-        /// The last kernel of a copy. Feature maps tend to be followed by others in the same place, so they count as
-        /// staying.
-        int until = plan::lifetime::never;
-    };
-
-    constexpr void take(const allocation& a, int until) {
-        int at = taken_.size();
-        while (at > 0 && taken_[at - 1].begin > a.offset) --at;
-        taken_.insert(at, {a.offset, a.offset + a.bytes, a.live, until});
-    }
-
-    /// An offset that is free from one kernel to another, or -1. It is beside the neighbour that stays longest, so that
-    /// what is freed next joins the rest of the gap.
-    constexpr i64 find_room(int bytes, int first, int last, bool among_copies = true) {
-        constexpr int never = plan::lifetime::never;
-        const int begin = kernels_[first].time, end = kernels_[last].time;
-        for (; unborn_ != end_ && unborn_->live.first <= end; ++unborn_) take(*unborn_, never);
-
-        i64 offset = -1, best_gap = 0, below_end = 0;
-        int best_until = -1, below_until = never;
-        for (const taken_range& above : taken_) {
-            if (above.begin > ceiling_) break;
-            if (above.until == never ? above.live.first > end || above.live.last < begin
-                                     : !among_copies || above.until < first)
-                continue;
-            if (const i64 gap = above.begin - below_end; gap >= bytes) {
-                const int until = max(below_until, above.until);
-                if (until > best_until || (until == best_until && gap < best_gap)) {
-                    offset = below_until >= above.until ? below_end : above.begin - bytes;
-                    best_until = until;
-                    best_gap = gap;
-                }
-            }
-            if (above.end < below_end) continue;
-            below_end = above.end;
-            below_until = above.until;
-        }
-        return offset;
-    }
-
-    /// This keeps the list that `find_room` reads short.
-    constexpr void forget_before(int kernel) {
-        if (std::exchange(forgotten_before_, kernel) == kernel) return;
-        const int time = kernels_[kernel].time;
-        taken_range* kept = taken_.begin();
-        for (const taken_range& range : taken_)
-            if (range.live.last >= (range.until == plan::lifetime::never ? time : kernel)) *kept++ = range;
-        taken_.resize(static_cast<int>(kept - taken_.begin()));
+    /// Bytes that are free from one kernel to another.
+    constexpr taken_ranges::room find_room(int bytes, int first, int last, bool among_copies = true) {
+        const plan::lifetime times{kernels_[first].time, kernels_[last].time};
+        for (; unborn_ != end_ && unborn_->live.first <= times.last; ++unborn_)
+            taken_.take({.begin = unborn_->offset, .end = unborn_->offset + unborn_->bytes, .times = unborn_->live});
+        return taken_.find(bytes, times, among_copies ? first : taken_ranges::never);
     }
 
     /// Copies the next constant before kernel `n`, or gives it up. False if it has to wait for room.
@@ -206,7 +159,7 @@ class stager {
             all_last = uses_[later].last;
         }
         const int before = max(n - 1, 0);
-        forget_before(before);
+        taken_.forget_before(before, kernels_[before].time);
         // A copy that is hidden gains even if it saves nothing, since it frees the port for later ones.
         const i64 delay = delay_of(use, n);
         const auto gains = [&](i64 saving) { return saving >= 0 && delay < max(saving, 1); };
@@ -217,7 +170,7 @@ class stager {
         const bool affordable = overhead <= 0 || time_.slack() >= min(2 * overhead, use.duration);
         if (gains(use.saving) && affordable && copy_if_room(use, before, use.last)) return true;
         if (use.first > n) {
-            use.known_to_fit = use.known_to_fit || find_room(use.bytes, use.first, use.last, false) >= 0;
+            use.known_to_fit = use.known_to_fit || find_room(use.bytes, use.first, use.last, false).offset >= 0;
             return false;
         }
         // It may gain even if it has to wait for the memory of the kernel before.
@@ -225,11 +178,11 @@ class stager {
     }
 
     constexpr bool copy_if_room(constant_use& use, int first, int last, bool waits = false) {
-        const i64 offset = find_room(use.bytes, first, last);
+        const auto [offset, below] = find_room(use.bytes, first, last);
         if (offset < 0) return false;
         if (waits) time_.wait_for_kernels(0);
         use.copy = out_.copies.add({-1, use.bytes, {first, last}, offset});
-        take(out_.copies.back(), last);
+        taken_.take({.begin = offset, .end = offset + use.bytes, .until = last}, below);
         for (int later = use.later; later >= 0 && last > use.last; later = uses_[later].later)
             uses_[later].copy = use.copy;
         out_.entries.add({stream_entry::action::stage, use.first, use.copy});
@@ -249,11 +202,9 @@ class stager {
     const list<stream_kernel>& kernels_;
     const plan::memory_system& memory_;
     const allocation *unborn_, *end_;  ///< the feature maps that have not been looked at
-    i64 ceiling_;
+    taken_ranges taken_;
     timeline time_;
     i64 command_cycles_;
-    list<taken_range> taken_;  ///< what may still be live, by its beginnings
-    int forgotten_before_ = 0;
     list<i64> idle_before_{0};  ///< cycles of the external port, before each kernel that is decided
     int next_lut_ = 0;          ///< no kernel from the present one to this loads a LUT
     list<int> use_of_;          ///< for each kernel

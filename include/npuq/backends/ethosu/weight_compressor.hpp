@@ -51,7 +51,7 @@ constexpr priced_format price_slice(const index_summary& s, int palette_size) {
 
 class weight_compressor {
   public:
-    /// Slices can start every `window` weights.
+    /// Slices can start every `window` weights. It overwrites the weights.
     constexpr weight_compressor(weight_sequence& weights, int window, plan::bit_string& out)
         : weights_(weights), window_(window), out_(out) {}
 
@@ -93,7 +93,7 @@ class weight_compressor {
             const int index = w.values[i];
             sum += index;
             if (index > top) top = index;
-            else if (index == 0) ++zeros;
+            else if (index == 0) zeros += 1;
         }
         return {divide_up(end - begin, step), zeros, sum, top};
     }
@@ -101,18 +101,19 @@ class weight_compressor {
     /// A palette pays when a few values make up most of the weights and are not the smallest anyway, as after
     /// clustering. A sample finds them. Zero keeps index 0, and the weights are replaced by their indices.
     constexpr void choose_palette() {
-        constexpr int samples = 256;
+        constexpr int samples = 256, most_values = 40;
         u16 counts[512]{};
-        small_list<int, samples + 1> seen;
+        small_list<int, most_values + 1> seen;
         const int step = weights_.count / samples | 1;
         int nonzero = 0, direct_sum = 0;
         for (int i = 0; i < weights_.count && nonzero < samples; i += step) {
             const int value = weights_.values[i];
             if (value == 0) continue;
             if (counts[value]++ == 0) seen.items[seen.count++] = value;
+            if (seen.count > most_values) return;
             ++nonzero, direct_sum += value;
         }
-        if (seen.count > 40 || nonzero < 4 * seen.count || direct_sum < nonzero * seen.count / 2) return;
+        if (nonzero < 4 * seen.count || direct_sum < nonzero * seen.count / 2) return;
 
         palette_ = {{0}, 0};
         while (palette_.entries.size() < min(seen.count + 1, palette::capacity)) {
@@ -141,21 +142,24 @@ class weight_compressor {
         last_ = format;
         if (!format.zero_runs) {
             put_slice_header(format, palette_, end - begin, out_);
-            return put_slice_body(format, weights_.values + begin, end - begin, {nullptr, 0, 0}, out_);
+            return put_slice_body(format, weights_, begin, end, {nullptr, 0, 0}, out_);
         }
-        u16 indices[weight_sequence::capacity]{}, runs[weight_sequence::capacity]{};
+        // The indices that are not zero move to the front of the slice.
+        u16 runs[weight_sequence::capacity]{};
         int count = 0, after = begin;
-        const weight_sequence& w = weights_;
-        for (int i = begin; i < end; ++i) {
-            if (w.values[i] == 0) continue;
+        weight_sequence& w = weights_;
+        for (int i = begin; i < end; i += 1) {
+            const u16 index = w.values[i];
+            if (index == 0) continue;
             runs[count] = static_cast<u16>(i - after);
-            indices[count++] = w.values[i];
+            w.values[begin + count] = index;
+            count += 1;
             after = i + 1;
         }
         if (count == 0) count = 1, ++after;  // a slice needs an index, so one zero is spelled out
         runs[count] = static_cast<u16>(end - after);
         put_slice_header(format, palette_, count, out_);
-        put_slice_body(format, indices, count, {runs, count + 1, format.run_bits}, out_);
+        put_slice_body(format, w, begin, begin + count, {runs, count + 1, format.run_bits}, out_);
     }
 
     weight_sequence& weights_;

@@ -6,18 +6,6 @@
 // The schedule is chosen before the weights are encoded, so it works with sizes that are estimated from a sample.
 namespace npuq::ethosu {
 
-/// Magnitude and sign of each int8 byte, and then of each difference from -256 to 255.
-inline constexpr auto folded_weights = [] {
-    struct {
-        u16 of[768];
-    } table{};
-    for (int i = 0; i < 768; ++i) {
-        const int weight = i < 256 ? static_cast<i8>(i) : i - 512;
-        table.of[i] = static_cast<u16>(weight < 0 ? 1 - 2 * weight : 2 * weight);
-    }
-    return table;
-}();
-
 /// The window of the compressor for a stream of so many weights. Small layers vary most from channel to channel, and
 /// cost little time to look at closely.
 constexpr int compression_window(i64 weights) {

@@ -87,19 +87,12 @@ struct weight_order {
     /// weights are zeros that pad.
     constexpr void gather_position(const indexed_weights auto bytes, int start, int channels, int inputs,
                                    weight_sequence& out) const {
-        const int run = batch_depth < 8 ? 1 : 8, step = weights.depth_step,
+        const int step = weights.depth_step, channel_step = weights.channel_step, depth = micro_depth,
                   table = weights.is_unsigned ? 512 - weights.zero_point : 0;
-        int count = out.count;
-        for (int input = 0; input < batch_depth; input += 8)
-            for (int channel = 0; channel < micro_depth; ++channel) {
-                const int end = count + run, real_end = channel >= channels    ? count
-                                                        : inputs - input < run ? count + inputs - input
-                                                                               : end;
-                for (int at = start + channel * weights.channel_step + input * step; count < real_end; at += step)
-                    out.values[count++] = folded_weights.of[table + bytes[at]];
-                while (count < end) out.values[count++] = 0;
-            }
-        out.count = count;
+        if (batch_depth < 8) return out.append(bytes, table, start, channel_step, channels, depth);
+        for (int input = 0; input < batch_depth; input += 8, start += 8 * step, inputs -= 8)
+            for (int channel = 0; channel < depth; channel += 1)
+                out.append(bytes, table, start + channel * channel_step, step, channel < channels ? inputs : 0, 8);
     }
 };
 

@@ -89,7 +89,7 @@ struct weight_order {
                 const int place = slot % (tap_multiple + gap), tap = slot / (tap_multiple + gap) * tap_multiple + place;
                 if (place < tap_multiple && tap < count)
                     gather_tap(bytes, start + taps[tap], weights.channels - channel, weights.depth - input, out);
-                else add_zeros(weights_in_slot(), out);
+                else out.append(bytes, 0, 0, 0, /*real=*/0, weights_in_slot());
             }
         }
     }
@@ -115,31 +115,22 @@ struct weight_order {
         return offsets;
     }
 
-    // These two are the loops over weights, so they make no calls.
-    static constexpr void add_zeros(int zeros, weight_sequence& out) {
-        int count = out.count;
-        for (const int end = count + zeros; count < end;) out.values[count++] = 0;
-        out.count = count;
-    }
-
     /// For each group of input channels, for each of this decoder's output channels, the weights of that group. Only
     /// `channels` and `inputs` are real.
     constexpr void gather_tap(const indexed_weights auto bytes, int start, int channels, int inputs,
                               weight_sequence& out) const {
-        const int group = group_depth, step = weights.depth_step,
+        const int group = group_depth, step = weights.depth_step, channel_step = weights.channel_step,
                   table = weights.is_unsigned ? 512 - weights.zero_point : 0;
-        int count = out.count;
-        for (int input = 0; input < part_depth; input += group) {
-            const int real = inputs - input < group ? inputs - input : group;
-            for (int own = decoder * channels_dealt; own < micro_depth; own += decoders * channels_dealt)
-                for (int channel = own; channel < own + channels_dealt; ++channel) {
-                    const int end = count + group, real_end = channel < channels ? count + real : count;
-                    for (int at = start + channel * weights.channel_step + input * step; count < real_end; at += step)
-                        out.values[count++] = folded_weights.of[table + bytes[at]];
-                    while (count < end) out.values[count++] = 0;
+        for (int input = 0; input < part_depth; input += group, start += group * step, inputs -= group)
+            for (int own = decoder * channels_dealt; own < micro_depth; own += decoders * channels_dealt) {
+                if (group == 1) {
+                    out.append(bytes, table, start + own * channel_step, channel_step, channels - own, channels_dealt);
+                    continue;
                 }
-        }
-        out.count = count;
+                for (int channel = own; channel < own + channels_dealt; channel += 1)
+                    out.append(bytes, table, start + channel * channel_step, step, channel < channels ? inputs : 0,
+                               group);
+            }
     }
 };
 
