@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 from harness import COMPILERS, DIGITS, ROOT, compile_cpp, run, try_compile, unquoted
+from large_models import chain
 from tflite_model import Model
 
 ODD_NAME = b'a"b\\ ;[|@name@ */ ??/ \n#error\xff'
@@ -21,7 +22,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wconversion -Wpedantic -Werror)
 add_subdirectory("{ROOT}" npuq)
 npuq_add_model(net MODEL "{DIGITS}" TARGET ethos-u65-256 DEVICE own ARENA both ARENA_SECTION .bss.both
-               CONSTANTS_SECTION .weights {OPTIONS})
+               CONSTANTS_SECTION .weights STEP_HOOKS {OPTIONS})
 npuq_add_model(sums MODEL sums.tflite TARGET ethos-u55-64 CALLER_INPUTS ALLOW_CPU ARENA both ARENA_SECTION .bss.both
                TARGET_HEADER invert.hpp)
 target_include_directories(sums PRIVATE .)
@@ -44,6 +45,9 @@ npuq_result net_invoke(const npuq_job* job) {
            job->sizes[1] == NET_ARENA_BYTES, (const char*)job->payload);
     return refused;
 }
+
+void net_before_step(const npuq_step* s) { printf("before %.*s %d\n", s->name_length, s->name, s->on_npu); }
+void net_after_step(const npuq_step* s) { printf("after %d of %d\n", s->index, NET_STEP_COUNT); }
 
 static void add(void) {
     __attribute__((aligned(32))) static const int8_t step[SUMS_INPUT_0_BYTES] = {3, 3};
@@ -134,7 +138,7 @@ def built(tmp_path_factory):
 def test_models_in_one_arena_keep_their_state_and_call_their_devices(built):
     assert call(built, "build/app").splitlines() == [
         "shared 1, rank 4, none 1 1",
-        *["job 1 1 1 COP1", "busy", "started 0"],
+        *["before CONV_2D 1", "job 1 1 1 COP1", "after 0 of 1", "busy", "started 0"],
         *[f"sum {~4}", f"sum {~7}", "an input is null", f"sum {~10}", f"sum {~4}", "the arena is null"],
     ]
     assert (built / "name").read_bytes() == ODD_NAME
@@ -172,6 +176,21 @@ def test_the_headers_and_the_samples_of_the_manual_compile(built, tmp_path, comp
     call(tmp_path, COMPILERS[compiler][0], *flags, *strict, "c")
     (tmp_path / "typed.cpp").write_text("\n".join(re.findall(r"```c\+\+\n(.*?)```", pages, re.DOTALL)))
     compile_cpp(compiler.replace("clang", "clang++-19"), *flags, "-I", ROOT / "tests/firmware", tmp_path / "typed.cpp")
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_compiled_file_has_the_same_image_although_most_of_it_is_not_evaluated(tmp_path, compiler):
+    (tmp_path / "model").write_bytes(chain(1, 600, (1,)).bytes())
+    assert run(tmp_path / "model", "--target", "ethos-u55-128", "--emit", tmp_path / "file").status == 0
+    words = ["TARGET", "ethos-u55-128", "DEVICE", "own", "CONSTANTS_SECTION", ".weights"]
+    assert add_model(tmp_path, "sources", "file", "net.cpp", "net_simulator.cpp", *words).returncode == 0
+    with (tmp_path / "net.cpp").open("a") as source:
+        source.write("static_assert(npuq::front::copied<npuq_model_net::key>.words > 20000);\n")
+    assert try_compile(compiler, "-c", tmp_path / "net.cpp", "-o", tmp_path / "net.o").returncode == 0
+    call(tmp_path, "objcopy", "-Obinary", "-j.weights", "net.o", "image")
+    expected = run(tmp_path / "file").image
+    assert len(expected) > 300_000
+    assert (tmp_path / "image").read_bytes()[: len(expected)] == expected
 
 
 def add_model(folder, *arguments):

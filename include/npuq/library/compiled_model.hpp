@@ -2,7 +2,7 @@
 
 #include <npuq/front/in_parts.hpp>
 #include <npuq/front/model.hpp>
-#include <npuq/library/c_device.hpp>
+#include <npuq/library/callbacks.hpp>
 #include <npuq/library/description.hpp>
 #include <npuq/library/words.hpp>
 
@@ -31,6 +31,8 @@ using source_for = std::conditional_t<Chosen.valid(), front::name_for<File>, fro
 struct no_npu {
     NPUQ_PER_ISA static status invoke(const job& /*work*/) { return status::not_started("the target has no NPU"); }
 };
+
+struct no_hook {};
 
 /// A model with the members that C needs: they take indices and pointers at run time.
 template <class Source, target Target, options Options>
@@ -72,8 +74,8 @@ class compiled_model : public basic_model<Source, Target, Options> {
     }
 
     /// Returns null, or why it failed. `inputs` are read only with `caller_inputs`.
-    const char* run_on(const void* const* inputs) {
-        last_ = run_with(inputs, std::make_index_sequence<caller_inputs ? base::input_count : 0>{});
+    const char* run_on(const void* const* inputs, auto hook) {
+        last_ = run_at(inputs, hook, std::make_index_sequence<caller_inputs ? base::input_count : 0>{});
         return last_ ? nullptr : last_.message();
     }
 
@@ -87,12 +89,19 @@ class compiled_model : public basic_model<Source, Target, Options> {
 
     bool has_arena() const { return this->regions().starts[static_cast<int>(plan::region::arena)] != nullptr; }
 
-    template <std::size_t... Index>
-    status run_with([[maybe_unused]] const void* const* inputs, std::index_sequence<Index...> /*given*/) {
+    template <std::size_t Index>
+    static auto view_of(const void* input) {
+        using view = typename base::template input_view<Index>;
+        return view{static_cast<typename view::pointer>(input)};
+    }
+
+    template <class Hook, std::size_t... Index>
+    status run_at([[maybe_unused]] const void* const* inputs, [[maybe_unused]] Hook hook,
+                  std::index_sequence<Index...> /*given*/) {
         if (!has_arena()) return status::not_started("the arena is null");
         if (((inputs == nullptr || inputs[Index] == nullptr) || ...)) return status::not_started("an input is null");
-        return this->run(typename base::template input_view<Index>{
-            static_cast<typename base::template input_view<Index>::pointer>(inputs[Index])}...);
+        if constexpr (step_hook<Hook>) return this->run_with(hook, view_of<Index>(inputs[Index])...);
+        else return this->run(view_of<Index>(inputs[Index])...);
     }
 
     status last_;

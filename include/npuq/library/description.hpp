@@ -136,6 +136,7 @@ constexpr list<char> description_of(std::string_view prefix) {
     out.define("STATE_BYTES", Model::state_bytes);
     out.define("SRAM_BYTES", Model::sram_bytes);
     out.define("FLASH_BYTES", Model::flash_bytes);
+    out.define("STEP_COUNT", Model::step_count);
     out.define("CPU_OPERATORS", Model::cpu_operators);
     out.define("CALLER_INPUTS", Model::caller_inputs ? 1 : 0);
     out.define_ports("INPUT", front::program<key>.inputs);

@@ -2,7 +2,7 @@
 
 #include <npuq/front/helpers.hpp>
 #include <npuq/front/model.hpp>
-#include <npuq/library/c_device.hpp>
+#include <npuq/library/callbacks.hpp>
 
 #include <cstddef>
 #include <tuple>
@@ -55,7 +55,7 @@ class typed_model {
     static constexpr std::size_t input_count = inputs::count, output_count = outputs::count;
     static constexpr std::size_t arena_bytes = Library::arena_bytes, state_bytes = Library::state_bytes,
                                  sram_bytes = Library::sram_bytes, flash_bytes = Library::flash_bytes,
-                                 cpu_operators = Library::cpu_operators;
+                                 cpu_operators = Library::cpu_operators, step_count = Library::step_count;
 
     template <std::size_t Index>
     using input_tensor = typename inputs::template tensor<Index>;

@@ -48,4 +48,13 @@ typedef struct npuq_result {
     bool started;         ///< false if it gave up before the NPU began; then the model keeps its state
 } npuq_result;
 
+/// One step of a run: a call of one kernel of the CPU, or of one command stream.
+typedef struct npuq_step {
+    int index;           ///< among the model's steps
+    int operator_index;  ///< in the model's file; for a stream, that of its first operator
+    const char* name;    ///< of that operator; it has no terminating zero
+    int name_length;
+    bool on_npu;
+} npuq_step;
+
 #endif

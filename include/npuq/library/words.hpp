@@ -13,6 +13,7 @@ namespace npuq::library {
 struct choices {
     int npu = compiler::settings::no_npu;
     bool portable = false;
+    bool step_hooks = false;
     npuq::options options{};
     violation mistake{};  ///< the first; it has no rule if there is none
 
@@ -38,10 +39,25 @@ class word_reader {
     }
 
   private:
-    static constexpr std::string_view keywords[] = {
-        "TARGET",          "OPTIMISE",    "SRAM_LIMIT",    "FLASH_LIMIT",       "MEMORY",        "SRAM_TIMING",
-        "EXTERNAL_TIMING", "KEEP_INPUTS", "CALLER_INPUTS", "INTEGER_EDGES",     "ALLOW_CPU",     "ALLOW_INEXACT",
-        "DEVICE",          "ARENA",       "ARENA_SECTION", "CONSTANTS_SECTION", "TARGET_HEADER", "MODEL"};
+    static constexpr std::string_view keywords[] = {"TARGET",
+                                                    "OPTIMISE",
+                                                    "SRAM_LIMIT",
+                                                    "FLASH_LIMIT",
+                                                    "MEMORY",
+                                                    "SRAM_TIMING",
+                                                    "EXTERNAL_TIMING",
+                                                    "KEEP_INPUTS",
+                                                    "CALLER_INPUTS",
+                                                    "INTEGER_EDGES",
+                                                    "ALLOW_CPU",
+                                                    "ALLOW_INEXACT",
+                                                    "DEVICE",
+                                                    "ARENA",
+                                                    "ARENA_SECTION",
+                                                    "CONSTANTS_SECTION",
+                                                    "TARGET_HEADER",
+                                                    "STEP_HOOKS",
+                                                    "MODEL"};
 
     static constexpr bool is_keyword(std::string_view word) {
         for (const std::string_view keyword : keywords)
@@ -70,6 +86,7 @@ class word_reader {
         else if (keyword_ == "INTEGER_EDGES") o.integer_edges = true;
         else if (keyword_ == "ALLOW_CPU") o.allow_cpu = operators(builtin_operators{});
         else if (keyword_ == "ALLOW_INEXACT") o.allow_inexact = operators(builtin_operators{});
+        else if (keyword_ == "STEP_HOOKS") chosen_.step_hooks = true;
         // The preprocessor acts on the rest.
         else if (keyword_ == "DEVICE") one_of({"simulator", "core_driver", "blocking_driver", "own"});
         else if (keyword_ == "ARENA") one_of({"own"});  // CMake turns the name of an arena into this
