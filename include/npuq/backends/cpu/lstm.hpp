@@ -95,7 +95,7 @@ struct lstm {
         constexpr convolution_variant v = product_variant(Variant);
         constexpr int block = tiles[v.tile_index].vectors * Isa::description.lanes;
         std::byte* const channels = memory.pointers[weights_operands + (Recurrent ? op::gates : 0) + gate];
-        operands own;
+        operands own{};
         own.pointers[convolution::input_operand] = vector;
         own.pointers[convolution::output_operand] = static_cast<std::byte*>(result);
         own.pointers[convolution::channel_parameters_operand] = channels;
