@@ -121,7 +121,7 @@ def test_wrong_usage_exits_with_2(flags):
     assert run(DIGITS, *flags).status == 2
 
 
-@pytest.mark.parametrize("name", ["UINT32", "VARIANT", "FLOAT16"])
+@pytest.mark.parametrize("name", ["UINT16", "COMPLEX64", "FLOAT16"])
 def test_only_float_tensors_are_told_to_be_quantized(name):
     root = unpack(DIGITS.read_bytes())
     root.subgraphs[0].tensors[0].type = getattr(schema.TensorType, name)

@@ -10,7 +10,7 @@ struct address {
     int buffer = -1;
     int offset = 0;
 
-    constexpr bool exists() const { return buffer >= 0; }
+    NPUQ_PER_ISA constexpr bool exists() const { return buffer >= 0; }
     constexpr address operator+(int bytes) const { return {buffer, offset + bytes}; }
     friend constexpr bool operator==(address, address) = default;
 };

@@ -51,7 +51,7 @@ constexpr factors listed_factors(const channel_scaling& scaling, byte_view pairs
     factors known = factors::moderate;
     for (int channel = 0; channel < pairs.size / int{sizeof(multiplier)}; ++channel) {
         const multiplier m = scaling.multiplier_of(channel, pairs);
-        if (const factors own = m.value == 0 ? factors::small : factors_between(m, m); own < known) known = own;
+        known = in_common(known, m.value == 0 ? factors::small : factors_between(m, m));
     }
     return known;
 }

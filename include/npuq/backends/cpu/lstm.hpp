@@ -197,9 +197,10 @@ constexpr void lower(const integer::lstm& op, const call& c, const lowering& to)
     convolution_variant v{dot_form::bytes, false};
     for (int weights = layer::input_weights; weights < layer::biases; ++weights) {
         const integer::bound_convolution product = op.product(c, weights, 1);
-        if (const dot_form form = choose_form(product, in.type, to.unit, to.plan.g); form > v.form) v.form = form;
+        const dot_form form = choose_form(product, in.type, to.unit, to.plan.g);
+        v.form = form > v.form ? form : v.form;
         factors& known = (weights < layer::recurrent_weights ? k.input : k.state).known;
-        if (const factors own = factors_of(product.scaling, {}); own < known) known = own;
+        known = in_common(known, factors_of(product.scaling, {}));
     }
     v = choose_tile(1, cells, v, to.unit);
 

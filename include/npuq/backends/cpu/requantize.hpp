@@ -31,6 +31,9 @@ constexpr factors factors_between(multiplier lowest, multiplier highest) {
     return lowest.value > 0 && lowest.shift <= max_shift_moderate ? factors::moderate : factors::small;
 }
 
+/// What is known of two sets of multipliers together.
+constexpr factors in_common(factors a, factors b) { return a < b ? a : b; }
+
 /// The largest absolute value that a vector is rescaled from. It leaves room to add a zero point.
 inline constexpr i32 largest_rescaled = 0x7ff00000;
 
