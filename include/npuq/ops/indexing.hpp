@@ -42,7 +42,9 @@ struct dynamic_update_slice {
     static constexpr int copied_inputs = 2;
     static constexpr auto rules() { return rule_list(rules::one_type<2>, rules::per_tensor<2>); }
 
-    static constexpr bool only_moves(const call& c) { return c.input(indices_input).data.size() > 0; }
+    static constexpr bool only_moves(const call& c) {
+        return c.input(indices_input).is_constant && c.input(indices_input).data.size() > 0;
+    }
 
     static constexpr inferred infer(const call& c) {
         const tensor_info &data = c.input(data_input), &update = c.input(update_input);

@@ -16,7 +16,7 @@ struct pow {
     /// The input beside a constant float scalar, or -1 if there is none.
     static constexpr int data_input(const call& c) {
         for (const int i : {1, 0})
-            if (c.input(i).type == element_type::float32 && c.input(i).is_constant && c.input(i).data.size() == 4)
+            if (c.input(i).type == element_type::float32 && c.input(i).is_constant && c.input(i).elements() == 1)
                 return 1 - i;
         return -1;
     }

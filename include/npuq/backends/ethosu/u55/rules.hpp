@@ -202,7 +202,7 @@ constexpr auto support_rules(const op::one_hot& /*op*/) {
     return rule_list(rules::wide_temporaries, rule{"one_hot_values", "the two values must be constants of one byte",
                                                    [](const call& c, interval) {
         for (const int i : {op::one_hot::on_input, op::one_hot::off_input})
-            if (!c.input(i).is_constant || c.input(i).data.size() != 1)
+            if (!c.input(i).is_constant || c.input(i).bytes() != 1)
                 return format("input ", i, " is ", c.input(i).is_constant ? "" : "a computed ", c.input(i));
         return text{};
     }});
