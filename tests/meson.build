@@ -87,7 +87,7 @@ executable(
   'firmware/board_streams.cpp',
   override_options: ['optimization=0'],
   link_whole: [backend, kernel_sets[0]],
-  dependencies: [npuq_dep, json],
+  dependencies: npuq_dep,
 )
 
 if opencl.found()

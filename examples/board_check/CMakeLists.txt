@@ -2,6 +2,9 @@
 cmake_minimum_required(VERSION 3.21)
 project(board_check LANGUAGES CXX)
 
+if(NOT DEFINED BOARD_CHECK_NPU)
+  string(TOLOWER "${ETHOSU_TARGET_NPU_CONFIG}" BOARD_CHECK_NPU)  # the setting of Arm's driver
+endif()
 if(NOT BOARD_CHECK_NPU MATCHES "^ethos-u(55|65|85)-([0-9]+)$")
   message(FATAL_ERROR "Set BOARD_CHECK_NPU to the board's NPU, such as ethos-u55-128")
 endif()

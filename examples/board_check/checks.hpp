@@ -51,7 +51,7 @@ namespace networks {
 inline constexpr std::tuple for_every_npu{
     check<staged>{.name = "8-bit convolutions with staged weights", .on_u65 = "DMA_WAIT 1"},
     check<residual>{"a residual block with strides"},
-    check<residual, smallest>{"the same as a cascade with rolling buffers"},
+    check<cascade, smallest>{"a cascade with a rolling buffer"},
     check<dilated<pair_2d{2, 1}>>{"dilation in height"},
     check<dilated<pair_2d{1, 2}>>{"dilation in width"},
     check<dilated<pair_2d{2, 2}>>{"dilation in both"},

@@ -58,6 +58,10 @@ constexpr auto convolved(auto from) {
 inline constexpr network staged{
     convolved<3, A8>(convolved<1, B8>(convolved<2, A8>(convolved<3, B8>(image<A8, 20, 20, 8>))))};
 
+/// The wide feature map between these layers is most of their memory, so only a few of its rows are kept.
+inline constexpr auto expanded = layer<op::conv_2d{}, B8>(image<A8, 11, 8, 3>, filters<32, 3, 3>);
+inline constexpr network cascade{layer<op::conv_2d{}, A8>(expanded, filters<3, 3, 32>)};
+
 inline constexpr op::max_pool_2d padded_maximum{.size = 2, .stride = 1, .padding = padding::same};
 inline constexpr op::average_pool_2d padded_average{.size = 3, .stride = 1, .padding = padding::same};
 
@@ -82,8 +86,9 @@ inline constexpr network arithmetic{
     layer<op::sub{}, B>(numbers<B, 1>, small<A>),        layer<op::mul{}, wider<A, 6>>(small<A>, small<A, 2>),
     layer<op::minimum{}>(small<A>, small<A, 2>),         layer<op::maximum{}>(small<A>, small<A, 2>)};
 
+/// With whole bricks of 16 channels, both operands of the subtraction are in NHCWB16.
 inline constexpr network squared_difference{
-    layer<op::squared_difference{}, qint8<0.5F, -128>>(small<A8>, small<B8, 1>)};
+    layer<op::squared_difference{}, qint8<0.5F, -128>>(image<A8, 3, 3, 32>, image<B8, 3, 3, 32, 1>)};
 
 /// A 16-bit table takes all the room for tables. So the DMA of the second waits for all kernels, and that of the last
 /// for all but one.
@@ -167,8 +172,11 @@ inline constexpr network waits{choices<>,
 /// Smaller feature maps are not chained.
 template <int Index>
 inline constexpr auto large = image<A8, 8, 16, 16, Index>;
+inline constexpr auto joined = layer<op::add{}, B8>(layer<op::conv_2d{}, A8>(large<0>, filters<16, 1, 16>), large<1>);
+/// The first chain has four operations, which is the most. It converts to 16 bits, since functions of 8 bits would
+/// become one table.
 inline constexpr network chains{
-    layer<op::add{}, B8>(layer<op::conv_2d{}, A8>(large<0>, filters<16, 1, 16>), large<1>),
+    layer<op::quantize{}, A16>(layer<op::quantize{}, B16>(joined)),
     layer<op::add{}, B8>(layer<op::depthwise_conv_2d{}, A8>(large<0>, depthwise_filters<3, 16>), large<1>),
     layer<op::add{}, B8>(layer<padded_maximum>(large<0>), large<1>)};
 

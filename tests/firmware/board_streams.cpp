@@ -1,11 +1,9 @@
 // Compiles the networks of the board check for every NPU at run time, which gives the streams of a static build at a
-// fraction of its cost. It runs each on the simulator and on the CPU, and prints a line of JSON for each.
+// fraction of its cost. It runs each on the simulator and on the CPU, and prints any fault and the stream.
 #include "../../examples/board_check/checks.hpp"
 #include "../kernels/backend.hpp"
 
 #include <npuq/simulator.hpp>
-
-#include <nlohmann/json.hpp>
 
 #include <cstdio>
 
@@ -39,14 +37,11 @@ void print(int npu, const char* name, const char* modes, const graph& g, const o
     const test::outcome got = test::run_with(test::portable, g, npu, chosen, {simulate}, inputs);
     const test::outcome wanted = test::run_with(test::portable, g, cpu::npu, {}, {}, inputs);
     const message refusal = describe(got.refusals, "; ", [](auto&&...) { return ""; });
-    const nlohmann::json line{{"npu", npu},
-                              {"name", name},
-                              {"modes", modes},
-                              {"failure", got.failure + wanted.failure + std::string{refusal.view()}},
-                              {"same", got.outputs == wanted.outputs},
-                              {"listing", listing},
-                              {"payload", payloads}};
-    std::puts(line.dump().c_str());
+    std::string faults = got.failure + wanted.failure + refusal.data();
+    if (got.outputs != wanted.outputs) faults += "the results differ";
+    std::printf("#%d\t%s\t%s\t%s\t", npu, name, modes, faults.c_str());
+    for (const std::byte part : payloads) std::printf("%02x", static_cast<unsigned>(part));
+    std::printf("\t%s", listing.c_str());
 }
 
 template <class... Checks>
@@ -59,7 +54,7 @@ void print_all(int npu, const std::tuple<Checks...>& checks) {
 
 }  // namespace
 
-int main() {  // NOLINT(bugprone-exception-escape)
+int main() {
     for (int npu = 0; npu < ethosu::npu_count; ++npu) {
         if (ethosu::is_u85(npu)) print_all(npu, board::checks<true>);
         else print_all(npu, board::checks<false>);

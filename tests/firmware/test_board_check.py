@@ -1,8 +1,8 @@
 """examples/board_check: the modes that its streams use, and what it says of a sound and of a faulty NPU."""
 
-import json
 import re
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 import cortex_m55
@@ -26,31 +26,39 @@ def modes(target, listing):
     return (stream_modes_u85 if target in U85S else stream_modes).modes(listing)
 
 
+@dataclass
+class Check:
+    name: str
+    named_modes: str
+    faults: str
+    payload: bytes
+    listing: str
+    modes: set
+
+
 @pytest.fixture(scope="module")
 def checks():
-    """For each target, what board_streams.cpp says of each check, and the modes in its stream."""
-    program = ROOT / "build/tests/board_streams"
-    lines = [json.loads(line) for line in subprocess.check_output([program]).splitlines()]
-    return {
-        target: [line | {"found": modes(target, line["listing"])} for line in lines if line["npu"] == index]
-        for index, target in enumerate(TARGETS)
-    }
+    """The checks of each target, as board_streams.cpp has compiled and run them."""
+    found = {target: [] for target in TARGETS}
+    for entry in subprocess.check_output([ROOT / "build/tests/board_streams"], text=True).split("#")[1:]:
+        npu, *words, payload, listing = entry.split("\t", 5)
+        target = TARGETS[int(npu)]
+        found[target].append(Check(*words, bytes.fromhex(payload), listing, modes(target, listing)))
+    return found
 
 
 def test_every_check_holds_on_every_simulated_npu(checks):
     assert min(map(len, checks.values())) > 20
     for target, own in checks.items():
-        assert [(check["name"], check["failure"]) for check in own if check["failure"] or not check["same"]] == [], (
-            target
-        )
+        assert [(check.name, check.faults) for check in own if check.faults] == [], target
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_each_mode_that_vela_never_uses_is_named_by_a_check_whose_stream_has_it(checks, target):
     named = set()
     for check in checks[target]:
-        own = set(filter(None, check["modes"].split(", ")))
-        assert own <= check["found"], check["name"]
+        own = set(filter(None, check.named_modes.split(", ")))
+        assert own <= check.modes, check.name
         named |= own
     listed = listed_modes("Modes of the Ethos-U85 that Vela seldom or never uses") if target in U85S else listed_modes()
     assert named == listed - ({"DMA_WAIT 1"} if "u55" in target else set())  # An Ethos-U55 has one DMA in flight.
@@ -68,10 +76,23 @@ def test_the_checks_use_every_mode_that_real_and_random_models_do(checks, shared
                 target, run(model, "--target", target, "--allow-cpu", *flags, "--disassemble").listing
             )
     for target, own in checks.items():
-        used = set().union(*(check["found"] for check in own))
+        used = set().union(*(check.modes for check in own))
         assert len(wanted[target]) > 60
         assert wanted[target] - used - TOO_LARGE == set(), target
-        assert any(re.search(r"ifm_base2 [1-9]", check["listing"]) for check in own), "no rolling buffer wraps"
+
+
+def reads_two_tiles(target, listing):
+    """Whether a convolution reads more rows than the upper tile of its IFM has."""
+    return any(
+        r["ifm_height0_m1"] < r["ofm_height_m1"] + r["kernel_height_m1"] - r["ifm_pad_top"] - r["ifm_pad_bottom"]
+        for name, _, r in (stream_modes_u85 if target in U85S else stream_modes).commands(listing)
+        if name in ("conv", "depthwise")
+    )
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_check_reads_a_rolling_buffer_where_it_wraps(checks, target):
+    assert any(reads_two_tiles(target, check.listing) for check in checks[target] if "rolling" in check.name)
 
 
 def build_library(folder, target):
@@ -123,7 +144,7 @@ def check_reports(printed, target, own):
 
     def verdicts(report):
         names, words = zip(*(line.split(": ", 1) for line in report[2:-2]), strict=True)
-        assert list(names) == [check["name"] + f" [{check['modes']}]" * bool(check["modes"]) for check in own]
+        assert list(names) == [check.name + f" [{check.named_modes}]" * bool(check.named_modes) for check in own]
         failed = sum(verdict.startswith("FAIL") for verdict in words)
         assert report[-2:] == [f"{len(own) - failed} of {len(own)} checks passed", str(failed)]
         return words
@@ -131,12 +152,12 @@ def check_reports(printed, target, own):
     # The firmware's streams are those whose modes the other tests have counted. The double takes a cycle for each byte.
     for check, verdict, unclocked in zip(own, verdicts(sound), verdicts(no_clock), strict=True):
         payload, words = verdict[1:].split("}")
-        assert np.array(payload.split(), "<u4").tobytes() == bytes(check["payload"])
-        assert re.fullmatch(rf"pass, {len(check['payload'])} cycles, estimated [1-9]\d+", words)
+        assert np.array(payload.split(), "<u4").tobytes() == check.payload
+        assert re.fullmatch(rf"pass, {len(check.payload)} cycles, estimated [1-9]\d+", words)
         assert unclocked == words
 
     differs = re.compile(r"FAIL, element \d+ of output \d is -?\d+ on the NPU and -?\d+ on the CPU")
-    has_minimum = [any(mode.startswith("elementwise min") for mode in check["found"]) for check in own]
+    has_minimum = [any(mode.startswith("elementwise min") for mode in check.modes) for check in own]
     assert any(has_minimum)
     assert [bool(differs.fullmatch(verdict)) for verdict in verdicts(wrong_minimum)] == has_minimum
     assert all(map(differs.fullmatch, verdicts(idle)))
@@ -156,6 +177,5 @@ def test_the_firmware_fits_passes_and_notices_planted_faults(checks, tmp_path):
         check_size(folder, library)
         cortex_m55.link([*tmp_path.glob("*.o"), library], folder / "simulated.elf", *cortex_m55.HOSTED)
         done = cortex_m55.emulate(folder / "simulated.elf")
-        (folder / "printed").write_text(done.stderr)
         assert done.returncode == 0, done.stderr[-2000:]
         check_reports(done.stderr, target, checks[target])
