@@ -53,6 +53,8 @@ int main() {
         std::printf("%s %d %d\\n", result.message(), image.raw()[0], image.raw()[8 * 3]);
     };
     run(described<typed>{}), run(described<loaded>{}), run(described<from_c>{});
+    static_assert(element_type{NPUQ_INT16} == element_type::int16);
+    static_assert(element_type{NPUQ_FLOAT32} == element_type::float32);
     static_assert(!std::convertible_to<const decltype(image)&, camera::tensor_ref>);
     static_assert(std::convertible_to<const decltype(image)&, camera::const_tensor_ref>);
     static_assert(!std::convertible_to<tensor<qint8_per_axis<0, std::array{1.0F, 2.0F}>, 2>&, camera::tensor_ref>);

@@ -95,6 +95,15 @@ def test_a_check_reads_a_rolling_buffer_where_it_wraps(checks, target):
     assert any(reads_two_tiles(target, check.listing) for check in checks[target] if "rolling" in check.name)
 
 
+def test_clang_takes_it_as_firmware(tmp_path):
+    """One check stands for all, since they take long to build."""
+    macros = ["-DETHOSU85", "-DBOARD_CHECK_ETHOS_U=85", "-DBOARD_CHECK_MACS=128", "-DBOARD_CHECK_ONLY=7"]
+    flags = [*macros, "-Wall", "-Wextra", "-Wconversion", "-Werror", "-I", HERE, "-fsyntax-only"]
+    subprocess.run(
+        [*cortex_m55.compiler("clang", tmp_path), *flags, ROOT / "examples/board_check/board_check.cpp"], check=True
+    )
+
+
 def build_library(folder, target):
     """As the README tells a user to, and in a Debug build."""
     (folder / "CMakeLists.txt").write_text(f"""

@@ -128,20 +128,25 @@ class race_policy {
   public:
     explicit race_policy(const job& work) : tolerates_(work.from_vela) {}
 
+    /// Firmware includes this file for the cycle estimate, and Clang refuses `try` there even in an unused template.
     void check(std::invocable auto test) {
+#ifdef __cpp_exceptions
         try {
             test();
         } catch (const fault& race) {
             if (!tolerates_) throw;
             if (!race_) race_ = race;
         }
+#else
+        test();
+#endif
     }
 
     /// The first race that was tolerated since the last call.
     std::optional<fault> take() { return std::exchange(race_, std::nullopt); }
 
   private:
-    bool tolerates_;
+    [[maybe_unused]] bool tolerates_;
     std::optional<fault> race_;
 };
 
