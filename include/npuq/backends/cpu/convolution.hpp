@@ -1,14 +1,13 @@
 #pragma once
 
-#include <npuq/backends/cpu/across_depthwise.hpp>
 #include <npuq/backends/cpu/across_tiles.hpp>
 #include <npuq/backends/cpu/lane_tiles.hpp>
 
 #include <array>
 
 // The CPU's kernel for convolutions, depthwise convolutions and fully connected layers. convolution_form.hpp defines
-// the terms. Lowering chooses a variant for each layer, and the variant selects one of three implementations:
-// `lane_tiles`, or `across_tiles` and `across_depthwise` on an instruction set that sums across its vectors.
+// the terms. Lowering chooses a variant for each layer, and the variant selects one of two implementations:
+// `lane_tiles`, or `across_tiles` on an instruction set that sums across its vectors.
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
@@ -17,14 +16,13 @@ struct tile {
     int pixels, vectors;
 };
 
-/// The tiles that lowering chooses from. The largest fill 24 of 32 registers with sums. The order matters: a variant
-/// holds an index, and `exists_for` allows some variants only the first one or two.
+/// The tiles that lowering chooses from. The largest fill 24 of 32 registers with sums. A variant holds an index.
 inline constexpr tile tiles[] = {{.pixels = 1, .vectors = 1}, {.pixels = 3, .vectors = 1}, {.pixels = 4, .vectors = 1},
                                  {.pixels = 5, .vectors = 1}, {.pixels = 8, .vectors = 1}, {.pixels = 2, .vectors = 2},
                                  {.pixels = 3, .vectors = 2}, {.pixels = 4, .vectors = 2}, {.pixels = 6, .vectors = 2},
                                  {.pixels = 8, .vectors = 2}, {.pixels = 3, .vectors = 3}, {.pixels = 8, .vectors = 3},
                                  {.pixels = 1, .vectors = 4}, {.pixels = 3, .vectors = 4}, {.pixels = 4, .vectors = 4},
-                                 {.pixels = 5, .vectors = 4}, {.pixels = 6, .vectors = 4}};
+                                 {.pixels = 5, .vectors = 4}, {.pixels = 6, .vectors = 4}, {.pixels = 2, .vectors = 1}};
 
 /// The choices that select the code for a convolution. They travel as one number, which becomes a template argument.
 struct convolution_variant {
@@ -41,19 +39,19 @@ struct convolution_variant {
     }
     constexpr int number() const { return per_tile * tile_index + 2 * static_cast<int>(form) + (depthwise ? 1 : 0); }
 
-    /// Whether `across_tiles` or `across_depthwise` runs this variant, and not `lane_tiles`.
+    /// Whether `across_tiles` runs this variant, and not `lane_tiles`.
     constexpr bool goes_across(const simd::unit& unit) const {
-        return unit.sums_across && form != dot_form::floats && (!depthwise || form == dot_form::bytes);
+        return unit.sums_across && form <= (depthwise ? dot_form::halves : dot_form::long_halves);
     }
 
     /// Whether this variant is compiled for an instruction set.
     constexpr bool exists_for(const simd::unit& unit) const {
         const auto [pixels, vectors] = tiles[tile_index];
+        if (goes_across(unit)) return vectors == 1 && pixels <= (form == dot_form::long_halves ? 2 : 3);
+        if (pixels == 2 && vectors == 1) return false;  // it is only for summing across
         if (form == dot_form::long_halves && tile_index > 0) return false;
         if (depthwise && vectors > 1) return false;
-        // `across_depthwise` takes one pixel at a time, and `across_tiles` one or three.
-        if (goes_across(unit)) return form != dot_form::whole_words && tile_index < (depthwise ? 1 : 2);
-        if (form == dot_form::whole_words && !unit.sums_across) return false;
+        if (form == dot_form::whole_words && !(unit.sums_across && depthwise)) return false;
         if (form == dot_form::bytes && !unit.byte_dots) return false;
 
         // Beside the sums, a step needs its vectors of weights, one of input and one for an intermediate value.
@@ -79,10 +77,8 @@ struct convolution : convolution_form {
             return no_such_variant;
         } else if constexpr (!variant.goes_across(Isa::description)) {
             lane_tiles<Isa, variant.form, variant.depthwise, shape.pixels, shape.vectors>{*this, memory}.run();
-        } else if constexpr (variant.depthwise) {
-            across_depthwise<Isa>{*this, memory}.run();
         } else {
-            across_tiles<Isa, variant.form, shape.pixels>{*this, memory}.run();
+            across_tiles<Isa, variant.form, variant.depthwise, shape.pixels>{*this, memory}.run();
         }
         return {};
     }

@@ -44,6 +44,17 @@ constexpr int channel_bytes(dot_form form) {
     return form == dot_form::long_halves ? sizeof(long_channel) : 3 * sizeof(i32);
 }
 
+/// The size of `count` things in scratch memory. It stops at the limit of the arena, so that too much gets refused.
+constexpr int scratch_bytes(i64 count, int each) { return static_cast<int>(min(count * each, limits::arena_bytes)); }
+
+/// What only `across_tiles` needs to know of a layer.
+struct across_form {
+    int pass_channels = 0;  ///< The channels of a depthwise convolution that are staged together.
+    flag offset_weights{};  ///< The weights have a zero point.
+    flag nudged{};          ///< The factors that shift are nudged, as across_output.hpp explains.
+    flag fits_halves{};     ///< No output exceeds 16 bits before it saturates.
+};
+
 /// How an input row lies in the memory that the dot products read, whether it is staged or not.
 struct row_layout {
     int runs;         ///< The runs in one row of a window.
@@ -79,13 +90,12 @@ struct convolution_form {
     flag striped{};                ///< A call computes one stripe, and the input and output may be rolling buffers.
     factors known = factors::any;  ///< What holds for the multipliers of all channels.
     output_range output{};
+    across_form across{};
 
     /// The layout of the input rows for one variant of the kernel, with vectors of `lanes` lanes.
     constexpr row_layout layout(dot_form form, bool depthwise, int lanes) const {
         const window_axis& x = geometry.columns;
         const int per_lane = values_in_lane(form);
-        // Sizes stop at the limit of the arena, so that a rolling buffer that is too large gets refused.
-        const auto bytes = [](i64 count, int each) { return static_cast<int>(min(count * each, limits::arena_bytes)); };
         if (depthwise) {
             const int steps = divide_up(x.kernel_size, per_lane);
             const int step_columns = per_lane * x.dilation;
@@ -95,22 +105,22 @@ struct convolution_form {
             const i64 last_start = i64{x.output - 1} * x.stride + i64{steps - 1} * step_columns;
             return {.runs = 1,
                     .steps = steps,
-                    .step_bytes = bytes(step_columns / pitch, vector_bytes),
+                    .step_bytes = scratch_bytes(step_columns / pitch, vector_bytes),
                     .run_bytes = 0,
-                    .pixel_bytes = bytes(x.stride / pitch, vector_bytes),
-                    .row_bytes = bytes(last_start / pitch + 1, vector_bytes),
+                    .pixel_bytes = scratch_bytes(x.stride / pitch, vector_bytes),
+                    .row_bytes = scratch_bytes(last_start / pitch + 1, vector_bytes),
                     .pitch = pitch};
         }
-        const int input_pixel_bytes = bytes(depth, 4 / per_lane);
+        const int input_pixel_bytes = scratch_bytes(depth, 4 / per_lane);
         const int runs = x.dilation == 1 ? 1 : x.kernel_size;
         // The last step of a run reads a whole lane, so a staged row has three bytes to spare.
         return {.runs = runs,
                 .steps = divide_up(x.kernel_size / runs * depth, per_lane),
                 .step_bytes = 4,
-                .run_bytes = bytes(x.dilation, input_pixel_bytes),
-                .pixel_bytes = bytes(x.stride, input_pixel_bytes),
-                .row_bytes = staged ? round_up(bytes(x.span(x.output), input_pixel_bytes) + 3, 4)
-                                    : bytes(x.input, input_pixel_bytes)};
+                .run_bytes = scratch_bytes(x.dilation, input_pixel_bytes),
+                .pixel_bytes = scratch_bytes(x.stride, input_pixel_bytes),
+                .row_bytes = staged ? round_up(scratch_bytes(x.span(x.output), input_pixel_bytes) + 3, 4)
+                                    : scratch_bytes(x.input, input_pixel_bytes)};
     }
 
     /// The number of values in one run.
@@ -121,9 +131,15 @@ struct convolution_form {
     /// The number of values in one window.
     constexpr int window_length() const { return geometry.kernel_area() * depth; }
 
-    /// Whether the dot products can take runs as they are: as floats, or as bytes without reading past the last.
+    constexpr bool dilated() const { return geometry.rows.dilation > 1 || geometry.columns.dilation > 1; }
+
+    /// Whether the dot products can take the input as it is, without reading past its end. Summing across also needs
+    /// the values of a window in one row.
     constexpr bool can_read_in_place(dot_form form, const simd::unit& unit) const {
-        return form == dot_form::floats || (form == dot_form::bytes && (run_length() % 4 == 0 || unit.sums_across));
+        if (form == dot_form::floats) return true;
+        if (!unit.sums_across) return form == dot_form::bytes && run_length() % 4 == 0;
+        return geometry.rows.kernel_size == 1 &&
+               (form == dot_form::bytes || (input_type == element_type::int16 && input_zero_point == 0));
     }
 
     /// The mask whose exclusive or gives an input byte the signedness that the dot product takes.

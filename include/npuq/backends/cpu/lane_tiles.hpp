@@ -56,7 +56,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
             packed_block * conv.geometry.rows.kernel_size * layout.runs * layout.steps * weights_in_step;
         const u8* parameters = memory.template get<u8>(convolution_form::channel_parameters_operand) +
                                packed_block * block_channels * channel_bytes(Form);
-        this->for_each_tile(Pixels, [&](int x) {
+        for_each_tile(conv.geometry.columns.output, Pixels, [&](int x) {
             const int output_index =
                 ((row.first_pixel + x) * conv.groups + group) * conv.channels + block * block_channels;
             if constexpr (Form == dot_form::long_halves)
@@ -74,8 +74,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
         __builtin_memcpy(&lane, address, sizeof lane);
         const vector repeated = in_register<Isa>(splat<Isa>(lane));
         return Form == dot_form::bytes && !conv.staged
-                   ? repeated ^
-                         static_cast<i32>(static_cast<u32>(conv.sign_flip(Isa::description)) * feeder::in_every_byte)
+                   ? repeated ^ static_cast<i32>(static_cast<u32>(conv.sign_flip(Isa::description)) * in_every_byte)
                    : repeated;
     }
 
@@ -89,7 +88,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     /// Loads the weights of one vector of channels for a step. Integers are packed as bytes, and widened here.
     vector load_weights(const i8* address) const {
         if constexpr (Form == dot_form::bytes || on_floats) return load_words<Isa>(address);
-        else if constexpr (Form == dot_form::whole_words) return Isa::load(address, lanes);
+        else if constexpr (Form == dot_form::whole_words) return Isa::load(address, lanes) - conv.weight_zero_point;
         else return Isa::load_halves(address, conv.weight_zero_point);
     }
 

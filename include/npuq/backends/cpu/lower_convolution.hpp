@@ -20,15 +20,13 @@ constexpr dot_form choose_form(const integer::bound_convolution& layer, element_
         input == element_type::int16 ? 32768 * (layer.weights.is_unsigned ? 255 : 128) : 255 * 255;
     const i64 largest_sum = largest_product * layer.weights.kernel_area() * layer.weights.depth +
                             bias_bound(g.bytes(layer.biases), layer.scaling.bias_bytes);
-    if ((layer.scaling.rounds_once && input == element_type::int16) || largest_sum > largest_rescaled)
-        return dot_form::long_halves;
+    if (largest_sum > largest_rescaled) return dot_form::long_halves;
+    if (unit.sums_across && layer.depthwise() && !strip_layout::suits_depthwise(layer.geometry))
+        return dot_form::whole_words;
     if (input != element_type::int8 || layer.weights.is_unsigned || !unit.byte_dots ||
         (unit.symmetric_weights && !packed && has_lowest_weight(g.bytes(layer.weight_bytes))))
         return dot_form::halves;
-    const window& w = layer.geometry;
-    const bool in_one_vector =
-        w.rows.dilated_size() == w.rows.kernel_size && max(w.rows.kernel_size, w.columns.kernel_size) <= 4;
-    return unit.sums_across && layer.depthwise() && !in_one_vector ? dot_form::whole_words : dot_form::bytes;
+    return dot_form::bytes;
 }
 
 /// The tile that needs the fewest cycles for a row, on a core that starts two loads and two dot products in each.
@@ -38,9 +36,12 @@ constexpr convolution_variant choose_tile(int width, int channels, convolution_v
     for (i64 best_cost = -1; v.tile_index < std::ssize(tiles); ++v.tile_index) {
         const auto [pixels, vectors] = tiles[v.tile_index];
         if (!v.exists_for(unit) || pixels > width) continue;
-        const i64 cost = i64{divide_up(width, pixels)} * divide_up(channels, vectors * unit.lanes) *
-                         (4 * max(pixels * vectors, latency) + pixels +
-                          (unit.sums_across && v.form != dot_form::floats ? 4 : 2) * vectors);
+        // A tile that sums across takes a step for each pixel, and shares its loads of weights among them.
+        const int tile_cost = v.goes_across(unit)
+                                  ? 6 * pixels + (pixels == 1 ? 3 : 2)
+                                  : 4 * max(pixels * vectors, latency) + pixels +
+                                        (unit.sums_across && v.form != dot_form::floats ? 4 : 2) * vectors;
+        const i64 cost = i64{divide_up(width, pixels)} * divide_up(channels, vectors * unit.lanes) * tile_cost;
         if (best_cost < 0 || cost < best_cost) best = v, best_cost = cost;
     }
     return best;
@@ -50,25 +51,36 @@ constexpr convolution_variant choose_tile(int width, int channels, convolution_v
 constexpr factors listed_factors(const channel_scaling& scaling, byte_view pairs) {
     factors known = factors::moderate;
     for (int channel = 0; channel < pairs.size / int{sizeof(multiplier)}; ++channel) {
-        const multiplier m = scaling.multiplier_of(channel, pairs);
+        const multiplier given = scaling.multiplier_of(channel, pairs),
+                         m = scaling.rounds_once ? lengthened(given) : given;
         known = in_common(known, m.value == 0 ? factors::small : factors_between(m, m));
     }
     return known;
 }
 
-/// From bounds on the scales, which their top two bytes give.
-constexpr factors factors_of(channel_scaling scaling, byte_view scales) {
-    if (scaling.precision == channel_scaling::product::listed) return listed_factors(scaling, scales);
-    int bottom = 0xffff, top = 0;
-    for (int at = 0; at < scales.size; at += 4) {
-        const int high = scales.data[at + 3] << 8 | scales.data[at + 2];
-        bottom = high < bottom ? high : bottom, top = high > top ? high : top;
+/// Bounds on the multipliers of a layer that does not list them, from the top two bytes of its scales.
+struct multiplier_bounds {
+    multiplier lowest, highest;
+
+    static constexpr multiplier_bounds of(channel_scaling scaling, byte_view scales) {
+        int bottom = 0xffff, top = 0;
+        for (int at = 0; at < scales.size; at += 4) {
+            const int high = scales.data[at + 3] << 8 | scales.data[at + 2];
+            bottom = high < bottom ? high : bottom, top = high > top ? high : top;
+        }
+        const auto factor = [&](int high, u32 low) {
+            if (scales.size > 0) scaling.weight = std::bit_cast<float>(static_cast<u32>(high) << 16 | low);
+            const multiplier m = scaling.multiplier_of(0, {});
+            return scaling.rounds_once ? lengthened(m) : m;
+        };
+        return {.lowest = factor(bottom, 0), .highest = factor(top, 0xffff)};
     }
-    const auto factor = [&](int high, u32 low) {
-        if (scales.size > 0) scaling.weight = std::bit_cast<float>(static_cast<u32>(high) << 16 | low);
-        return scaling.multiplier_of(0, {});
-    };
-    return factors_between(factor(bottom, 0), factor(top, 0xffff));
+};
+
+constexpr factors factors_of(const channel_scaling& scaling, byte_view scales) {
+    if (scaling.precision == channel_scaling::product::listed) return listed_factors(scaling, scales);
+    const auto [lowest, highest] = multiplier_bounds::of(scaling, scales);
+    return factors_between(lowest, highest);
 }
 
 /// An input row that is staged is no longer needed. A depthwise layer stages some channels at a time, so it can only
@@ -90,9 +102,13 @@ constexpr void add_weight_chunks(const lowering& to, const integer::bound_convol
     const int length = layer.weights.kernel_area() * layer.weights.depth,
               run = k.geometry.rows.kernel_size * k.layout(v.form, v.depthwise, lanes).runs;
     packed_weights form{{}, block, per_lane, length / run};
-    if (v.goes_across(to.unit) && v.depthwise) form.block = 1;
-    else if (v.goes_across(to.unit))
+    filter weights = layer.weights;
+    if (v.goes_across(to.unit)) {
         form = {{}, channels_across(tiles[v.tile_index].pixels, v.form), lanes * per_lane, length};
+        // A window in a strip goes column by column.
+        std::swap(weights.height, weights.width);
+        std::swap(weights.row_step, weights.column_step);
+    }
     // A piece has some of the dot products of one block, or all those of several.
     const int products = length / form.run_length * divide_up(form.run_length, form.per_product),
               each = form.block * form.per_product;
@@ -101,8 +117,8 @@ constexpr void add_weight_chunks(const lowering& to, const integer::bound_convol
     for (int group = 0; group < k.groups; ++group)
         for (int channel = 0, size = products * block / form.block > in_piece ? form.block : blocks * block;
              channel < round_up(k.channels, block); channel += size) {
-            form.weights = layer.weights.select(group * k.channels + min(channel, k.channels - 1),
-                                                clamp(k.channels - channel, 0, size));
+            form.weights =
+                weights.select(group * k.channels + min(channel, k.channels - 1), clamp(k.channels - channel, 0, size));
             form.channels = min(size, round_up(k.channels, block) - channel);
             for (form.first = 0; form.first < products; form.first = form.end) {
                 form.end = min(form.first + in_piece, products);
@@ -115,9 +131,7 @@ constexpr void add_weight_chunks(const lowering& to, const integer::bound_convol
 constexpr void add_channel_chunks(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
                                   convolution_variant v) {
     const int lanes = to.unit.lanes, padded = round_up(k.channels, tiles[v.tile_index].vectors * lanes);
-    const int offset = v.form == dot_form::bytes         ? k.input_zero_point + k.sign_flip(to.unit)
-                       : v.form == dot_form::whole_words ? k.input_zero_point
-                                                         : 0;
+    const int offset = v.form == dot_form::bytes ? k.input_zero_point + k.sign_flip(to.unit) : 0;
     const int size = clamp(plan::chunk_weights * 4 / (layer.weights.kernel_area() * layer.weights.depth), lanes, 1024) /
                      lanes * lanes;
     for (int group = 0; group < k.groups; ++group)
@@ -125,7 +139,8 @@ constexpr void add_channel_chunks(const lowering& to, const integer::bound_convo
             const int first = group * k.channels + min(channel, k.channels - 1);
             to.plan.add_chunk(packed_channels{layer.weights.select(first, clamp(k.channels - channel, 0, size)),
                                               layer.scaling, first, min(size, padded - channel), lanes, offset,
-                                              v.form == dot_form::long_halves});
+                                              v.form == dot_form::long_halves,
+                                              v.goes_across(to.unit) && k.known != factors::any, k.across.nudged});
         }
 }
 
@@ -154,13 +169,63 @@ struct convolution_scratch {
     i64 rolling_buffer = 0, gathered_windows = 0;
 
     static constexpr convolution_scratch of(const convolution& k, convolution_variant v, const simd::unit& unit) {
-        const bool gathers = v.goes_across(unit) && !v.depthwise && gathers_windows(k, v.form, unit);
-        const i64 spare = gathers ? unit.bytes() : 0;
-        const i64 slots = v.goes_across(unit) && v.depthwise ? unit.lanes : k.geometry.rows.dilated_size();
-        return {k.staged ? slots * k.layout(v.form, v.depthwise, unit.lanes).row_bytes + spare : 0,
-                gathers ? i64{tiles[v.tile_index].pixels} * steps_across(k, v.form, unit) * unit.bytes() + spare : 0};
+        if (!v.goes_across(unit))
+            return {k.staged ? i64{k.geometry.rows.dilated_size()} * k.layout(v.form, v.depthwise, unit.lanes).row_bytes
+                             : 0};
+        // The last step of the last window may read a vector past the strips.
+        const strip_layout strips = strip_layout::of(k, v.form, v.depthwise);
+        const i64 window_bytes = i64{steps_across(k, v.form, v.depthwise, unit)} * unit.bytes();
+        return {k.staged ? strips.all_bytes + i64{strips.spare_places} * strips.place_bytes + unit.bytes() : 0,
+                !v.depthwise && gathers_windows(k, v.form, unit) ? tiles[v.tile_index].pixels * window_bytes : 0};
     }
 };
+
+/// Whether every output of a layer with 8-bit data fits in 16 bits before it saturates.
+constexpr bool fits_halves(const integer::bound_convolution& layer, const graph& g) {
+    constexpr double room = 32000;  // the rest is for the zero point and for rounding
+    const channel_scaling& scaling = layer.scaling;
+    const byte_view biases = g.bytes(layer.biases), scales = g.bytes(layer.scales);
+    const double products =
+        255.0 * (layer.weights.is_unsigned ? 255 : 128) * layer.weights.kernel_area() * layer.weights.depth;
+    const double limit = room * scaling.output / scaling.input;
+    for (int channel = 0; channel < layer.weights.channels; ++channel) {
+        const double largest_sum = products + static_cast<double>(abs(scaling.bias_of(channel, biases)));
+        if (largest_sum * (scales.size == 0 ? scaling.weight : scales.element<float>(channel)) > limit) return false;
+    }
+    return true;
+}
+
+constexpr across_form across_form_of(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
+                                     convolution_variant v) {
+    across_form form{.offset_weights = k.weight_zero_point != 0};
+    if (v.depthwise) {
+        // More channels in a pass share the work of finding each tile, and beyond this size they gain little.
+        constexpr int bytes_for_strips = 2048, together = strip_layout::channels_together;
+        const int fitting = to.saves_memory ? 0 : bytes_for_strips / strip_layout::of(k, v.form, true).strip_bytes;
+        const int passes = divide_up(k.channels, max(fitting / together, 1) * together);
+        form.pass_channels = round_up(divide_up(k.channels, passes), together);
+    }
+    const bool has_scales = layer.scaling.precision <= channel_scaling::product::in_float;
+    if (bytes_of(k.input_type) > 1 || bytes_of(k.output_type) > 1 || !has_scales) return form;
+    form.fits_halves = fits_halves(layer, to.plan.g);
+    if (k.output.rectifies || k.output.rounds_once) return form;
+    const multiplier lowest = multiplier_bounds::of(layer.scaling, to.plan.g.bytes(layer.scales)).lowest;
+    form.nudged = lowest.value > 0 && lowest.shift - 31 <= largest_nudged_shift;
+    return form;
+}
+
+/// A window as wide as the image covers whole rows, so each row can be taken as one pixel.
+constexpr integer::bound_convolution with_rows_as_pixels(integer::bound_convolution layer) {
+    const window_axis x = layer.geometry.columns;
+    filter& weights = layer.weights;
+    if (layer.groups > 1 || x.kernel_size != x.input || x.output > 1 || x.padded()) return layer;
+    if (weights.column_step != weights.depth * weights.depth_step) return layer;
+    layer.geometry.columns = {};
+    layer.input_depth *= x.input;
+    weights.depth *= x.input;
+    weights.width = 1;
+    return layer;
+}
 
 /// Tiles lie along rows, so an image of one column is taken as one row.
 constexpr integer::bound_convolution lying_down(integer::bound_convolution layer) {
@@ -201,6 +266,7 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
         w = {1, {pixels / width, pixels / width}, {width, width}};
     }
     v = choose_tile(w.columns.output, k.channels, v, to.unit);
+    if (v.goes_across(to.unit)) k.across = across_form_of(to, layer, k, v);
 
     const address weights = pack_weights(to, layer, k, v), channels = pack_channels(to, layer, k, v);
     const convolution_scratch scratch = convolution_scratch::of(k, v, to.unit);
@@ -218,7 +284,8 @@ constexpr void convolve(const lowering& to, const integer::bound_convolution& la
                         const operand& out) {
     const operand image = made_dense(to, in),
                   result = out.dense() ? out : to.plan.temporary(out.type, out.shape, out.zero_point);
-    convolve_dense(to, to.saves_memory ? layer : lying_down(layer), image, result);
+    const integer::bound_convolution merged = to.unit.sums_across ? with_rows_as_pixels(layer) : layer;
+    convolve_dense(to, to.saves_memory ? merged : lying_down(merged), image, result);
     if (!out.dense()) copy(to, result, out);
 }
 

@@ -73,6 +73,12 @@ struct packed_weights {
     }
 };
 
+/// The same factor with 31 significant bits, as vectors need it. Those of 16-bit layers have only 15.
+constexpr multiplier lengthened(multiplier m) {
+    const int bits = min(31 - bits_in(static_cast<u64>(abs(i64{m.value}))), 62 - m.shift);
+    return bits <= 0 ? m : multiplier{.value = m.value << bits, .shift = m.shift + bits};
+}
+
 /// The biases and multipliers of some vectors of output channels. Sources: weights, biases, scales.
 struct packed_channels {
     static constexpr std::string_view name = "packed_channels";
@@ -82,6 +88,7 @@ struct packed_channels {
     int first = 0, channels = 0, lanes = 0;
     int input_offset = 0;  ///< what the dot products see for a real zero; the bias takes it out again
     flag is_long{};
+    flag shifts_by_multiplying{}, nudged{};  ///< as across_output.hpp explains
 
     /// Only signed weights meet inputs with an offset.
     constexpr i64 sum_of(const indexed_weights auto values, int channel) const {
@@ -105,6 +112,7 @@ struct packed_channels {
                     biases[lane] = scaling.bias_of(first + channel, from.biases) -
                                    (input_offset == 0 ? 0 : input_offset * sum_of(values, channel));
                     scales[lane] = scaling.multiplier_of(first + channel, from.scales);
+                    if (scaling.rounds_once && !is_long) scales[lane] = lengthened(scales[lane]);
                 }
                 if (channel >= weights.channels || scales[lane].value == 0) scales[lane] = zero;
             }
@@ -114,9 +122,10 @@ struct packed_channels {
             }
             for (int i = 0; !is_long && i < 3 * lanes; ++i) {
                 const int lane = i % lanes;
-                out.put(static_cast<u32>(i < lanes       ? biases[lane]
-                                         : i < 2 * lanes ? scales[lane].value
-                                                         : scales[lane].shift - 31),
+                out.put(static_cast<u32>(i < lanes               ? biases[lane]
+                                         : i < 2 * lanes         ? scales[lane].value
+                                         : shifts_by_multiplying ? (1 << (62 - scales[lane].shift)) + nudged.value
+                                                                 : scales[lane].shift - 31),
                         32);
             }
         }

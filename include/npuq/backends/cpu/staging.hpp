@@ -6,28 +6,62 @@
 //
 // Where it can, a kernel reads its input in place. Otherwise each row is staged once, in a rolling buffer with as many
 // rows as the dilated kernel height. A staged row includes its padding, so the inner loops never test for an edge. It
-// has one of three layouts:
+// has one of two layouts:
 //
 // - For an ordinary convolution, it has the pixels of one group in NHWC order.
 // - For a depthwise one, it has one vector of channels, a channel to a lane. A lane holds the values of as many
 //   successive kernel columns as fit, so that the ordinary dot product serves. Each such vector is called a position.
-// - For a depthwise one that sums across, the rows are interleaved: each position has a vector for each channel, and
-//   each row of the rolling buffer is one lane of it.
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
-/// The base of the convolution kernels. It walks over output rows, tiles and runs, and stages the input on the way.
+/// Multiplying a byte by this repeats it in all four bytes of a lane.
+inline constexpr u32 in_every_byte = 0x01010101;
+
+/// Walks over the output rows of the image or the stripe, with the input channels from `channel` on. If the input is
+/// staged, it calls `pad()` or `stage(source)` for each row that the next windows add. Then it calls
+/// `compute(image, top_row, first_pixel)`, with the input row at which they start and the index of their first output.
+void walk_rows(const convolution_form& conv, const operands& memory, int batch, int channel, auto pad, auto stage,
+               auto compute) {
+    constexpr int input_image = 0, output_image = 1;  // among the rolling buffers of a stripe
+    const window_axis& y = conv.geometry.rows;
+    const window_axis& x = conv.geometry.columns;
+    const int row_elements = x.input * conv.depth * conv.groups;
+    const int element_bytes = bytes_of(conv.input_type);
+    const u8* image =
+        memory.get<u8>(convolution_form::input_operand) + (batch * y.input * row_elements + channel) * element_bytes;
+    const int end_row = conv.striped ? memory.rows.end : y.output;
+    const int first_row = conv.striped ? memory.rows.first : 0;
+    int unstaged = 0;  // the next row to stage, counted from the top of the padded input
+    for (int row = first_row; row < end_row; ++row) {
+        unstaged = max(unstaged, row * y.stride);
+        for (; conv.staged && unstaged < row * y.stride + y.dilated_size(); ++unstaged) {
+            const int input_row = unstaged - y.before;
+            if (y.padded() && (input_row < 0 || input_row >= y.input)) {
+                pad();
+            } else {
+                const int stored_row = conv.striped ? memory.rows.in_rolling_buffer(input_image, input_row) : input_row;
+                stage(image + stored_row * row_elements * element_bytes);
+            }
+        }
+        compute(image, row * y.stride,
+                (conv.striped ? memory.rows.in_rolling_buffer(output_image, row) : batch * y.output + row) * x.output);
+    }
+}
+
+/// Calls `visit(x)` with the first column of each tile of a row. A last tile that would pass the end moves back, and so
+/// takes some pixels again.
+void for_each_tile(int width, int pixels, auto visit) {
+    for (int next = 0; next < width; next += pixels) visit(width % pixels == 0 ? next : min(next, width - pixels));
+}
+
+/// The base of `lane_tiles`. It walks over output rows, tiles and runs, and stages the input on the way.
 template <simd::instruction_set Isa, dot_form Form, bool Depthwise>
 class row_feeder {
     using vector = words<Isa>;
     static constexpr int lanes = Isa::description.lanes;
     static constexpr int per_lane = values_in_lane(Form);
-    static constexpr bool interleaves = Depthwise && Form == dot_form::bytes && Isa::description.sums_across;
 
   public:
-    /// Multiplying a byte by this repeats it in all four bytes of a lane.
-    static constexpr u32 in_every_byte = 0x01010101;
-
     row_feeder(const convolution_form& form, const operands& given)
         : conv(form), layout(form.layout(Form, Depthwise, lanes)), memory(given) {}
 
@@ -41,43 +75,21 @@ class row_feeder {
 
     /// Calls `compute(row)` for each output row of the image or the stripe, with the input channels from `channel` on.
     void for_each_row(int batch, int channel, auto compute) const {
-        constexpr int input_image = 0, output_image = 1;  // among the rolling buffers of a stripe
-        const window_axis& y = conv.geometry.rows;
-        const window_axis& x = conv.geometry.columns;
-        const int row_elements = x.input * conv.depth * conv.groups;
-        const int element_bytes = bytes_of(conv.input_type);
-        const u8* image = memory.template get<u8>(convolution_form::input_operand) +
-                          (batch * y.input * row_elements + channel) * element_bytes;
         u8* rolling_buffer = memory.template get<u8>(convolution_form::rolling_buffer_operand);
-        const int end_row = conv.striped ? memory.rows.end : y.output;
-        const int first_row = conv.striped ? memory.rows.first : 0;
-        int unstaged = 0;  // the next row to stage, counted from the top of the padded input
-        int oldest = 0;    // the row of the rolling buffer that it replaces
-        for (int row = first_row; row < end_row; ++row) {
-            unstaged = max(unstaged, row * y.stride);
-            for (; conv.staged && unstaged < row * y.stride + y.dilated_size(); ++unstaged) {
-                u8* target = rolling_buffer + oldest * (interleaves ? 4 : layout.row_bytes);
-                const int input_row = unstaged - y.before;
-                if (y.padded() && (input_row < 0 || input_row >= y.input)) {
-                    pad_row(target);
-                } else {
-                    const int stored_row =
-                        conv.striped ? memory.rows.in_rolling_buffer(input_image, input_row) : input_row;
-                    stage_row(image + stored_row * row_elements * element_bytes, channel, target);
-                }
-                if (++oldest == y.dilated_size()) oldest = 0;
-            }
-            const int first_pixel =
-                (conv.striped ? memory.rows.in_rolling_buffer(output_image, row) : batch * y.output + row) * x.output;
-            compute(conv.staged ? output_row{.input = rolling_buffer,
-                                             .top_row = oldest,
-                                             .input_rows = y.dilated_size(),
-                                             .first_pixel = first_pixel}
-                                : output_row{.input = image,
-                                             .top_row = row * y.stride,
-                                             .input_rows = y.input,
-                                             .first_pixel = first_pixel});
-        }
+        int oldest = 0;  // the row of the rolling buffer that the next one replaces
+        // GCC loses sight of the constants if a closure refers to another closure, so these capture copies.
+        const auto pad_next = [this, rolling_buffer, &oldest] { pad_row(claim(rolling_buffer, oldest)); };
+        const auto stage_next = [this, rolling_buffer, &oldest, channel](const u8* source) {
+            stage_row(source, channel, claim(rolling_buffer, oldest));
+        };
+        walk_rows(conv, memory, batch, channel, pad_next, stage_next,
+                  [this, rolling_buffer, &oldest, compute](const u8* image, int top_row, int pixel) {
+            const window_axis& y = conv.geometry.rows;
+            compute(output_row{.input = conv.staged ? rolling_buffer : image,
+                               .top_row = conv.staged ? oldest : top_row,
+                               .input_rows = conv.staged ? y.dilated_size() : y.input,
+                               .first_pixel = pixel});
+        });
     }
 
     /// Calls `visit(address)` for each run of the window of the output pixel in column `x`.
@@ -92,13 +104,6 @@ class row_feeder {
         }
     }
 
-    /// Calls `visit(x)` with the first column of each tile of an output row. A last tile that would pass the end moves
-    /// back, and so computes some pixels again.
-    void for_each_tile(int pixels, auto visit) const {
-        const int width = conv.geometry.columns.output;
-        for (int next = 0; next < width; next += pixels) visit(width % pixels == 0 ? next : min(next, width - pixels));
-    }
-
     // These are copies, since the compiler must assume that a store through a byte pointer changes anything that is
     // only referred to.
     const convolution_form conv;
@@ -106,6 +111,13 @@ class row_feeder {
     const operands memory;
 
   private:
+    /// Returns the oldest row of the rolling buffer for a new one to replace, and advances `oldest`.
+    u8* claim(u8* rolling_buffer, int& oldest) const {
+        u8* const row = rolling_buffer + oldest * layout.row_bytes;
+        if (++oldest == conv.geometry.rows.dilated_size()) oldest = 0;
+        return row;
+    }
+
     /// Stages one input row. `source` points at channel `channel` of its first pixel.
     void stage_row(const u8* source, int channel, u8* target) const {
         const auto stage_as = [&]<class T>(const T* typed) {
@@ -121,11 +133,10 @@ class row_feeder {
         else stage_as(reinterpret_cast<const i16*>(source));
     }
 
-    /// Converts an input value, or a vector of them, for the dot product. Halves have their zero point subtracted.
-    /// Bytes and whole words keep it, and the biases make up for that.
+    /// Converts an input value, or a vector of them, for the dot product. Bytes keep their zero point, and the biases
+    /// make up for that.
     auto staged_value(auto value) const {
         if constexpr (Form == dot_form::bytes) return value ^ conv.sign_flip(Isa::description);
-        else if constexpr (Form == dot_form::whole_words) return value;
         else return value - conv.input_zero_point;
     }
 
@@ -150,8 +161,7 @@ class row_feeder {
     int positions() const { return layout.row_bytes / (4 * lanes); }
 
     void store_position(u8* target, int position, vector values) const {
-        if constexpr (interleaves) Isa::spread(target + position * 4 * lanes * lanes, values);
-        else store_words<Isa>(target + position * 4 * lanes, values);
+        store_words<Isa>(target + position * 4 * lanes, values);
     }
 
     /// Stages a row that lies above or below the image.

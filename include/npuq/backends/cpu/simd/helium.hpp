@@ -10,7 +10,8 @@ namespace npuq::simd::inline NPUQ_ISA_NAME {
 /// primitives that every instruction set has.
 ///
 /// There are eight registers, and both compilers reorder a tile until it spills, which nearly doubles its
-/// instructions. So the steps of the inner loops are volatile, and stay in the order of the source.
+/// instructions. So the steps of the inner loops are volatile, and stay in the order of the source. They
+/// write only to local variables: GCC takes any other output to change all memory, and forgets a kernel's constants.
 struct helium {
     static constexpr unit description{.lanes = 4, .registers = 8, .sums_across = true};
 
@@ -37,13 +38,22 @@ struct helium {
         return as_words(count == 4 ? vldrhq_s32(from) : vldrhq_z_s32(from, mask_of_first(count)));
     }
 
-    /// Narrowing saturates into the bottom of each lane, which is all that the store takes.
+    /// Saturates each lane to the range of T. Only its bottom holds the result, which is all that a store takes. A step
+    /// is saved if each lane is known to fit in 16 bits.
     template <std::integral T>
-    static void store(T* to, words values, int count) {
-        asm("vqmovnb.s32 %q0, %q0" : "+w"(values));
+    static words saturated(words values, bool fits_halves = false) {
+        if (sizeof(T) < 4 && !fits_halves) asm("vqmovnb.s32 %q0, %q0" : "+w"(values));
         if constexpr (std::same_as<T, i8>) asm("vqmovnb.s16 %q0, %q0" : "+w"(values));
         if constexpr (std::same_as<T, u8>) asm("vqmovunb.s16 %q0, %q0" : "+w"(values));
-        if constexpr (sizeof(T) == 2) {
+        return values;
+    }
+
+    /// Stores the bottom of each of the first `count` lanes.
+    template <std::integral T>
+    static void store_bottoms(T* to, words values, int count) {
+        if constexpr (sizeof(T) == 4) {
+            store_raw(to, values, 4 * count);
+        } else if constexpr (sizeof(T) == 2) {
             if (count == 4) vstrhq_s32(to, as_s32(values));
             else vstrhq_p_s32(to, as_s32(values), mask_of_first(count));
         } else {
@@ -53,10 +63,32 @@ struct helium {
         }
     }
 
+    template <std::integral T>
+    static void store(T* to, words values, int count) {
+        store_bottoms(to, saturated<T>(values), count);
+    }
+
     static words high_multiply(words a, words b) { return as_words(vqrdmulhq_s32(as_s32(a), as_s32(b))); }
     static words high_multiply_halves(words a, words b) { return as_words(vqrdmulhq_s16(as_s16(a), as_s16(b))); }
     static words high_multiply_down(words a, words b) { return as_words(vqdmulhq_s32(as_s32(a), as_s32(b))); }
     static words shift_half_up(words x, words count) { return as_words(vrshlq_s32(as_s32(x), as_s32(-count))); }
+
+    /// The high multiply, with a number added to its result.
+    static words high_multiply_plus(words a, words b, i32 number) {
+        return as_words(vqrdmlashq_n_s32(as_s32(a), as_s32(b), number));
+    }
+
+    static words saturated_plus(words x, i32 number) { return as_words(vqaddq_n_s32(as_s32(x), number)); }
+
+    /// npuq::shift_half_up, saturated to 32 bits.
+    static i32 saturated_shift(i64 x, int shift) {
+        asm("sqrshrl %Q0, %R0, #64, %1\n\tsqshll %Q0, %R0, #32" : "+&r"(x) : "r"(shift));
+        return static_cast<i32>(x >> 32);
+    }
+
+    static words less_in_halves(words x, int number) {
+        return as_words(reinterpret_cast<packed_halves>(x) - static_cast<u16>(number));
+    }
 
     static words load_halves(const i8* from, int zero_point) {
         const int16x8_t wide = vldrbq_s16(from);
@@ -85,46 +117,90 @@ struct helium {
             vldrwq_gather_shifted_offset_z_s32(from, reinterpret_cast<uint32x4_t>(indices), mask_of_first(count)));
     }
 
-    /// Stores the four lanes 16 bytes apart, so that each goes to the same lane of a different vector in memory.
-    static void spread(void* to, words values) {
-        const uint32x4_t offsets = vidupq_n_u32(0, 8) * 2;  // the instruction counts in steps of at most 8
-        vstrwq_scatter_offset_s32(static_cast<i32*>(to), offsets, as_s32(values));
+    /// The halves 0, `step`, `2 * step` and so on.
+    static words multiples(int step) {
+        return as_words(packed_halves{0, 1, 2, 3, 4, 5, 6, 7} * static_cast<u16>(step));
     }
 
-    /// Makes a vector of four numbers that are in scalar registers, two at a time.
-    static words join(const i32 (&numbers)[4]) {
+    /// Stores the bottom of each half as element `offsets[half]` of an array of T, and advances `to` by some bytes.
+    template <std::integral T>
+    static void scatter(u8*& to, words offsets, words halves, int advance) {
+        const auto places = reinterpret_cast<uint16x8_t>(offsets), values = reinterpret_cast<uint16x8_t>(halves);
+        if constexpr (sizeof(T) == 1) vstrbq_scatter_offset_u16(to, places, values);
+        else vstrhq_scatter_shifted_offset_u16(reinterpret_cast<u16*>(to), places, values);
+        move(to, advance);
+    }
+
+    /// These two make a vector of four numbers that are in scalar registers.
+    static words lower_pair(i32 first, i32 second) {
         words value;
-        asm("vmov %q0[2], %q0[0], %1, %3\n\tvmov %q0[3], %q0[1], %2, %4"
-            : "=w"(value)
-            : "r"(numbers[0]), "r"(numbers[1]), "r"(numbers[2]), "r"(numbers[3]));
+        asm volatile("vmov %e0, %1, %2" : "=w"(value) : "r"(first), "r"(second));
+        return value;
+    }
+    static words with_upper_pair(words value, i32 third, i32 fourth) {
+        asm volatile("vmov %f0, %1, %2" : "+w"(value) : "r"(third), "r"(fourth));
         return value;
     }
 
-    /// Pins the sums of a tile in registers. A sum can only be in an even register, and asking for all of them at
-    /// once keeps pointers out of those.
-    static void hold(i32 (&sums)[6]) {
-        asm volatile(""
-                     : "+Te"(sums[0]), "+Te"(sums[1]), "+Te"(sums[2]), "+Te"(sums[3]), "+Te"(sums[4]), "+Te"(sums[5]));
-    }
-    static void hold(i32 (&sums)[4]) {
-        asm volatile("" : "+Te"(sums[0]), "+Te"(sums[1]), "+Te"(sums[2]), "+Te"(sums[3]));
+    /// Keeps pointers out of the registers that so many words of sums will need. A sum can only be in an even register,
+    /// and GCC would otherwise give some of those away, and move values about in every step.
+    template <int Words>
+    static void make_room_for_sums() {
+        if constexpr (Words <= 4) asm volatile("" : : : "r0", "r8", "r10", "r12");
+        else if constexpr (Words <= 6) asm volatile("" : : : "r0", "r2", "r4", "r8", "r10", "r12");
     }
 
-    /// Loads a whole vector from any address, and moves `from` past it.
-    static words take(const u8*& from) {
-        words value;
-        asm volatile("vldrb.8 %q0, [%1], #16" : "=w"(value), "+r"(from) : : "memory");
+    /// Loads a whole vector from any address. This and the next two then advance `at` by some bytes.
+    static words take(const u8*& at, int advance = 16) { return taken(load_raw(at, 16), at, advance); }
+
+    /// Loads `count` elements of type T, one to a half.
+    template <std::integral T>
+    static words take_halves(const u8*& at, int count, int advance) {
+        const auto* from = reinterpret_cast<const T*>(at);
+        if constexpr (sizeof(T) == 2) return taken(load_raw(from, 2 * count), at, advance);
+        else if constexpr (std::same_as<T, u8>)
+            return taken(as_words(count == 8 ? vldrbq_u16(from) : vldrbq_z_u16(from, vctp16q(static_cast<u32>(count)))),
+                         at, advance);
+        else
+            return taken(as_words(count == 8 ? vldrbq_s16(from) : vldrbq_z_s16(from, vctp16q(static_cast<u32>(count)))),
+                         at, advance);
+    }
+
+    /// Stores the bottom of each of the first `count` lanes as a T. Whole lanes may go to any address.
+    template <std::integral T>
+    static void put(u8*& at, words values, int count, int advance) {
+        store_bottoms(reinterpret_cast<T*>(at), values, count);
+        move(at, advance);
+    }
+
+    /// Advances a pointer out of the compiler's sight, so that the access before it does so for nothing. GCC would
+    /// otherwise compute each address from the first, in an instruction and a register of its own.
+    template <class T>
+    static void move(T*& at, int advance) {
+        T* moved = at + advance;
+        asm volatile("" : "+r"(moved));
+        at = moved;
+    }
+
+    /// Has a value computed by this point, and not before the one that came before it.
+    static words in_order(words value) {
+        asm volatile("" : "+w"(value));
         return value;
     }
 
     /// Sums all the products of two vectors, which hold bytes if `Bytes` and otherwise halves. The result replaces
     /// `sum` if `Starts`, and is otherwise added to it.
     template <bool Bytes, bool Starts, std::signed_integral Sum>
-    static void sum_across(Sum& sum, words a, words b) {
-        if constexpr (sizeof(Sum) == 8) sum = vmlaldavaq_s16(Starts ? 0 : sum, as_s16(a), as_s16(b));
+    static void sum_across(Sum& total, words a, words b) {
+        Sum sum = Starts ? 0 : total;
+        if constexpr (sizeof(Sum) == 8 && Starts)
+            asm volatile("vmlaldav.s16 %Q0, %R0, %q1, %q2" : "=r"(sum) : "w"(a), "w"(b));
+        else if constexpr (sizeof(Sum) == 8)
+            asm volatile("vmlaldava.s16 %Q0, %R0, %q1, %q2" : "+r"(sum) : "w"(a), "w"(b));
         else if constexpr (Starts)
             asm volatile("vmladav.s%c3 %0, %q1, %q2" : "=Te"(sum) : "w"(a), "w"(b), "n"(Bytes ? 8 : 16));
         else asm volatile("vmladava.s%c3 %0, %q1, %q2" : "+Te"(sum) : "w"(a), "w"(b), "n"(Bytes ? 8 : 16));
+        total = sum;
     }
 
 #if __ARM_FEATURE_MVE & 2
@@ -168,6 +244,8 @@ struct helium {
     /// Loads and stores rows of `length` bytes that start `pitch` apart in memory, and are adjacent in a vector.
     class spacing {
       public:
+        static constexpr int reach = 256;  ///< The rows must lie within so many bytes.
+
         spacing(int rows, int length, int pitch) : mask_(vctp8q(static_cast<u32>(rows * length))) {
             for (int i = 0; i < 16; ++i) offsets_[i] = static_cast<u8>(i / length * pitch + i % length);
         }
@@ -193,6 +271,13 @@ struct helium {
     };
 
   private:
+    using packed_halves [[gnu::vector_size(16)]] = u16;
+
+    static words taken(words value, const u8*& at, int advance) {
+        move(at, advance);
+        return in_order(value);
+    }
+
     /// The predicate that selects the first `count` lanes.
     static mve_pred16_t mask_of_first(int count) { return vctp32q(static_cast<u32>(count)); }
     static words as_words(auto vector) { return reinterpret_cast<words>(vector); }
