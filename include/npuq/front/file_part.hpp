@@ -12,7 +12,15 @@ struct word_array {
     u64 words[static_cast<unsigned>(Count)];
 };
 
-/// Some adjacent chunks that only copy whole words of the file.
+/// GCC casts to rows twice as fast as to one long array, since it need not make a constant for each index.
+inline constexpr int row_words = 128;
+
+template <int Words>
+struct word_rows {
+    u64 rows[Words / row_words][row_words];
+};
+
+/// Some adjacent chunks that only copy whole rows of the file.
 struct file_part {
     int first_chunk = 0, end_chunk = 0;
     int offset = 0, words = 0;  ///< the offset is in bytes
@@ -31,7 +39,7 @@ constexpr file_part longest_part(const frozen<plan::chunk>& chunks, byte_view fi
         if (chunks[i - 1].buffer != c.buffer || chunks[i + 1].buffer != c.buffer) continue;
         const auto copy = c.parameters.as<plan::verbatim>();
         const int offset = static_cast<int>(c.from.data.bytes.data - file.data) + copy.first;
-        if (offset + copy.count + margin > file.size) continue;
+        if (copy.count % (8 * row_words) != 0 || offset + copy.count + margin > file.size) continue;
         if (now.end_chunk != i) now = {.first_chunk = i, .offset = offset};
         now.end_chunk = i + 1;
         now.words += copy.count / 8;
@@ -47,7 +55,7 @@ struct [[gnu::packed]] file_around {
 
     u8 first_bytes[Offset % 8 + 8];
     word_array<Offset / 8 - 1> before;
-    word_array<Words> part;
+    word_rows<Words> part;
     word_array<rest / 8 - 1> after;
     u8 last_bytes[rest % 8 + 8];
 };
@@ -56,12 +64,13 @@ struct [[gnu::packed]] file_around {
 template <int Before, int Words, int After>
 struct image_around {
     word_array<Before> before;
-    word_array<Words> part;
+    word_rows<Words> part;
     word_array<After> after;
 
     constexpr u64& operator[](int i) {
         if (i < Before) return before.words[i];
-        return i < Before + Words ? part.words[i - Before] : after.words[i - Before - Words];
+        if (i >= Before + Words) return after.words[i - Before - Words];
+        return part.rows[(i - Before) / row_words][(i - Before) % row_words];
     }
 };
 

@@ -3,6 +3,7 @@
 #include <npuq/front/target.hpp>
 
 #include <initializer_list>
+#include <span>
 #include <string_view>
 
 // Reads the words that follow the name in npuq_add_model. The build systems pass them along unread, so that both take
@@ -22,8 +23,8 @@ struct choices {
 
 class word_reader {
   public:
-    constexpr explicit word_reader(std::initializer_list<std::string_view> words)
-        : next_(words.begin()), end_(words.end()) {}
+    constexpr explicit word_reader(std::span<const std::string_view> words)
+        : next_(words.data()), end_(next_ + words.size()) {}
 
     constexpr choices read() {
         list<std::string_view> seen;
@@ -181,7 +182,7 @@ class word_reader {
 
 /// After a mistake the target is the first NPU, which suits every device, so that the library gives no second error.
 constexpr choices read_words(std::initializer_list<std::string_view> words) {
-    choices chosen = word_reader{words}.read();
+    choices chosen = word_reader{std::span{words.begin(), words.size()}}.read();
     if (!chosen.valid()) return {.npu = 0, .mistake = chosen.mistake};
     return chosen;
 }
