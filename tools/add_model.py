@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Meson's twin of npuq_add_model. It fills in the templates of a model's library, and the C++ compiler does the rest."""
+"""Meson's twin of npuq_add_model. It fills in the templates of a model's library; the C++ compiler does the rest."""
 
 import argparse
 import re

@@ -228,7 +228,8 @@ def test_a_refusal_or_a_mistake_is_one_error(tmp_path, compiler, words, message)
         ("npuq_add_model(my-net MODEL m TARGET cpu)", "must be an identifier of C"),
         ("npuq_add_model(net TARGET cpu)", "needs MODEL"),
         (
-            "npuq_add_model(a MODEL m TARGET cpu ARENA x ARENA_SECTION .s)\nnpuq_add_model(b MODEL m TARGET cpu ARENA x)",
+            "npuq_add_model(a MODEL m TARGET cpu ARENA x ARENA_SECTION .s)\n"
+            "npuq_add_model(b MODEL m TARGET cpu ARENA x)",
             "need the same ARENA_SECTION",
         ),
     ],

@@ -24,6 +24,19 @@ constexpr text float_literal(float scale) {
     return format(digits.chars[0], '.', digits.view().substr(1), 'e', exponent, 'f');
 }
 
+/// A name from a model stays text: any character that could mean something is written in octal.
+constexpr list<char> string_literal(byte_view name) {
+    list<char> quoted{'"'};
+    for (int i = 0; i < name.size; ++i) {
+        const int c = name.data[i];
+        if ((c >= '.' && c <= ':') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_')
+            quoted.add(static_cast<char>(c));
+        else quoted.append(format('\\', c / 64, c / 8 % 8, c % 8).view());
+    }
+    quoted.add('"');
+    return quoted;
+}
+
 class description_writer {
   public:
     static constexpr std::string_view marker = "\nnpuq constants:";
@@ -32,99 +45,78 @@ class description_writer {
     /// `prefix` starts the name of each macro.
     constexpr explicit description_writer(std::string_view prefix) : prefix_(prefix) { chars.append(marker); }
 
-    /// Text of any length stays whole.
-    constexpr void put(const auto&... parts) {
-        const auto put_one = [&](const auto& part) {
-            if constexpr (std::convertible_to<decltype(part), std::string_view>) chars.append(std::string_view{part});
-            else chars.append(format(part).view());
-        };
-        (put_one(parts), ...);
+    /// Starts a macro, whose value `put` can continue.
+    constexpr void define(std::string_view name, const text& value) {
+        chars.add(line_end);
+        put(format("#define ", prefix_, '_', port_, name, ' '));
+        put(value);
     }
 
-    constexpr void define(std::string_view name, const auto& value) {
-        begin(name);
-        put(value, line_end);
-    }
+    constexpr void define(std::string_view name, std::size_t value) { define(name, format(value)); }
 
     /// `side` is INPUT or OUTPUT.
     constexpr void define_ports(std::string_view side, const front::frozen<plan::io_tensor>& ports) {
-        put(line_end);
-        define(format(side, "_COUNT").view(), ports.size());
-        begin(format("FOR_EACH_", side, "(X)").view());
-        for (int i = 0; i < ports.size(); ++i) put(i == 0 ? "X(" : " X(", prefix_, '_', side, '_', i, ')');
-        put(line_end);
-        for (int i = 0; i < ports.size(); ++i) define_port(format(side, '_', i, '_').view(), ports[i].tensor);
+        port_ = {};
+        chars.add(line_end);
+        define(format(side, "_COUNT").view(), to_size(ports.size()));
+        define(format("FOR_EACH_", side, "(X)").view(), text{});
+        for (int i = 0; i < ports.size(); ++i) put(format(" X(", prefix_, '_', side, '_', i, ')'));
+        for (int i = 0; i < ports.size(); ++i) {
+            port_ = format(side, '_', i, '_');
+            chars.add(line_end);
+            define_port(ports[i].tensor);
+        }
     }
 
     list<char> chars;
 
   private:
-    constexpr void begin(std::string_view name, std::string_view more = {}) {
-        put("#define ", prefix_, '_', name, more, ' ');
-    }
+    constexpr void put(const text& words) { chars.append(words.view()); }
 
-    constexpr void define_port(std::string_view port, const tensor_info& t) {
-        const auto next = [&](std::string_view field) {
-            put(line_end);
-            begin(port, field);
-        };
-        next("NAME");
-        put_name(t.alias.size > 0 ? t.alias : t.name);
-        next("TYPE");
-        put("NPUQ_");
-        for (const char c : name_of(t.type)) chars.add(c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c);
-        next("ELEMENTS"), put(t.elements());
-        next("BYTES"), put(t.bytes());
-        next("RANK"), put(t.shape.rank());
-        next("SHAPE"), put(t.shape.rank() == 0 ? format(1) : extents_of(t.shape));
-        for (int axis = 0; axis < t.shape.rank(); ++axis) next(format("DIM_", axis).view()), put(t.shape[axis]);
+    constexpr void define_port(const tensor_info& t) {
+        text type = format("NPUQ_"), extents;
+        for (const char c : name_of(t.type)) type << (c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c);
+        for (const int extent : t.shape) extents << (extents.empty() ? "" : ", ") << extent;
         const scaling only = t.quant.per_axis() ? scaling{} : t.quant.first;
-        next("SCALE"), put(float_literal(only.scale));
-        next("ZERO_POINT"), put('(', only.zero_point, ')');
-        if (t.quant.per_axis()) {
-            next("AXIS"), put(t.quant.axis);
-            next("SCALES");
-            for (int i = 0; i < t.quant.count; ++i) put(float_literal(t.quant[i].scale), ", ");
-            next("ZERO_POINTS");
-            for (int i = 0; i < t.quant.count; ++i) put(t.quant[i].zero_point, ", ");
-        }
-        next("TENSOR"), put_cpp_type(format(prefix_, '_', port), t);
-        put(line_end);
+
+        define("NAME", text{});
+        chars.append(string_literal(t.alias.size > 0 ? t.alias : t.name));
+        define("TYPE", type);
+        define("ELEMENTS", to_size(t.elements()));
+        define("BYTES", to_size(t.bytes()));
+        define("RANK", to_size(t.shape.rank()));
+        define("SHAPE", extents.empty() ? format(1) : extents);  // C has no empty initializer
+        for (int axis = 0; axis < t.shape.rank(); ++axis) define(format("DIM_", axis).view(), to_size(t.shape[axis]));
+        define("SCALE", float_literal(only.scale));
+        define("ZERO_POINT", format('(', only.zero_point, ')'));
+        if (t.quant.per_axis()) define_scalings(t.quant);
+        define("TENSOR", format("npuq::tensor<"));
+        put(element_of(t));
+        put(extents.empty() ? format('>') : format(", ", extents, '>'));
     }
 
-    static constexpr text extents_of(const shape& extents) {
-        text words;
-        for (const int extent : extents) words << (words.empty() ? "" : ", ") << extent;
-        return words;
+    constexpr void define_scalings(const quantization& all) {
+        define("AXIS", format(all.axis));
+        define("SCALES", text{});
+        for (int i = 0; i < all.count; ++i) put(float_literal(all[i].scale) << ", ");
+        define("ZERO_POINTS", text{});
+        for (int i = 0; i < all.count; ++i) put(format(all[i].zero_point) << ", ");
     }
 
-    /// The macros of the tensor start with `port`.
-    constexpr void put_cpp_type(const text& port, const tensor_info& t) {
-        const text storage = t.type == element_type::boolean   ? format("bool")
-                             : t.type == element_type::float32 ? format("float")
-                                                               : format(name_of(t.type), "_t");
-        put("npuq::tensor<");
+    /// The C++ type of an element, in terms of the port's macros.
+    constexpr text element_of(const tensor_info& t) const {
+        const text port = format(prefix_, '_', port_);
+        text storage = format(t.type == element_type::float32 ? "float" : name_of(t.type));
+        if (t.type != element_type::float32 && t.type != element_type::boolean) storage << "_t";
         if (t.quant.per_axis())
-            put("npuq::per_axis<", storage, ", ", port, "AXIS, std::array{", port, "SCALES}, std::array{", port,
-                "ZERO_POINTS}>");
-        else if (t.quant.known()) put("npuq::quantized<", storage, ", ", port, "SCALE, ", port, "ZERO_POINT>");
-        else put(storage);
-        put(t.shape.rank() == 0 ? "" : ", ", extents_of(t.shape), '>');
-    }
-
-    /// A name from a model stays text: any character that could mean something is written in octal.
-    constexpr void put_name(byte_view name) {
-        chars.add('"');
-        for (int i = 0; i < name.size; ++i) {
-            const int c = name.data[i];
-            if ((c >= '.' && c <= ':') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_')
-                chars.add(static_cast<char>(c));
-            else put('\\', c / 64, c / 8 % 8, c % 8);
-        }
-        chars.add('"');
+            return format("npuq::per_axis<", storage, ", ", port)
+                   << "AXIS, std::array{" << port << "SCALES}, std::array{" << port << "ZERO_POINTS}>";
+        if (!t.quant.known()) return storage;
+        return format("npuq::quantized<", storage, ", ", port) << "SCALE, " << port << "ZERO_POINT>";
     }
 
     std::string_view prefix_;
+    text port_;  ///< such as INPUT_0_, while the macros of a port are written
 };
 
 template <class Model>
@@ -138,10 +130,10 @@ constexpr list<char> description_of(std::string_view prefix) {
     out.define("FLASH_BYTES", Model::flash_bytes);
     out.define("STEP_COUNT", Model::step_count);
     out.define("CPU_OPERATORS", Model::cpu_operators);
-    out.define("CALLER_INPUTS", Model::caller_inputs ? 1 : 0);
+    out.define("CALLER_INPUTS", std::size_t{Model::caller_inputs});
     out.define_ports("INPUT", front::program<key>.inputs);
     out.define_ports("OUTPUT", front::program<key>.outputs);
-    out.chars.add('\n');
+    out.chars.append(list<char>{description_writer::line_end, '\n'});
     return std::move(out.chars);
 }
 

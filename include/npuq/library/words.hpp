@@ -165,12 +165,13 @@ class word_reader {
         if (!has_value()) return every_operator;
         const list<std::string_view> names{Known::name...};
         operator_set set;
+        constexpr int most = decltype(set.ids)::capacity();
         while (has_value()) {
             const std::string_view name = value();
             if (!names.contains(name))
                 fail(format(name, " after ", keyword_, " is neither an operator, such as MAXIMUM, nor an option"));
-            else if (set.ids.size() < set.ids.capacity()) set.ids.add(id_from(name));
-            else fail(format(keyword_, " takes at most ", set.ids.capacity(), " operators, or none for all"));
+            else if (set.ids.size() < most) set.ids.add(id_from(name));
+            else fail(format(keyword_, " takes at most ", most, " operators, or none for all"));
         }
         return set;
     }

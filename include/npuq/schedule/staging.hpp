@@ -182,7 +182,7 @@ class stager {
         if (offset < 0) return false;
         if (waits) time_.wait_for_kernels(0);
         use.copy = out_.copies.add({-1, use.bytes, {first, last}, offset});
-        taken_.take({.begin = offset, .end = offset + use.bytes, .until = last}, below);
+        taken_ranges::take({.begin = offset, .end = offset + use.bytes, .until = last}, below);
         for (int later = use.later; later >= 0 && last > use.last; later = uses_[later].later)
             uses_[later].copy = use.copy;
         out_.entries.add({stream_entry::action::stage, use.first, use.copy});

@@ -42,7 +42,8 @@ class taken_ranges {
 
     constexpr void take(const range& taken) { take(taken, head_); }
 
-    constexpr void take(range taken, range* below) {
+    /// The search for its place starts at `below`, as `find` gave it.
+    static constexpr void take(range taken, range* below) {
         for (range* next = below->next; next != nullptr && next->begin <= taken.begin; next = next->next) below = next;
         taken.next = below->next;
         below->next = new range{taken};

@@ -125,7 +125,8 @@ constexpr void put_slice_body(const slice_format& format, weight_sequence& indic
     const int bits = format.remainder_bits, mask = (1 << bits) - 1, two = 2 << bits,
               slots = format.plain && bits > 5 ? 8 : 12;
     const int too_large = format.truncated ? 3 << bits : two;  // for one slot
-    const bool zero_runs = format.zero_runs, plain = format.plain;
+    const int nonzero_size = format.plain ? 0 : 12;
+    const bool zero_runs = format.zero_runs;
     u64 late = 0, late_runs = 0;
     int late_size = 0, late_runs_size = 0;
     for (int at = begin; at < end || late_size > 0 || (zero_runs && (runs.waiting() || late_runs_size > 0));) {
@@ -135,7 +136,7 @@ constexpr void put_slice_body(const slice_format& format, weight_sequence& indic
         int nonzero = 0, twos = 0, twos_size = 0, low_size = 0, head_size = 0;
         u64 low = 0;
         if (at < end && lead < 8) {
-            head_size = plain ? 0 : 12;
+            head_size = nonzero_size;
             // The index at `at` takes the slot `at - origin`.
             for (int origin = at, stop = at + slots < end ? at + slots : end; at < stop;) {
                 const int index = indices.values[at];
