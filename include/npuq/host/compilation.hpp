@@ -4,7 +4,7 @@
 #include <npuq/front/compile.hpp>
 #include <npuq/front/target.hpp>
 #include <npuq/host/stage_printer.hpp>
-#include <npuq/readers/tflite/reader.hpp>
+#include <npuq/readers/model_file.hpp>
 #include <npuq/vela/export.hpp>
 
 #include <boost/hana/append.hpp>
@@ -19,7 +19,7 @@ namespace npuq::host {
 /// Names of tensors, and constants, point into `file`.
 template <class Operators = builtin_operators>
 graph read(std::span<const std::byte> file, violations& found) {
-    if (file.size() <= limits::file_bytes) return tflite::reader<Operators>{view_of(file), found}.read();
+    if (file.size() <= limits::file_bytes) return read_model<Operators>(view_of(file), found);
     found.add({"file", format("the file has ", file.size(), " bytes, above the limit of ", limits::file_bytes)});
     return {};
 }

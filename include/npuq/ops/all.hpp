@@ -32,6 +32,8 @@
 #include <npuq/ops/softmax.hpp>
 #include <npuq/ops/summing.hpp>
 #include <npuq/ops/svdf.hpp>
+#include <npuq/ops/tosa/elementwise.hpp>
+#include <npuq/ops/tosa/fused.hpp>
 #include <npuq/ops/traits.hpp>
 #include <npuq/ops/variables.hpp>
 
@@ -58,7 +60,10 @@ using builtin_operators = boost::hana::basic_tuple<
     op::signal_filter_bank_square_root, op::signal_framer, op::signal_irfft, op::signal_overlap_add, op::signal_pcan,
     op::signal_rfft, op::signal_stacker, op::signal_window, op::slice, op::softmax, op::space_to_batch_nd,
     op::space_to_depth, op::split, op::split_v, op::sqrt, op::square, op::squared_difference, op::squeeze,
-    op::strided_slice, op::sub, op::sum, op::svdf, op::tanh, op::tile, op::topk_v2, op::transpose, op::transpose_conv,
-    op::unidirectional_sequence_lstm, op::unpack, op::while_loop, op::zeros_like>;
+    op::strided_slice, op::sub, op::sum, op::svdf, op::tanh, op::tile, op::topk_v2, op::tosa_add, op::tosa_avg_pool2d,
+    op::tosa_clamp, op::tosa_conv2d, op::tosa_depthwise_conv2d, op::tosa_elementwise, op::tosa_identity,
+    op::tosa_matmul, op::tosa_mul, op::tosa_reduce_sum, op::tosa_rescale, op::tosa_resize, op::tosa_sub, op::tosa_table,
+    op::tosa_transpose_conv2d, op::transpose, op::transpose_conv, op::unidirectional_sequence_lstm, op::unpack,
+    op::while_loop, op::zeros_like>;
 
 }  // namespace npuq

@@ -19,14 +19,16 @@ constexpr std::optional<scaling_change> change_between(const tensor_info& from, 
 
 /// A copy between two operands of one shape; or, without a source, a fill.
 struct transfer {
+    static constexpr int as_stored = -1;  ///< as the `input` of a copy that ignores all scaling
+
     operand from, into;
-    int input = -1;  ///< the operator's input that `from` is part of
-    u64 bits = 0;    ///< of each element of a fill
-    int output = 0;  ///< the operator's output that `into` is part of
+    int input = as_stored;  ///< the operator's input that `from` is part of
+    u64 bits = 0;           ///< of each element of a fill
+    int output = 0;         ///< the operator's output that `into` is part of
 
     /// An assignment has no output, and moves its value into its last input.
     constexpr std::optional<scaling_change> change(const call& c) const {
-        if (!from.at.exists()) return {};
+        if (input == as_stored) return {};
         return change_between(c.input(input), c.output_count() > 0 ? c.output(output) : c.input(c.input_count() - 1));
     }
 };

@@ -6,6 +6,27 @@
 
 namespace npuq::op {
 
+/// An axis that gives the nearest input of each of its outputs.
+template <class T>
+concept picking_axis = requires(const T axis) {
+    { axis.nearest(axis.output) } -> std::same_as<int>;
+};
+
+/// Fills an image with the nearest pixels of another.
+template <picking_axis Axis>
+constexpr void pick_nearest(moves& m, const Axis& rows, const Axis& columns) {
+    const auto runs = [](const Axis& axis) {
+        list<int> sources(axis.output);
+        for (int i = 0; i < axis.output; ++i) sources[i] = axis.nearest(i);
+        return runs_of(sources);
+    };
+    const list<index_run> down = runs(rows), across = runs(columns);
+    for (const index_run& y : down)
+        for (const index_run& x : across)
+            m.copy(m.in[0].slice(1, y.source, y.count, y.source_step).slice(2, x.source, x.count, x.source_step),
+                   m.out[0].slice(1, y.first, y.count, y.step).slice(2, x.first, x.count, x.step));
+}
+
 template <bool Bilinear>
 struct resize {
     static constexpr std::string_view name = Bilinear ? "RESIZE_BILINEAR" : "RESIZE_NEAREST_NEIGHBOR";
@@ -42,17 +63,12 @@ struct resize {
         return !Bilinear || (trivial(rows(c)) && trivial(columns(c)));
     }
 
-    constexpr void move(const call& c, moves& m) const {
-        const auto runs = [](const resize_axis& axis) {
-            list<int> sources(axis.output);
-            for (int i = 0; i < axis.output; ++i) sources[i] = Bilinear ? min(i, axis.input - 1) : axis.nearest(i);
-            return runs_of(sources);
-        };
-        const list<index_run> down = runs(rows(c)), across = runs(columns(c));
-        for (const index_run& y : down)
-            for (const index_run& x : across)
-                m.copy(m.in[0].slice(1, y.source, y.count, y.source_step).slice(2, x.source, x.count, x.source_step),
-                       m.out[0].slice(1, y.first, y.count, y.step).slice(2, x.first, x.count, x.step));
+    constexpr void move(const call& c, moves& m) const { pick_nearest(m, picked(rows(c)), picked(columns(c))); }
+
+  private:
+    /// Where interpolation has nothing to do, it picks what the plainest mode does.
+    static constexpr resize_axis picked(const resize_axis& axis) {
+        return Bilinear ? resize_axis{axis.input, axis.output} : axis;
     }
 };
 

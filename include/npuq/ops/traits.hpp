@@ -15,6 +15,14 @@ concept always_folded = Op::is_always_folded;
 template <class Op>
 concept has_substitute = an_operator<typename Op::may_become>;
 
+/// An NPU can run it wherever it could run `Op::supported_like` with the same attributes and operands.
+template <class Op>
+concept borrows_support_rules = an_operator<typename Op::supported_like>;
+
+/// It stands for a pattern of a TOSA file, and only that reader makes it.
+template <class Op>
+concept tosa_operator = Op::name.starts_with("TOSA_");
+
 /// Each of its results depends only on the input at the same position.
 template <class Op>
 concept pointwise_operator = Op::is_pointwise;

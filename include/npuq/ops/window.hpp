@@ -19,6 +19,8 @@ struct pair_2d {
 
 /// Real zeros around an image, before its window pads as its mode says.
 struct borders {
+    static constexpr int largest = 63;  ///< NPUs hold a window's padding in a few bits
+
     int top = 0, bottom = 0, left = 0, right = 0;
 
     constexpr shape around(const shape& image) const {

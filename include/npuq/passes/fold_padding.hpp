@@ -8,15 +8,14 @@ namespace npuq::passes {
 /// The borders that a window can supply in place of the PAD before it, if it can. They must be smaller than the kernel,
 /// so that no output reads only padding.
 constexpr std::optional<borders> borders_of(const call& pad, const window& w) {
-    constexpr int largest_border = 63;  // NPUs hold it in a few bits
     const auto zeros = pad.as<op::pad>();
     const borders given{
         .top = zeros.before[1], .bottom = zeros.after[1], .left = zeros.before[2], .right = zeros.after[2]};
     const bool around_image = given.around(pad.input().shape) == pad.output().shape &&
                               (pad.input().type == element_type::float32 || scale_equally(pad.input(), pad.output()));
     const bool plain_window = !w.padded() && w.rows.dilation == 1 && w.columns.dilation == 1;
-    const bool small = max(given.top, given.bottom) <= min(w.rows.kernel_size - 1, largest_border) &&
-                       max(given.left, given.right) <= min(w.columns.kernel_size - 1, largest_border);
+    const bool small = max(given.top, given.bottom) <= min(w.rows.kernel_size - 1, borders::largest) &&
+                       max(given.left, given.right) <= min(w.columns.kernel_size - 1, borders::largest);
     if (around_image && plain_window && small) return given;
     return {};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/backends/composite.hpp>
+#include <npuq/backends/cpu/any_integers.hpp>
 #include <npuq/backends/cpu/conversion.hpp>
 #include <npuq/backends/cpu/copy.hpp>
 #include <npuq/backends/cpu/custom.hpp>
@@ -33,9 +34,9 @@ namespace npuq::kernels {
 /// Every built-in kernel, as a Hana sequence. A static model instantiates only those that its steps name.
 using builtin = boost::hana::basic_tuple<
     along_axis<axis_requantizer<false>>, along_axis<axis_requantizer<true>>, along_axis<dequantizer>,
-    along_axis<quantizer>, bilinear, comparer, convolution, detector, divider, float_lstm, float_matrix_product,
-    float_pairwise, float_svdf, index_marker, indexed_copy, l2_normalizer, log_softmax, lstm, masked_copy,
-    matrix_product, pairwise<extremum>, pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic,
+    along_axis<quantizer>, any_integers, bilinear, comparer, convolution, detector, divider, float_lstm,
+    float_matrix_product, float_pairwise, float_svdf, index_marker, indexed_copy, l2_normalizer, log_softmax, lstm,
+    masked_copy, matrix_product, pairwise<extremum>, pairwise<scaled_product>, pairwise<scaled_sum>, plain_arithmetic,
     pooling<false>, pooling<true>, power, real_extremum, reducer, rowwise<byte_lookup>, rowwise<caster>,
     rowwise<float_function>, rowwise<int16_lookup>, rowwise<requantizer>, rowwise<wide_requantizer>, run_divider,
     running_sum, shape_broadcaster, slice_updater, softmax, strided_copy, strided_fill, svdf, top_k,

@@ -34,7 +34,11 @@ class backend {
         return {.name = "npu", .takes_views = true, .fuses_luts = true, .stages_constants = true, .memory = memory_};
     }
 
-    static constexpr auto rules_for(const an_operator auto& op) { return Npu::rules_for(op); }
+    template <an_operator Op>
+    static constexpr auto rules_for(const Op& op) {
+        if constexpr (borrows_support_rules<Op>) return Npu::rules_for(typename Op::supported_like{});
+        else return Npu::rules_for(op);
+    }
 
     constexpr typename Npu::lowering context(plan::lowering_context base) {
         return npu_.context({std::move(base), works, weight_sets_});

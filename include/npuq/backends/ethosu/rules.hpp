@@ -12,6 +12,13 @@ inline constexpr rule data_types{"npu_types", "the data must be int8, uint8 or i
         c, Inputs, [](const tensor_info& t) { return unless(is_quantized(t.type), " is ", name_of(t.type)); });
 }};
 
+/// A layer's sums may also leave it as int32, as they can in TOSA.
+inline constexpr rule layer_types{"npu_types", "the data must be int8, uint8 or int16",
+                                  [](const call& c, interval limits) {
+    const bool widens = is_quantized(c.input().type) && c.output().type == element_type::int32;
+    return widens ? text{} : data_types<1>.check(c, limits);
+}};
+
 template <windowed_operator Op>
 constexpr window window_of(const call& c) {
     return c.as<Op>().geometry(c);
@@ -72,7 +79,7 @@ inline constexpr rule depth{
 
 template <an_operator Op, int Height, int Area>
 constexpr auto windowed() {
-    return rule_list(data_types<1>, depth, window_height<Op, Height>, window_area<Op, Area>, padding<Op>,
+    return rule_list(layer_types, depth, window_height<Op, Height>, window_area<Op, Area>, padding<Op>,
                      window_parts<Op>);
 }
 

@@ -38,6 +38,12 @@ struct flatbuffer {
 
     /// Returns the position to which the offset stored at `at` leads.
     constexpr i64 follow(i64 at) { return at + read<u32>(at); }
+
+    /// Returns the bytes of the string at a position, or of the vector of numbers that are `width` bytes each.
+    constexpr byte_view vector_at(i64 at, int width = 1) {
+        const i64 first = at + count_bytes, size = i64{read<u32>(at)} * width;
+        return holds(first, size) ? bytes.slice(static_cast<int>(first), static_cast<int>(size)) : byte_view{};
+    }
 };
 
 class table;
@@ -102,11 +108,7 @@ class table {
     /// Returns the bytes of a string, or of a vector of numbers that are `width` bytes each; none if it is absent.
     constexpr byte_view vector(int field, int width = 1) const {
         const int distance = distance_to(field);
-        if (distance == 0) return {};
-        const i64 count_at = file_->follow(at_ + distance), first = count_at + flatbuffer::count_bytes,
-                  size = i64{file_->read<u32>(count_at)} * width;
-        return file_->holds(first, size) ? file_->bytes.slice(static_cast<int>(first), static_cast<int>(size))
-                                         : byte_view{};
+        return distance == 0 ? byte_view{} : file_->vector_at(file_->follow(at_ + distance), width);
     }
 
     /// Reads a field that is a vector of tables.

@@ -53,6 +53,12 @@ constexpr void read(Op& /*op*/, stored_operator& in) {
     in.expect(newest_version<Op>);
 }
 
+/// A custom operator could have its name.
+template <tosa_operator Op>
+constexpr void read(Op& /*op*/, stored_operator& in) {
+    in.fail("only a TOSA file can have it");
+}
+
 /// It leaves the file's numbers of the subgraphs in `called`, for the reader to replace.
 template <calls_subgraphs Op>
 constexpr void read(Op& op, stored_operator& in) {

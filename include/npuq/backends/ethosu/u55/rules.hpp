@@ -30,7 +30,7 @@ constexpr auto support_rules(const op::fully_connected& /*op*/) {
 
 constexpr auto support_rules(const op::transpose_conv& /*op*/) {
     using Op = op::transpose_conv;
-    return rule_list(rules::data_types<1>, rules::depth, rules::window_height<Op, 64>, rules::window_area<Op, 4096>,
+    return rule_list(rules::layer_types, rules::depth, rules::window_height<Op, 64>, rules::window_area<Op, 4096>,
                      rules::weight_sum<Op>, rules::bias_size,
                      rule{"phases",
                           "the batch times both strides must be at most {high}, and the kernel at most 128 wide",
