@@ -67,6 +67,7 @@ if xtensor.found() and not get_option('runner').disabled()
         'run/main.cpp',
         'run/npy.cpp',
         'run/report.cpp',
+        'run/scales.cpp',
         'run/target.cpp',
         'run/vela_config.cpp',
       ),

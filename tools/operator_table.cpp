@@ -83,7 +83,7 @@ An inexact form is used only under `allow_inexact`; see [numerics](numerics.md).
 )";
     rule_table validity, on_u55, on_u85;
     boost::hana::for_each(builtin_operators{}, [&]<class Op>(Op) {
-        if (Op::takes.opaque_inputs) return;  // a stream from Vela
+        if (Op::takes.opaque_inputs || tosa_operator<Op>) return;  // a stream from Vela, or in docs/from-pytorch.md
         std::cout << format("| ", Op::name, " | `", cpp_name(Op::name), "` | ", count_of(Op::takes.inputs), " | ",
                             count_of(Op::takes.outputs), " | ", Op::takes.types, " | ", npu_form<u55, Op>(), " | ",
                             npu_form<u85, Op>(), " |\n")

@@ -48,6 +48,8 @@ void declare_compiling(CLI::App& app, arguments& args) {
         ->check(CLI::Range(0, npuq::limits::file_bytes));
     app.add_flag("--keep-inputs", chosen.keep_inputs, "Leave the inputs as they are during a run");
     app.add_flag("--integer-edges", chosen.integer_edges, "Drop the float conversions at the inputs and outputs");
+    app.add_option("--scales", args.scales,
+                   "A JSON file with the scale and zero_point of the inputs and outputs of a TOSA model");
     app.add_flag("--caller-inputs", chosen.caller_inputs, "Leave the inputs out of the arena");
     app.add_flag_callback("--allow-cpu", [&chosen] { chosen.allow_cpu = npuq::every_operator; },
                           "Run on the CPU what the NPU cannot run");
@@ -80,7 +82,7 @@ void declare_compiling(CLI::App& app, arguments& args) {
 }
 
 void declare(CLI::App& app, arguments& args) {
-    app.add_option("model", args.model, "A quantized .tflite file, or one that Vela has compiled")->required();
+    app.add_option("model", args.model, "A .tflite or .tosa file, or one that Vela has compiled")->required();
     declare_compiling(app, args);
 
     app.option_defaults()->group("Running");
@@ -128,7 +130,7 @@ Examples:
 }  // namespace
 
 std::optional<exit_status> parse_arguments(int argc, char** argv, arguments& args) {
-    CLI::App app{"Compiles a quantized TFLite model, and runs it on the CPU or on a simulated Ethos-U.", "npuq-run"};
+    CLI::App app{"Compiles a TFLite or TOSA model, and runs it on the CPU or on a simulated Ethos-U.", "npuq-run"};
     declare(app, args);
     try {
         app.parse(argc, argv);

@@ -13,7 +13,7 @@ enum exit_status : int { succeeded = 0, refused = 1, wrong_usage = 2 };
 
 /// What the command line asks for. A path or a name is empty if its option is not given.
 struct arguments {
-    std::filesystem::path model, json, html, image, emit;
+    std::filesystem::path model, scales, json, html, image, emit;
     std::vector<std::filesystem::path> inputs, outputs, configs;
     std::optional<int> npu, other_npu;  ///< as compiler::settings has them; none if the user names no target
     npuq::options options;

@@ -1,4 +1,4 @@
-// npuq-run: compiles a .tflite file while it runs, and runs it on the CPU or on the simulator.
+// npuq-run: compiles a model while it runs, and runs it on the CPU or on the simulator.
 //
 // Each source file has one job, and keeps the templates that it needs out of its header, so that each costly part is
 // built only once. examples/meson.build gives each file its level of optimisation.
@@ -6,6 +6,7 @@
 #include "compile.hpp"
 #include "report.hpp"
 #include "running.hpp"
+#include "scales.hpp"
 #include "target.hpp"
 
 #include <npuq/simulator/hazard.hpp>
@@ -19,6 +20,7 @@ namespace {
 void check_paths(const arguments& args) {
     std::vector<named_path> inputs{{"the model", args.model}};
     for (const fs::path& path : args.inputs) inputs.push_back({"--input", path});
+    if (!args.scales.empty()) inputs.push_back({"--scales", args.scales});
     for (const fs::path& path : args.configs) inputs.push_back({"--config", path});
 
     std::vector<named_path> outputs;
@@ -34,6 +36,7 @@ void carry_out(arguments& args) {
     check_paths(args);
     const bytes file = read_file(args.model, npuq::limits::file_bytes);
     const npuq::graph g = read_model(file);
+    if (!args.scales.empty()) read_scales(args.scales, g, args.options);
     const int npu = choose_target(args, g);
     const compiled_model compiled = args.emit.empty() ? compile(g, npu, args.options, args.print_after)
                                                       : compile_to_vela_file(file, npu, args.options, args.print_after);

@@ -1,4 +1,4 @@
-// What the program tells of a compiled model. This is the only source file that uses nlohmann-json.
+// What the program tells of a compiled model.
 #include "report.hpp"
 
 #include "simulator.hpp"

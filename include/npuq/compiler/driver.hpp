@@ -6,6 +6,7 @@
 #include <npuq/ops/validate.hpp>
 #include <npuq/passes/drop_float_edges.hpp>
 #include <npuq/passes/pipeline.hpp>
+#include <npuq/passes/scale_edges.hpp>
 #include <npuq/passes/tabulate_floats.hpp>
 #include <npuq/passes/unroll_loops.hpp>
 
@@ -38,6 +39,8 @@ struct driver {
     /// Completes the types of the graph, and checks what every target asks of it.
     constexpr void validate() {
         check_options(chosen, g.inputs.size(), backends.preferred > 0, found);
+        if (found.empty()) passes::scale_edges(g, g.inputs, chosen.input_scales, "input", found);
+        if (found.empty()) passes::scale_edges(g, g.outputs, chosen.output_scales, "output", found);
         if (found.empty()) found = npuq::validate<Operators>(g);
         if constexpr (has_operator<Operators, op::while_loop>)
             if (found.empty() && backends.preferred > 0 && passes::unroll_loops<Operators>(g))

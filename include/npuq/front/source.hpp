@@ -4,7 +4,7 @@
 #include <npuq/front/layers.hpp>
 #include <npuq/front/stand_in.hpp>
 #include <npuq/front/target.hpp>
-#include <npuq/readers/tflite/reader.hpp>
+#include <npuq/readers/model_file.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
 
@@ -32,10 +32,22 @@ concept model_source = file_bytes<std::remove_cvref_t<T>> || typed_network<std::
 
 namespace front {
 
-template <class Operators, model_source Source>
+constexpr byte_view bytes_in(const file_bytes auto& source) {
+    return {std::data(source), static_cast<int>(std::size(source))};
+}
+
+template <model_source Source>
+constexpr bool is_tosa_file(const Source& source) {
+    if constexpr (file_bytes<Source>) return is_tosa(bytes_in(source));
+    else return false;
+}
+
+template <class Operators, bool IsTosa, model_source Source>
 constexpr graph graph_of(const Source& source, violations& found) {
-    if constexpr (file_bytes<Source>) {
-        return tflite::reader<Operators>{{std::data(source), static_cast<int>(std::size(source))}, found}.read();
+    if constexpr (IsTosa) {
+        return tosa::reader<builtin_operators>{bytes_in(source), found}.read();
+    } else if constexpr (file_bytes<Source>) {
+        return read_model<Operators, /*MayBeTosa=*/false>(bytes_in(source), found);
     } else {
         graph g = Source::build(found);
         for (const node& n : g.nodes)
@@ -49,13 +61,14 @@ constexpr graph graph_of(const Source& source, violations& found) {
     }
 }
 
-template <model_source Source>
+/// Only a .tflite file lists its operators.
+template <bool IsTosa, model_source Source>
 constexpr list<u32> operators_in(const Source& source) {
-    if constexpr (file_bytes<Source>) {
-        return tflite::operators_in({std::data(source), static_cast<int>(std::size(source))});
+    if constexpr (file_bytes<Source> && !IsTosa) {
+        return tflite::operators_in(bytes_in(source));
     } else {
         violations ignored;
-        const graph g = Source::build(ignored);
+        const graph g = graph_of<boost::hana::basic_tuple<>, IsTosa>(source, ignored);
         list<u32> ids;
         for (const node& n : g.nodes) ids.add(n.id);
         return ids;
@@ -65,7 +78,7 @@ constexpr list<u32> operators_in(const Source& source) {
 template <class Source>
 struct used_operators {
     static constexpr auto compute() {
-        const list<u32> ids = operators_in(referent<Source>::get());
+        const list<u32> ids = operators_in<is_tosa_file(referent<Source>::get())>(referent<Source>::get());
         constexpr int most_operators = 256;
         small_list<u32, most_operators> distinct;
         for (const u32 id : ids)
@@ -125,7 +138,9 @@ struct request : request_settings<Target::npu, Target::isa::description, Options
     static constexpr const auto& source() { return referent<Source>::get(); }
     static constexpr bool is_array_of_bytes = std::is_array_v<std::remove_cvref_t<decltype(referent<Source>::get())>>;
 
-    static constexpr graph read(violations& found) { return graph_of<operators>(source(), found); }
+    static constexpr graph read(violations& found) {
+        return graph_of<operators, is_tosa_file(referent<Source>::get())>(source(), found);
+    }
 };
 
 }  // namespace front

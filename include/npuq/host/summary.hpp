@@ -5,6 +5,7 @@
 #include <npuq/host/estimate.hpp>
 #include <npuq/host/floor.hpp>
 
+#include <iomanip>
 #include <map>
 #include <sstream>
 #include <string>
@@ -83,6 +84,13 @@ inline std::string as_cpp(const compiler::settings& target, const std::vector<st
         fields << (&name == on_cpu.data() ? ", .allow_cpu = {" : ", ") << name
                << (&name == &on_cpu.back() ? "{}}" : "{}");
     if (chosen.allow_inexact.everything) fields << ", .allow_inexact = npuq::every_operator";
+    const auto scales = [&](const char* name, const edge_scales& given) {
+        for (const scaling& each : given)
+            fields << (&each == given.begin() ? name : ", ") << '{' << std::scientific << std::setprecision(8)
+                   << each.scale << "F, " << each.zero_point << (&each == &given.back() ? "}}" : "}");
+    };
+    scales(", .input_scales = {", chosen.input_scales);
+    scales(", .output_scales = {", chosen.output_scales);
     if (!target.has_npu()) all << "npuq::cpu";
     else all << cpp_name_of_npu(target.name());
     if (!fields.str().empty()) all << ", {" << fields.str().substr(2) << '}';

@@ -40,25 +40,11 @@ class word_reader {
     }
 
   private:
-    static constexpr std::string_view keywords[] = {"TARGET",
-                                                    "OPTIMISE",
-                                                    "SRAM_LIMIT",
-                                                    "FLASH_LIMIT",
-                                                    "MEMORY",
-                                                    "SRAM_TIMING",
-                                                    "EXTERNAL_TIMING",
-                                                    "KEEP_INPUTS",
-                                                    "CALLER_INPUTS",
-                                                    "INTEGER_EDGES",
-                                                    "ALLOW_CPU",
-                                                    "ALLOW_INEXACT",
-                                                    "DEVICE",
-                                                    "ARENA",
-                                                    "ARENA_SECTION",
-                                                    "CONSTANTS_SECTION",
-                                                    "TARGET_HEADER",
-                                                    "STEP_HOOKS",
-                                                    "MODEL"};
+    static constexpr std::string_view keywords[] = {
+        "TARGET",          "OPTIMISE",     "SRAM_LIMIT",    "FLASH_LIMIT",       "MEMORY",        "SRAM_TIMING",
+        "EXTERNAL_TIMING", "KEEP_INPUTS",  "CALLER_INPUTS", "INTEGER_EDGES",     "ALLOW_CPU",     "ALLOW_INEXACT",
+        "DEVICE",          "ARENA",        "ARENA_SECTION", "CONSTANTS_SECTION", "TARGET_HEADER", "STEP_HOOKS",
+        "MODEL",           "INPUT_SCALES", "OUTPUT_SCALES"};
 
     static constexpr bool is_keyword(std::string_view word) {
         for (const std::string_view keyword : keywords)
@@ -88,6 +74,8 @@ class word_reader {
         else if (keyword_ == "ALLOW_CPU") o.allow_cpu = operators(builtin_operators{});
         else if (keyword_ == "ALLOW_INEXACT") o.allow_inexact = operators(builtin_operators{});
         else if (keyword_ == "STEP_HOOKS") chosen_.step_hooks = true;
+        else if (keyword_ == "INPUT_SCALES") o.input_scales = scales();
+        else if (keyword_ == "OUTPUT_SCALES") o.output_scales = scales();
         // The preprocessor acts on the rest.
         else if (keyword_ == "DEVICE") one_of({"simulator", "core_driver", "blocking_driver", "own"});
         else if (keyword_ == "ARENA") one_of({"own"});  // CMake turns the name of an arena into this
@@ -127,15 +115,23 @@ class word_reader {
         chosen_.portable = position == portable;
     }
 
-    /// Decimal digits, perhaps with a point. It is negative for anything else.
+    /// Decimal digits, perhaps with a point and a negative exponent. It is negative for anything else.
     static constexpr double number_in(std::string_view word) {
+        if (const std::size_t e = word.find("e-"); e != word.npos) {
+            constexpr int smallest_exponent = 45;  // of a float
+            const double exponent = number_in(word.substr(e + 2));
+            if (exponent < 0 || exponent > smallest_exponent) return -1;
+            double number = number_in(word.substr(0, e));
+            for (int i = 0; i < exponent; ++i) number /= 10;
+            return number;
+        }
         double digits = 0, divisor = 0;
         for (const char c : word) {
             if (c == '.' && divisor == 0) {
                 divisor = 1;
                 continue;
             }
-            if (c < '0' || c > '9' || word.size() > 20) return -1;
+            if (c < '0' || c > '9' || word.size() > 32) return -1;
             digits = 10 * digits + (c - '0');
             divisor *= 10;
         }
@@ -157,6 +153,23 @@ class word_reader {
         return {.bytes_per_cycle = static_cast<float>(rate),
                 .burst_bytes = whole_number(limits::file_bytes),
                 .latency = whole_number(limits::file_bytes)};
+    }
+
+    /// A scale and a zero point for each tensor. The compiler checks their ranges.
+    constexpr edge_scales scales() {
+        constexpr int beyond_every_type = 1 << 20;
+        edge_scales all;
+        do {
+            const double scale = number_in(value());
+            const std::string_view word = has_value() ? value() : "";
+            const double size = number_in(word.substr(word.starts_with('-') ? 1 : 0));
+            if (scale < 0 || size < 0 || size > beyond_every_type || size != static_cast<int>(size) ||
+                all.size() == all.capacity())
+                fail(format(keyword_, " takes a scale and a whole zero point for each of at most ", all.capacity(),
+                            " tensors"));
+            else all.add({static_cast<float>(scale), static_cast<int>(word.starts_with('-') ? -size : size)});
+        } while (has_value());
+        return all;
     }
 
     /// Without names, it is every operator.

@@ -57,6 +57,10 @@ inline constexpr operator_set every_operator = [] {
 /// The fast memory that a model may use if the user gives no limit. It is Vela's default too.
 inline constexpr int default_fast_memory_bytes = 384 * 1024;
 
+/// The scales and zero points of the inputs or of the outputs of a TOSA model, in their order. A scale of 0 leaves that
+/// tensor plain.
+using edge_scales = small_list<scaling, 16>;
+
 struct options {
     goal optimise = goal::speed;
     int sram_limit = limits::arena_bytes;
@@ -68,6 +72,8 @@ struct options {
     bool integer_edges = false;    ///< inputs and outputs that the model only converts from and to float stay quantized
     operator_set allow_cpu{};      ///< may run on the CPU when the NPU cannot run them
     operator_set allow_inexact{};  ///< may take a faster NPU form that can be off by one
+    edge_scales input_scales{};    ///< a TOSA file has none
+    edge_scales output_scales{};
 
     constexpr bool has_sram_limit() const { return sram_limit < limits::arena_bytes; }
     constexpr bool saves_memory() const { return optimise == goal::size || has_sram_limit(); }

@@ -30,7 +30,8 @@ class exporter {
     constexpr explicit exporter(Driver& driver) : driver_(driver), g_(driver.g) {}
 
     /// The program has no outputs for those of the graph that are constant, since the file holds those itself.
-    constexpr compiler::scheduled_program compile() {
+    /// The interpreter knows only operators that come `from_tflite`.
+    constexpr compiler::scheduled_program compile(bool from_tflite = true) {
         refuse_if(driver_.backends.preferred == 0, "must have an NPU target, but the target is the CPU");
         refuse_if(is_compiled(g_), "must be made from the original model, but this one is compiled already");
         refuse_if(driver_.chosen.caller_inputs,
@@ -43,6 +44,8 @@ class exporter {
         for (const node& n : g_.nodes)
             refuse_if(!called_by(n).empty(),
                       "cannot hold a WHILE or an IF: compile the model with npuq::model instead");
+        refuse_if(!from_tflite && compiler::count_cpu_operators(g_) > 0,
+                  "cannot hold TOSA operators that run on the CPU: compile the model with npuq::model instead");
         if (driver_.found.empty()) leave_to_interpreter();
         if (!driver_.found.empty()) return {driver_.found};
 

@@ -45,6 +45,22 @@ class file_writer {
                           tflite::schema::tensor_type::uint8, buffer, /*quantization=*/{}, offset);
     }
 
+    /// Adds a tensor that has at most one scale.
+    int add_described(const tensor_info& info, int buffer, int offset) {
+        namespace field = tflite::schema::quantization;
+        const reference scales =
+            info.quant.known() ? out_.CreateVector(std::vector{info.scale()}).Union() : reference{};
+        const reference zero_points =
+            info.quant.known() ? out_.CreateVector(std::vector{i64{info.zero_point()}}).Union() : reference{};
+        const reference quantization = table([&] {
+            put(field::scale, scales);
+            put(field::zero_point, zero_points);
+        });
+        u8 code = 0;
+        while (tflite::schema::type_of(code) != info.type) ++code;
+        return add_tensor(string(info.name), info.shape, code, buffer, quantization, offset);
+    }
+
     /// Adds a tensor with the name, the type and the quantization of `other`, a tensor of another file.
     int add_like(const tflite::table& other, const shape& extents, int buffer, int offset) {
         namespace field = tflite::schema::quantization;

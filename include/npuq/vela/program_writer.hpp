@@ -17,7 +17,8 @@ namespace npuq::vela {
 /// operators are copied from the source file, where they have the same indices as in the graph. It is for hosts.
 class program_writer {
   public:
-    /// `g` is the graph that was lowered, and `pool` its pool.
+    /// `g` is the graph that was lowered, and `pool` its pool. `source` is empty if that was no .tflite file, and then
+    /// the program must have no operators on the CPU.
     program_writer(byte_view source, const graph& g, const list<u8>& pool, const plan::program& program,
                    std::span<const std::byte> image)
         : file_{source}, g_(g), pool_(pool), program_(program), image_(image) {}
@@ -129,8 +130,10 @@ class program_writer {
         if (!is_new) return known->second;
         const tensor_info& info = g_.tensors[t];
         const bool constant = info.is_constant;
-        known->second = out_.add_like(graph_.tables(tflite::schema::subgraph::tensors)[t], info.shape,
-                                      constant ? add_constant(info) : 0, constant ? -1 : at.offset);
+        const int buffer = constant ? add_constant(info) : 0, offset = constant ? -1 : at.offset;
+        known->second = file_.bytes.size == 0 ? out_.add_described(info, buffer, offset)
+                                              : out_.add_like(graph_.tables(tflite::schema::subgraph::tensors)[t],
+                                                              info.shape, buffer, offset);
         if (const auto stream = stream_of_.find(t); stream != stream_of_.end())
             entries_[stream->second].outputs.push_back(known->second);
         if (!constant) first_of_.try_emplace(t, known->second);

@@ -14,6 +14,7 @@
 #include <npuq/backends/ethosu/stream.hpp>
 #include <npuq/backends/ethosu/summing.hpp>
 #include <npuq/backends/ethosu/weight_size.hpp>
+#include <npuq/ops/traits.hpp>
 
 // The back end of an Ethos-U. Its tasks are operations. The configuration of one is its block, and for a convolution
 // also the order of its weights and their depth slices. What differs from one NPU to another is its `generation`.

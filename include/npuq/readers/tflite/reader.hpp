@@ -62,7 +62,7 @@ class reader {
 
     constexpr graph read() {
         if (file_.bytes.size < 8 || !file_.bytes.slice(4, 4).spells("TFL3")) {
-            fail("the file is not a TFLite model: it lacks the identifier TFL3");
+            fail("the file is not a TFLite model: it lacks the identifier TFL3, and that of TOSA too");
             return {};
         }
         read_model({file_, file_.follow(0)});
