@@ -206,7 +206,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         for name in args.boards:
             print(f"\n{name}: {BOARDS[name].target}, {BOARDS[name].system}, {BOARDS[name].memory}")
-            results = measure(name, sorted(args.models.glob("*/model.tflite")), args.keep or Path(temporary))
+            results = measure(name, sorted(args.models.glob("*/model.t*")), args.keep or Path(temporary))
             if args.table:
                 print_table(results)
             print_means(results)

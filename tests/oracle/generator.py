@@ -13,13 +13,9 @@ def layer(function):
     return function
 
 
-class Generator:
+class Dice:
     def __init__(self, seed):
         self.rng = np.random.default_rng(seed)
-        self.model = Model()
-        self.made = []
-        self.nesting = 0  # of the subgraph that it makes
-        self.finished = []  # outputs that nothing may read
 
     def pick(self, *choices):
         return choices[self.rng.integers(len(choices))]
@@ -32,6 +28,15 @@ class Generator:
 
     def depth(self):
         return self.pick(1, 3, 8, 16, 32, self.between(1, 20), self.between(1, 70), self.between(1, 150))
+
+
+class Generator(Dice):
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.model = Model()
+        self.made = []
+        self.nesting = 0  # of the subgraph that it makes
+        self.finished = []  # outputs that nothing may read
 
     def scale(self):
         return 2.0 ** self.between(-9, -2) if self.chance(0.15) else 10 ** self.rng.uniform(-3, -0.5)

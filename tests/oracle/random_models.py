@@ -59,7 +59,7 @@ def compare(seed, only=None, generations=(["cpu"], NPUS, U85S), graphs=Generator
     return faults
 
 
-if __name__ == "__main__":
+def main(compare):
     first, count, failed = int(sys.argv[1]), int(sys.argv[2]), 0
     for seed in range(first, first + count):
         if faults := compare(seed, *sys.argv[3:]):
@@ -67,3 +67,7 @@ if __name__ == "__main__":
             print(*faults, sep="\n", flush=True)
     print(f"{count - failed} passed, {failed} failed")
     sys.exit(failed > 0)
+
+
+if __name__ == "__main__":
+    main(compare)

@@ -4,12 +4,13 @@ A layer takes the generator and an int8 or int16 tensor, and returns its output,
 """
 
 import math
-import sys
 
 import numpy as np
 import tosa_serializer as ts
 from generator import Dice
-from harness import NPUS, U85S, difference, flatten, run
+from harness import NPUS, U85S, run
+from random_models import difference, main
+from tflite_model import flatten
 from tosa_model import BOOL, DOUBLE, INT8, INT16, INT32, INT48, PROPAGATE, SINGLE, STORAGE, Model, reference
 
 LAYERS = []
@@ -78,10 +79,10 @@ class Generator(Dice):
         )
 
     def narrow(self, x, dtype, spread, per_channel=False):
-        """Brings values of about `spread` into a type. Sometimes they leave the graph as they are, too."""
-        if self.chance(0.06):
+        """Brings values of about `spread` into a type. Sometimes int32 also leaves the graph as it is."""
+        if self.chance(0.06) and x.dtype == INT32:
             self.wide.append(x)
-        if self.chance(0.1):
+        if self.chance(0.1) and x.dtype == INT32:
             x = self.model.reshape(x, self.pick((math.prod(x.shape[:-1]), x.shape[-1]), (math.prod(x.shape), 1)))
         dtype = self.pick(*NARROW) if self.chance(0.1) else dtype
         factor = largest(dtype) / spread * self.rng.uniform(0.2, 1.5)
@@ -107,7 +108,7 @@ class Generator(Dice):
         for _ in range(200):
             x = self.made[-1] if self.chance(0.8) else self.pick(*self.made)
             choices = [f for f in LAYERS if f.__name__ == only and self.chance(0.8)] or LAYERS
-            if math.prod(x.shape) < 30_000 and (out := self.pick(*choices)(self, x)):
+            if (math.prod(x.shape) < 30_000 or len(self.made) == 1) and (out := self.pick(*choices)(self, x)):
                 self.made.append(out)
                 read.add(x)
             if len(self.made) > wanted:
@@ -442,10 +443,4 @@ def compare(seed, only=None):
 
 
 if __name__ == "__main__":
-    first, count, failed = int(sys.argv[1]), int(sys.argv[2]), 0
-    for seed in range(first, first + count):
-        if faults := compare(seed, *sys.argv[3:]):
-            failed += 1
-            print(*faults, sep="\n", flush=True)
-    print(f"{count - failed} passed, {failed} failed")
-    sys.exit(failed > 0)
+    main(compare)

@@ -1,10 +1,18 @@
 """Writes .tosa files, and runs them on TOSA's reference model."""
 
+import os
+import sys
 from dataclasses import dataclass
 
 import numpy as np
-import tosa_reference_model
 import tosa_serializer as ts
+
+# The reference model must keep its own Eigen. With TensorFlow's, which aligns differently, it corrupts the heap.
+usual_flags = sys.getdlopenflags()
+sys.setdlopenflags(usual_flags | os.RTLD_DEEPBIND)
+import tosa_reference_model  # noqa: E402
+
+sys.setdlopenflags(usual_flags)
 
 BOOL, INT8, INT16, INT32, INT48 = (getattr(ts.DType, name) for name in ("BOOL", "INT8", "INT16", "INT32", "INT48"))
 STORAGE = {BOOL: np.bool_, INT8: np.int8, INT16: np.int16, INT32: np.int32, INT48: np.int64, ts.DType.FP32: np.float32}
@@ -71,7 +79,7 @@ def reference(data, runs):
     """The output arrays of each run, or None if TOSA leaves one open, as it does where a sum overflows."""
     results = []
     for arrays in runs:
-        outputs, status = tosa_reference_model.run(data, arrays, verbosity=0)
+        outputs, status = tosa_reference_model.run(data, arrays)
         if status == tosa_reference_model.GraphStatus.TOSA_UNPREDICTABLE:
             return None
         if status != tosa_reference_model.GraphStatus.TOSA_VALID:
