@@ -29,7 +29,7 @@ def largest(dtype):
 class Generator(Dice):
     def __init__(self, seed):
         super().__init__(seed)
-        self.model, self.made, self.wide = Model(), [], []
+        self.model, self.made, self.finished = Model(), [], []
 
     def values(self, shape, dtype):
         if dtype == BOOL:
@@ -81,7 +81,7 @@ class Generator(Dice):
     def narrow(self, x, dtype, spread, per_channel=False):
         """Brings values of about `spread` into a type. Sometimes int32 also leaves the graph as it is."""
         if self.chance(0.06) and x.dtype == INT32:
-            self.wide.append(x)
+            self.finished.append(x)
         if self.chance(0.1) and x.dtype == INT32:
             x = self.model.reshape(x, self.pick((math.prod(x.shape[:-1]), x.shape[-1]), (math.prod(x.shape), 1)))
         dtype = self.pick(*NARROW) if self.chance(0.1) else dtype
@@ -113,7 +113,7 @@ class Generator(Dice):
                 read.add(x)
             if len(self.made) > wanted:
                 break
-        return self.model.bytes([t for t in self.made[1:] if t not in read or self.chance(0.1)] + self.wide)
+        return self.model.bytes([t for t in self.made[1:] if t not in read or self.chance(0.1)] + self.finished)
 
 
 def slide(g, size, dilates):
@@ -299,7 +299,11 @@ def rescale(g, x):
         return g.rescale(x, dtype, factor, g.chance(0.2), most=2 * largest(x.dtype))
     unsigned, (value, exponent) = g.pick((True, False), (False, True)), math.frexp(factor)
     zeros = [g.zero(t) if t == INT8 else g.pick(0, -32768) * u for t, u in zip((x.dtype, dtype), unsigned, strict=True)]
-    return g.model.rescale(x, dtype, [int(value * 2**31)], [31 - exponent], zeros, unsigned=unsigned)
+    result = g.model.rescale(x, dtype, [int(value * 2**31)], [31 - exponent], zeros, unsigned=unsigned)
+    if not unsigned[1]:
+        return result
+    g.finished.append(result)  # the reference model would not wrap it for an operator that reads it as signed
+    return None
 
 
 @layer

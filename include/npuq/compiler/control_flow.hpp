@@ -12,7 +12,7 @@ namespace npuq::compiler {
 template <class Lowerer>
 class control_flow_lowerer {
   public:
-    constexpr control_flow_lowerer(Lowerer& outer, const node& n, plan::lowering_context placed)
+    constexpr control_flow_lowerer(Lowerer& outer, const node& n, const plan::lowering_context& placed)
         : outer_(outer), n_(n), plan_(placed.plan), g_(plan_.g), inputs_(placed.inputs), outputs_(placed.outputs) {}
 
     constexpr void lower(const op::while_loop& loop) {
@@ -30,14 +30,15 @@ class control_flow_lowerer {
         });
         outer_.add_step(plan::branch{end}, {goes_on.at});
         enter(loop.body(), outputs_, 0, [&] { compute_outputs(safe_to_overwrite()); });
-        outer_.add_step(plan::branch{start, loop.rounds == loop.unknown_rounds ? 1 : loop.rounds}, {});
+        outer_.add_step(plan::branch{start, loop.rounds == op::while_loop::unknown_rounds ? 1 : loop.rounds}, {});
         end_with_label(end);
     }
 
     constexpr void lower(const op::if_else& choice) {
         const int otherwise = label_before(choice.else_branch()), end = label_after(choice.else_branch());
         const auto lower_branch = [&](int called) {
-            enter(called, inputs_, choice.first_argument, [&] { compute_outputs(list<bool>(outputs_.size(), true)); });
+            enter(called, inputs_, op::if_else::first_argument,
+                  [&] { compute_outputs(list<bool>(outputs_.size(), true)); });
         };
         outer_.add_step(plan::branch{otherwise}, {inputs_[0].at});
         lower_branch(choice.then_branch());
@@ -117,7 +118,8 @@ class control_flow_lowerer {
                 return n.is<op::dynamic_update_slice>() && !outer_.is_move(n) && n.inputs[0] == carried &&
                        n.outputs[0] == g_.outputs[i] && first_written[n.inputs[1]] < first;
             };
-            safe.add(last_read[carried] < first || (last_read[carried] == first && first < end && updates(g_.nodes[first])));
+            safe.add(last_read[carried] < first ||
+                     (last_read[carried] == first && first < end && updates(g_.nodes[first])));
         }
         return safe;
     }
@@ -126,7 +128,7 @@ class control_flow_lowerer {
     constexpr void end_with_label(int number) {
         small_list<address, plan::step::most_operands> kept;
         for (const operand& output : outputs_) {
-            if (kept.size() == kept.capacity()) outer_.add_step(plan::label{number}, std::exchange(kept, {}));
+            if (kept.size() == plan::step::most_operands) outer_.add_step(plan::label{number}, std::exchange(kept, {}));
             kept.add(output.at);
         }
         outer_.add_step(plan::label{number}, kept);

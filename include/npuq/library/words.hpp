@@ -117,7 +117,7 @@ class word_reader {
 
     /// Decimal digits, perhaps with a point and a negative exponent. It is negative for anything else.
     static constexpr double number_in(std::string_view word) {
-        if (const std::size_t e = word.find("e-"); e != word.npos) {
+        if (const std::size_t e = word.find("e-"); e != std::string_view::npos) {
             constexpr int smallest_exponent = 45;  // of a float
             const double exponent = number_in(word.substr(e + 2));
             if (exponent < 0 || exponent > smallest_exponent) return -1;
@@ -164,9 +164,9 @@ class word_reader {
             const std::string_view word = has_value() ? value() : "";
             const double size = number_in(word.substr(word.starts_with('-') ? 1 : 0));
             if (scale < 0 || size < 0 || size > beyond_every_type || size != static_cast<int>(size) ||
-                all.size() == all.capacity())
-                fail(format(keyword_, " takes a scale and a whole zero point for each of at most ", all.capacity(),
-                            " tensors"));
+                all.size() == edge_scales::capacity())
+                fail(format(keyword_, " takes a scale and a whole zero point for each of at most ",
+                            edge_scales::capacity(), " tensors"));
             else all.add({static_cast<float>(scale), static_cast<int>(word.starts_with('-') ? -size : size)});
         } while (has_value());
         return all;

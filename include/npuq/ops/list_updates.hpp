@@ -23,8 +23,8 @@ class list_update_finder {
             if (head == nullptr) continue;
             dropped[producers_[n.inputs[0]]] = dropped[producers_[n.inputs[2]]] = true;
             // The size of the head is i and then -1 for each other axis, which a start index clamps to 0.
-            n = node::of(op::dynamic_update_slice{}, {head->inputs[0], n.inputs[1], head->inputs[op::slice::size_input]},
-                         n.outputs, n.index);
+            n = node::of(op::dynamic_update_slice{},
+                         {head->inputs[0], n.inputs[1], head->inputs[op::slice::size_input]}, n.outputs, n.index);
         }
         for (int i = 0; node & n : std::exchange(g_.nodes, {}))
             if (!dropped[i++]) g_.nodes.add(std::move(n));
@@ -53,7 +53,8 @@ class list_update_finder {
 
     /// Of a vector whose first element is a scalar tensor and whose others are all `rest`: that scalar.
     constexpr int leading_scalar(int vector, int rest) const {
-        if (const node* joined = made_by<op::concatenation>(vector, 2); joined && holds_only(joined->inputs[1], rest))
+        if (const node* joined = made_by<op::concatenation>(vector, 2);
+            joined != nullptr && holds_only(joined->inputs[1], rest))
             vector = joined->inputs[0];
         const node* reshaped = made_by<op::reshape>(vector, 2);
         if (reshaped == nullptr) reshaped = made_by<op::expand_dims>(vector, 2);
