@@ -1,4 +1,4 @@
-"""Count the instructions of the camera's functions on an emulated Cortex-M55. Frames are 320x240, and inputs 192x192."""
+"""Count the instructions of the camera's functions on an emulated Cortex-M55, from 320x240 to 192x192."""
 
 import argparse
 import subprocess
