@@ -9,6 +9,8 @@ from isolate_hana import isolate
 ROOT = Path(__file__).resolve().parent.parent
 BOARD = ROOT / "examples/cortex_m55"
 CORE = ["-mcpu=cortex-m55", "-mfloat-abi=hard", "-ffunction-sections", "-fdata-sections"]
+# Added to the flags, this builds for the DSP extension. The board runs that code too, and faults where an M4 would.
+CORTEX_M4 = "-mcpu=cortex-m4"
 FIRMWARE = ["-std=c++20", "-fno-exceptions", "-fno-rtti", "-Wno-psabi", "-I", str(ROOT / "include")]
 # For tests that use the C and C++ libraries: the host's files, and stand-ins for what the usual start-up code defines.
 HOSTED = ["--specs=rdimon.specs", "-Wl,--defsym=__dso_handle=0,--defsym=_fini=0,--defsym=end=0"]

@@ -69,8 +69,10 @@ def test_the_passes_and_the_scheduler_name_no_back_end():
 def test_every_header_compiles_alone(tmp_path, part):
     for header in HEADERS[part::4]:
         (tmp_path / "one.cpp").write_text(f"#include <npuq/{header}>\n")
+        cortex_m = cortex_m55.compiler("g++", tmp_path) if header.endswith(("/helium.hpp", "/dsp.hpp")) else []
         command = {
-            "backends/cpu/simd/helium.hpp": cortex_m55.compiler("g++", tmp_path) if "helium" in header else [],
+            "backends/cpu/simd/helium.hpp": cortex_m,
+            "backends/cpu/simd/dsp.hpp": [*cortex_m, cortex_m55.CORTEX_M4],
             "backends/cpu/simd/neon.hpp": ["aarch64-linux-gnu-g++"],
         }.get(
             header, ["g++", "-march=icelake-client" if "avx" in header else "-w", "-DCL_HPP_TARGET_OPENCL_VERSION=300"]

@@ -34,8 +34,8 @@ REAL = [
 ]
 
 
-def compare(folder, run, first_seed):
-    """`run()` takes the cases in `folder`: random graphs, and real models if they are there."""
+def compare(folder, first_seed, **runners):
+    """Each of `runners` takes the cases in `folder`: random graphs, and real models if they are there."""
     wanted = []
     for index, kind in enumerate([Generator] * 600 + [FloatGraph] * 100):
         g = kind(first_seed + index)
@@ -58,15 +58,15 @@ def compare(folder, run, first_seed):
     for index, case in real.items():
         (folder / f"{index}.tflite").symlink_to(case / "model.tflite")
         (folder / f"{index}.in").symlink_to(case / "input.bin")
-    done = run()
-    assert done.returncode == 0, f"stopped in case {len(list(folder.glob('*.out'))) - 1}: {done.stderr}"
-    faults = {first_seed + i: difference(runs, (folder / f"{i}.out").read_bytes()) for i, runs in enumerate(wanted)}
-    assert {seed: fault for seed, fault in faults.items() if fault} == {}
-    assert [
-        case.name
-        for i, case in real.items()
-        if (folder / f"{i}.out").read_bytes() != (case / "expected.bin").read_bytes() * 2
-    ] == []
+    for name, run in runners.items():
+        done = run()
+        assert done.returncode == 0, f"{name} stopped in case {len(list(folder.glob('*.out'))) - 1}: {done.stderr}"
+        outputs = [(folder / f"{i}.out").read_bytes() for i in range(len(wanted) + len(real))]
+        faults = {first_seed + i: difference(runs, outputs[i]) for i, runs in enumerate(wanted)}
+        assert {seed: fault for seed, fault in faults.items() if fault} == {}, name
+        assert [c.name for i, c in real.items() if outputs[i] != (c / "expected.bin").read_bytes() * 2] == [], name
+        for output in folder.glob("*.out"):
+            output.unlink()
 
 
 @pytest.mark.parametrize("name", X86)
@@ -74,25 +74,30 @@ def test_x86(tmp_path, name):
     if platform.machine() != "x86_64" or X86[name] not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip(f"this machine lacks {name}")
     program = ROOT / f"build/tests/run_cases_{name}"
-    compare(tmp_path, lambda: subprocess.run([program], cwd=tmp_path, capture_output=True), 2000)
+    compare(tmp_path, 2000, x86=lambda: subprocess.run([program], cwd=tmp_path, capture_output=True))
 
 
 @pytest.mark.parametrize(("compiler", "core"), [("g++", "cortex-a55"), ("clang", "cortex-a53")], ids=["dot", "plain"])
 def test_neon(tmp_path, compiler, core):
     command = ["aarch64-linux-gnu-g++"] if compiler == "g++" else ["clang", "--target=aarch64-linux-gnu"]
     compile_cpp(
-        *command, "-O1", f"-mcpu={core}", "-static", "-idirafter", "/usr/include", *SOURCES, "-o", tmp_path / "a.out"
+        *command, "-O1", f"-mcpu={core}", "-static", "-idirafter", "/usr/include", *SOURCES, "-o", tmp_path / "a.elf"
     )
-    compare(tmp_path, lambda: subprocess.run(["qemu-aarch64", "./a.out"], cwd=tmp_path, capture_output=True), 3000)
+    compare(tmp_path, 3000, neon=lambda: subprocess.run(["qemu-aarch64", "./a.elf"], cwd=tmp_path, capture_output=True))
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang"])
-def test_helium(tmp_path, compiler):
+def test_helium_and_dsp(tmp_path, compiler):
+    """The two share the cases and all objects but the kernels', which takes most of the time."""
     command = [*cortex_m55.compiler(compiler, tmp_path), "-O1", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-c"]
-    subprocess.run([*command, *SOURCES, HERE / "heap.cpp"], cwd=tmp_path, check=True)
-    cortex_m55.link(
-        list(tmp_path.glob("*.o")),
-        tmp_path / "a.elf",
-        *cortex_m55.HOSTED,
-    )
-    compare(tmp_path, lambda: cortex_m55.emulate(tmp_path / "a.elf"), 4000)
+    kernels, *others = SOURCES
+    subprocess.run([*command, *others, HERE / "heap.cpp"], cwd=tmp_path, check=True)
+    shared = list(tmp_path.glob("*.o"))
+
+    def run(*flags):
+        subprocess.run([*command, *flags, kernels, "-o", tmp_path / "kernels.o"], check=True)
+        cortex_m55.link([tmp_path / "kernels.o", *shared], tmp_path / "a.elf", *cortex_m55.HOSTED)
+        return cortex_m55.emulate(tmp_path / "a.elf")
+
+    dsp = {"dsp": lambda: run(cortex_m55.CORTEX_M4)} if compiler == "g++" else {}
+    compare(tmp_path, 4000, helium=run, **dsp)

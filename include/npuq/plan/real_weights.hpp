@@ -49,6 +49,8 @@ struct real_weights {
         const int depth = weights.depth, width = weights.width, channel_step = weights.channel_step;
         const int size = bytes_of(stored);
         const bool is_float = stored == element_type::float32, is_half = stored == element_type::float16;
+        u64 lower = 0;
+        bool half_full = false;
         for (int step = first; step < end; ++step) {
             const int group = step / length / blocks, channel = step / length % blocks * block;
             const int tap = step % length / depth;
@@ -56,7 +58,6 @@ struct real_weights {
             int index = weights.offset + (group * weights.channels + channel) * channel_step +
                         tap / width * weights.row_step + tap % width * weights.column_step +
                         step % depth * weights.depth_step;
-            u64 lower = 0;
             for (int i = 0; i < block; ++i) {
                 u64 bits = 0;
                 if (i < real_channels) {
@@ -66,10 +67,12 @@ struct real_weights {
                                      : dequantized(from, index);
                     index += channel_step;
                 }
-                if (i % 2 == 0) lower = bits;
-                else out.words[out.count++] = lower | bits << 32;
+                if (half_full) out.words[out.count++] = lower | bits << 32;
+                else lower = bits;
+                half_full = !half_full;
             }
         }
+        if (half_full) out.put(lower, 32);
     }
 
   private:

@@ -169,7 +169,7 @@ class across_tiles : strip_feeder<Isa, Form, Depthwise> {
     vector take_weights(cursor& at) const {
         if constexpr (Form == dot_form::bytes) return Isa::take(at.weights);
         const vector halves = Isa::template take_halves<i8>(at.weights, weights_in_step, weights_in_step);
-        return conv.across.offset_weights ? Isa::less_in_halves(halves, conv.weight_zero_point) : halves;
+        return conv.offset_weights ? Isa::less_in_halves(halves, conv.weight_zero_point) : halves;
     }
 
     /// Does one step for every sum of the tile. The `First` step sets the sums, and the others add to them. The `Last`

@@ -53,6 +53,7 @@ struct convolution_variant {
         if (depthwise && vectors > 1) return false;
         if (form == dot_form::whole_words && !(unit.sums_across && depthwise)) return false;
         if (form == dot_form::bytes && !unit.byte_dots) return false;
+        if (unit.pairs_steps && form != dot_form::floats) return registers_for_pairs(pixels, vectors) <= unit.registers;
 
         // Beside the sums, a step needs its vectors of weights, one of input and one for an intermediate value.
         // The smallest tiles are allowed even if they spill.

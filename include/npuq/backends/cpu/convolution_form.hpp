@@ -50,7 +50,6 @@ constexpr int scratch_bytes(i64 count, int each) { return static_cast<int>(min(c
 /// What only `across_tiles` needs to know of a layer.
 struct across_form {
     int pass_channels = 0;  ///< The channels of a depthwise convolution that are staged together.
-    flag offset_weights{};  ///< The weights have a zero point.
     flag nudged{};          ///< The factors that shift are nudged, as across_output.hpp explains.
     flag fits_halves{};     ///< No output exceeds 16 bits before it saturates.
 };
@@ -86,6 +85,7 @@ struct convolution_form {
     element_type output_type = element_type::int8;
     int input_zero_point = 0;
     int weight_zero_point = 0;     ///< That of the packed weights, which are always signed.
+    flag offset_weights{};         ///< It is not zero. This stays a constant where layers share their code.
     flag staged{};                 ///< Input rows are staged, and not read where they are.
     flag striped{};                ///< A call computes one stripe, and the input and output may be rolling buffers.
     factors known = factors::any;  ///< What holds for the multipliers of all channels.
@@ -101,7 +101,10 @@ struct convolution_form {
             const int step_columns = per_lane * x.dilation;
             const int vector_bytes = 4 * lanes;
             // A vector is needed only for the columns at which some step of some window starts.
-            const int pitch = x.dilation > 1 ? 1 : steps == 1 ? x.stride : common_divisor(x.stride, step_columns);
+            // Since `per_lane` is a power of two, this gives its greatest common divisor with the stride, without a
+            // loop.
+            const int shared_columns = min(x.stride & -x.stride, per_lane);
+            const int pitch = x.dilation > 1 ? 1 : steps == 1 ? x.stride : shared_columns;
             const i64 last_start = i64{x.output - 1} * x.stride + i64{steps - 1} * step_columns;
             return {.runs = 1,
                     .steps = steps,
@@ -174,10 +177,10 @@ struct convolution_form {
                 memory.get<i64>(output_operand)[index + lane] = sums[lane] + own[lane].bias;
             return;
         }
-        words<Isa> result{};
+        i32 results[unsigned{Isa::description.lanes}]{};
         for (int lane = 0; lane < count; ++lane)
-            result[lane] = output.finish(sums[lane] + own[lane].bias, own[lane].scale);
-        store<Isa>(memory, index, result, count);
+            results[lane] = output.finish(sums[lane] + own[lane].bias, own[lane].scale);
+        store<Isa>(memory, index, load_words<Isa>(results), count);
     }
 };
 

@@ -18,14 +18,16 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     using typename feeder::output_row;
     using vector = words<Isa>;
     static constexpr bool on_floats = Form == dot_form::floats;
-    using sum = std::conditional_t<on_floats, floats<Isa>, vector>;
-    using tile_sums = sum[unsigned{Pixels}][unsigned{Vectors}];
     static constexpr int lanes = Isa::description.lanes;
+    /// GCC keeps a vector of one float in memory, and a plain float in a register.
+    using sum = std::conditional_t<on_floats, std::conditional_t<lanes == 1, float, floats<Isa>>, vector>;
+    using tile_sums = sum[unsigned{Pixels}][unsigned{Vectors}];
     static constexpr int per_lane = values_in_lane(Form);
     static constexpr int block_channels = lanes * Vectors;
     /// These count the bytes of weights, for one vector of channels and for all of a step.
     static constexpr int weights_in_vector = lanes * (on_floats ? int{sizeof(float)} : per_lane);
     static constexpr int weights_in_step = Vectors * weights_in_vector;
+    static constexpr bool in_pairs = Isa::description.pairs_steps && !on_floats;
 
   public:
     using feeder::feeder;
@@ -51,9 +53,10 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
         const int real_channels = conv.channels % block_channels == 0
                                       ? block_channels
                                       : min(block_channels, conv.channels - block * block_channels);
+        const int packed_steps = in_pairs ? round_up(layout.steps, 2) : layout.steps;
         const i8* weights =
             memory.template get<i8>(convolution_form::weights_operand) +
-            packed_block * conv.geometry.rows.kernel_size * layout.runs * layout.steps * weights_in_step;
+            packed_block * conv.geometry.rows.kernel_size * layout.runs * packed_steps * weights_in_step;
         const u8* parameters = memory.template get<u8>(convolution_form::channel_parameters_operand) +
                                packed_block * block_channels * channel_bytes(Form);
         for_each_tile(conv.geometry.columns.output, Pixels, [&](int x) {
@@ -81,7 +84,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     auto load_input(const u8* address) const
         requires on_floats
     {
-        if constexpr (Depthwise) return as<float>(load_words<Isa>(address));
+        if constexpr (Depthwise && lanes > 1) return as<float>(load_words<Isa>(address));
         else return *reinterpret_cast<const float*>(address);
     }
 
@@ -104,7 +107,9 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
             const auto activations = load_input(input + p * layout.pixel_bytes);
 #pragma GCC unroll 4
             for (int v = 0; v < Vectors; ++v) {
-                if constexpr (on_floats) sums[p][v] = multiply_add<Isa>(sums[p][v], as<float>(loaded[v]), activations);
+                if constexpr (std::same_as<sum, float>) sums[p][v] += bits_as<float>(loaded[v][0]) * activations;
+                else if constexpr (on_floats)
+                    sums[p][v] = multiply_add<Isa>(sums[p][v], as<float>(loaded[v]), activations);
                 else if constexpr (Form == dot_form::bytes)
                     sums[p][v] = Isa::dot_bytes(sums[p][v], activations, loaded[v]);
                 else if constexpr (Form == dot_form::whole_words)
@@ -115,7 +120,16 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     }
 
     /// Does `steps` successive steps of one run, and moves `weights` past them.
-    void accumulate(tile_sums& sums, const u8* input, const i8*& weights, int steps) const {
+    void accumulate(tile_sums& sums, const u8* input, const i8*& weights, int steps) const
+        requires in_pairs
+    {
+        paired_steps<Isa, Depthwise, Pixels, Vectors>{layout, conv.offset_weights, conv.weight_zero_point}.accumulate(
+            sums, input, weights, steps);
+    }
+
+    void accumulate(tile_sums& sums, const u8* input, const i8*& weights, int steps) const
+        requires(!in_pairs)
+    {
         // This unrolls a row of a depthwise kernel that is up to five wide, even with one value in a lane.
         constexpr int unrolled_steps = 5;
         if (Depthwise && steps <= unrolled_steps) {
@@ -142,7 +156,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     /// what limits the speed.
     bool shares_inputs() const {
         const window_axis& x = conv.geometry.columns;
-        return !Depthwise && Vectors == 1 && Pixels > 4 && x.kernel_size == shared_columns &&
+        return !Depthwise && !in_pairs && Vectors == 1 && Pixels > 4 && x.kernel_size == shared_columns &&
                x.stride * x.dilation == 1 && conv.depth % per_lane == 0;
     }
 
@@ -168,7 +182,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
 #pragma GCC unroll 32
         for (int i = 0; i < Pixels * Vectors; ++i)
             sums[i / Vectors][i % Vectors] =
-                reinterpret_cast<sum>(load_words<Isa>(parameters + i % Vectors * parameter_bytes));
+                __builtin_bit_cast(sum, load_words<Isa>(parameters + i % Vectors * parameter_bytes));
         this->for_each_run(row, x, [&](const u8* input) {
             if (!shares_inputs()) return accumulate(sums, input, weights, layout.steps);
             accumulate_sharing_inputs(sums, input, weights);
@@ -182,7 +196,8 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
                 const float_clamp<Isa> bound{conv.output.range};
                 auto* const out = memory.template get<float>(convolution_form::output_operand);
 #pragma GCC unroll 8
-                for (int p = 0; p < Pixels; ++p) store_packed<Isa>(out + first + p * pitch, bound(sums[p][v]), count);
+                for (int p = 0; p < Pixels; ++p)
+                    store_packed<Isa>(out + first + p * pitch, bound(floats<Isa>{sums[p][v]}), count);
             } else {
                 rescaler<Isa> scale = conv.template rescaler_at<Isa>(parameters + v * parameter_bytes);
 #pragma GCC unroll 8

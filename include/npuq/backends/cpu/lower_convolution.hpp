@@ -37,7 +37,8 @@ constexpr convolution_variant choose_tile(int width, int channels, convolution_v
         const auto [pixels, vectors] = tiles[v.tile_index];
         if (!v.exists_for(unit) || pixels > width) continue;
         // A tile that sums across takes a step for each pixel, and shares its loads of weights among them.
-        const int tile_cost = v.goes_across(unit)
+        const int tile_cost = unit.pairs_steps ? cost_of_pair(pixels, vectors)
+                              : v.goes_across(unit)
                                   ? 6 * pixels + (pixels == 1 ? 3 : 2)
                                   : 4 * max(pixels * vectors, latency) + pixels +
                                         (unit.sums_across && v.form != dot_form::floats ? 4 : 2) * vectors;
@@ -101,7 +102,8 @@ constexpr void add_weight_chunks(const lowering& to, const integer::bound_convol
     const int lanes = to.unit.lanes, per_lane = values_in_lane(v.form), block = tiles[v.tile_index].vectors * lanes;
     const int length = layer.weights.kernel_area() * layer.weights.depth,
               run = k.geometry.rows.kernel_size * k.layout(v.form, v.depthwise, lanes).runs;
-    packed_weights form{{}, block, per_lane, length / run};
+    packed_weights form{{}, block, to.unit.pairs_steps ? 2 * per_lane : per_lane, length / run};
+    form.in_pairs = to.unit.pairs_steps;
     filter weights = layer.weights;
     if (v.goes_across(to.unit)) {
         form = {{}, channels_across(tiles[v.tile_index].pixels, v.form), lanes * per_lane, length};
@@ -197,7 +199,7 @@ constexpr bool fits_halves(const integer::bound_convolution& layer, const graph&
 
 constexpr across_form across_form_of(const lowering& to, const integer::bound_convolution& layer, const convolution& k,
                                      convolution_variant v) {
-    across_form form{.offset_weights = k.weight_zero_point != 0};
+    across_form form;
     if (v.depthwise) {
         // More channels in a pass share the work of finding each tile, and beyond this size they gain little.
         constexpr int bytes_for_strips = 2048, together = strip_layout::channels_together;
@@ -246,6 +248,7 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
     const int groups = v.depthwise ? 1 : layer.groups;
     convolution k{{layer.geometry, groups, layer.input_depth / groups, layer.weights.channels / groups, in.type,
                    out.type, in.zero_point, layer.weights.is_unsigned ? layer.weights.zero_point - 128 : 0}};
+    k.offset_weights = k.weight_zero_point != 0;
     window& w = k.geometry;
     k.striped = to.stripes && w.batches == 1 && w.rows.output > 1;
     const bool real = v.form == dot_form::floats;

@@ -16,6 +16,7 @@ struct packed_weights {
     int block = 0, per_product = 0, run_length = 0;
     int channels = 0;        ///< with those that fill the last block
     int first = 0, end = 0;  ///< dot products
+    flag in_pairs{};         ///< Each product is a pair of steps, whose weights alternate.
 
     constexpr void pack(const indexed_weights auto p, plan::bit_string& out) const {
         const int steps = divide_up(run_length, per_product), quads = divide_up(per_product, 4),
@@ -64,10 +65,11 @@ struct packed_weights {
 
     constexpr quad quad_at(int run, int start) const {
         quad q;
-        for (int i = 0; i < min(min(per_product, 4), run_length - start); ++i, q.mask = q.mask << 8 | 0xff) {
-            const int index = run + start + i, tap = index / weights.depth;
-            q.at[i] = weights.offset + tap / weights.width * weights.row_step +
-                      tap % weights.width * weights.column_step + index % weights.depth * weights.depth_step;
+        for (int i = 0; i < min(min(per_product, 4), run_length - start); ++i) {
+            const int index = run + start + i, tap = index / weights.depth, place = in_pairs ? i % 2 * 2 + i / 2 : i;
+            q.mask |= u64{0xff} << 8 * place;
+            q.at[place] = weights.offset + tap / weights.width * weights.row_step +
+                          tap % weights.width * weights.column_step + index % weights.depth * weights.depth_step;
         }
         return q;
     }

@@ -57,7 +57,7 @@ Vector zip(Vector a, Vector b, std::integer_sequence<int, I...> /*all*/) {
 }
 
 /// Transposes in squares of 16 bytes a side. It suits loops of which the innermost runs along the output, and the next
-/// along the input. Helium, the instruction set that sums across, has no shuffles for it.
+/// along the input. No Cortex-M has shuffles for it.
 template <simd::instruction_set Isa, std::unsigned_integral T>
 bool transpose_squares(const nest& loops, u8* out, const u8* in) {
     constexpr int line_bytes = 16;  // the widest vector that every instruction set has
@@ -66,7 +66,7 @@ bool transpose_squares(const nest& loops, u8* out, const u8* in) {
     constexpr int side = line_bytes / size;
 
     const int last = loops.extents.rank() - 1;
-    if (Isa::description.sums_across || last == 0) return false;
+    if (Isa::description.sums_across || Isa::description.lanes == 1 || last == 0) return false;
     if (loops.strides[nest::of_output][last] != 1 || loops.strides[nest::of_first][last - 1] != 1) return false;
     const int height = loops.extents[last - 1];
     const int width = loops.extents[last];

@@ -57,7 +57,7 @@ class rescaler {
     /// off. The result for a negative product is then inexact, but never above the offset.
     template <bool Negatives = true>
     vector scale(vector x, int offset = 0) const {
-        if constexpr (simd::widens_products<Isa>) {
+        if constexpr (has_long_products) {
             if (known_ == factors::moderate && abs(offset) < offset_limit) return in_one_step<Negatives>(x, offset);
             if (known_ >= factors::small) return in_one_step<Negatives>(x, 0) + offset;
         }
@@ -70,7 +70,7 @@ class rescaler {
 
     /// Applies npuq::rescale_once instead, and adds `offset`. The high multiply then rounds down.
     vector scale_once(vector x, int offset = 0) const {
-        if constexpr (simd::widens_products<Isa>) {
+        if constexpr (has_long_products) {
             if (known_ == factors::moderate && abs(offset) < offset_limit) return in_one_step<false, true>(x, offset);
             if (known_ >= factors::small) return in_one_step<false, true>(x, 0) + offset;
         }
@@ -81,6 +81,8 @@ class rescaler {
     }
 
   private:
+    static constexpr bool has_long_products = simd::widens_products<Isa> || Isa::description.lanes == 1;
+
     /// `in_one_step` shifts twice the offset left by up to 20 bits for a moderate factor, and that must fit in a lane
     /// beside the product. Every 8-bit zero point is below this limit.
     static constexpr int offset_limit = 256;
@@ -121,7 +123,9 @@ class rescaler {
     /// A negative product gets 2^31 less, which makes the second rounding go away from zero. Rounding `Once`
     /// leaves out that and the 2^30.
     template <bool Negatives, bool Once = false>
-    vector in_one_step(vector x, int offset) const {
+    vector in_one_step(vector x, int offset) const
+        requires simd::widens_products<Isa>
+    {
         using longs = typename Isa::longs;
         // The third term lies wholly in the upper 32 bits of the sum, where it is shifted by 32 less.
         const vector upper_shift = down_ - 2;
@@ -133,6 +137,18 @@ class rescaler {
         const longs odd = numerator(odd_lanes(x), odd_lanes(value_), upper_terms >> 32 << 32);
         const longs even = numerator(x, value_, upper_terms << 32);
         return Isa::upper_halves(even, odd) >> (upper_shift + 1);
+    }
+
+    /// The same in core registers.
+    template <bool Negatives, bool Once = false>
+    vector in_one_step(vector x, int offset) const
+        requires(Isa::description.lanes == 1)
+    {
+        const u32 sign = Negatives ? static_cast<u32>(x[0]) & 1U << 31 : 0;
+        // Subtracting 2^31 sets that bit of the lower word, and borrows from the upper.
+        const i32 upper_terms = ((2 * offset + 1) << (down_[0] - 2)) + (Negatives ? x[0] >> 31 : 0);
+        const i64 sum = i64{x[0]} * value_[0] + (i64{upper_terms} << 32 | sign | (Once ? 0U : 1U << 30));
+        return vector{static_cast<i32>(sum >> 32)} >> (down_ - 1);
     }
 
     vector value_;

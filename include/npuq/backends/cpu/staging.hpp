@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/backends/cpu/convolution_form.hpp>
+#include <npuq/backends/cpu/paired_steps.hpp>
 
 // Brings the input of a convolution to its dot products. convolution_form.hpp defines the terms.
 //
@@ -191,6 +191,8 @@ class row_feeder {
                     const auto flip = static_cast<u8>(conv.sign_flip(Isa::description));
                     store_packed<Isa>(target + start + i, load_packed<Isa>(source + i, count) ^ flip, count);
                 });
+            } else if constexpr (sizeof(T) == 1 && Isa::description.pairs_steps) {
+                widen_bytes<Isa>(reinterpret_cast<i16*>(target) + start, source, contiguous, conv.input_zero_point);
             } else {
                 for_each_vector<Isa>(contiguous, [&](int i, int count) {
                     u8* const place = target + (start + i) * value_bytes;

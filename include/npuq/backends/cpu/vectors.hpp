@@ -115,7 +115,9 @@ words<Isa> shift_in(words<Isa> older, words<Isa> newest) {
 /// Reduces the lanes of a vector to one number. `combine` works on two vectors, lane by lane.
 template <class Vector>
 i32 fold(Vector value, auto combine) {
-    if constexpr (sizeof value == 16) {
+    if constexpr (sizeof value == 4) {
+        return value[0];
+    } else if constexpr (sizeof value == 16) {
         value = combine(value, __builtin_shufflevector(value, value, 2, 3, 0, 1));
         return combine(value, __builtin_shufflevector(value, value, 1, 0, 3, 2))[0];
     } else {

@@ -24,6 +24,9 @@
 #elif defined(__aarch64__) && defined(__ARM_NEON)
 #include <npuq/backends/cpu/simd/neon.hpp>
 #define NPUQ_NATIVE_SIMD neon<false>
+#elif defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_NEON)
+#include <npuq/backends/cpu/simd/dsp.hpp>
+#define NPUQ_NATIVE_SIMD dsp
 #else
 #define NPUQ_NATIVE_SIMD portable
 #endif

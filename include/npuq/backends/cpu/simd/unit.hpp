@@ -19,6 +19,7 @@ struct unit {
     bool unsigned_inputs = false;    ///< `dot_bytes` takes its activations as unsigned.
     bool symmetric_weights = false;  ///< `dot_bytes` is exact only for weights from -127 to 127.
     bool sums_across = false;        ///< Its best dot product sums a whole vector into one number.
+    bool pairs_steps = false;        ///< Its vectors are core registers, for which paired_steps.hpp is written.
 
     /// The size of a vector.
     NPUQ_PER_ISA constexpr int bytes() const { return 4 * lanes; }
