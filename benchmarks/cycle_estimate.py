@@ -93,8 +93,9 @@ def price(listings: list[list[str]]) -> list[int]:
     """The cycles of each listing. Each ends with a NOP, since llvm-mca drops an empty one."""
     source = "".join(f"# LLVM-MCA-BEGIN\n{''.join(map(for_mca, code))}nop\n# LLVM-MCA-END\n" for code in listings)
     command = ["llvm-mca-19", CORE[0], f"--mtriple={CORE[1]}", "--iterations=1", "--all-views=0", "--summary-view"]
+    command.append("--skip-unsupported-instructions=lack-sched")  # such as the move of the float flags
     done = subprocess.run(command, input=source, capture_output=True, text=True)
-    if done.returncode or "error" in done.stderr:
+    if done.returncode or "error:" in done.stderr:
         raise RuntimeError(done.stderr[:2000])
     return [int(cycles) for cycles in re.findall(r"Total Cycles:\s+(\d+)", done.stdout)]
 
