@@ -83,14 +83,6 @@ class strip_feeder {
         });
     }
 
-    /// Copies bytes in rising order, so that they may move to a lower address that overlaps.
-    static void copy(u8* to, const u8* from, int bytes) {
-#pragma GCC unroll 4
-        for (int left = bytes / vector_bytes; left > 0; --left)
-            Isa::template put<i32>(to, Isa::take(from), Isa::description.lanes, vector_bytes);
-        if (const int rest = bytes % vector_bytes; rest != 0) Isa::store_raw(to, Isa::load_raw(from, rest), rest);
-    }
-
     // These are copies, since the compiler must assume that a store through a byte pointer changes anything that is
     // only referred to.
     const convolution_form conv;
@@ -105,7 +97,7 @@ class strip_feeder {
         const bool can_run_out = layout.spare_places < (y.output - 1) * y.stride;
         if (can_run_out && next == start + layout.spare_places * layout.place_bytes + layout.column_bytes) {
             const int distance = (layout.spare_places + 1) * layout.place_bytes;
-            copy(start, start + distance, layout.all_bytes - layout.place_bytes);
+            copy_elements<Isa>(start, start + distance, layout.all_bytes - layout.place_bytes);
             next -= distance;
         }
         next += layout.place_bytes;
@@ -204,7 +196,7 @@ class strip_feeder {
 
     void copy_values(const u8* source, int total, u8* target) const {
         if constexpr (Form == dot_form::bytes) {
-            copy(target, source, total);
+            copy_elements<Isa>(target, source, total);
         } else {
             for_each_vector<Isa, i16>(total, [&](int i, int count) {
                 const vector values = take_values(source, count, count * bytes_of(conv.input_type));

@@ -106,10 +106,11 @@ class across_tiles : strip_feeder<Isa, Form, Depthwise> {
 
     void gather(u8* to, const u8* window) const {
         const window_axis &y = conv.geometry.rows, &x = conv.geometry.columns;
-        if (!conv.dilated()) return feeder::copy(to, window, x.kernel_size * layout.column_bytes);
+        if (!conv.dilated()) return copy_elements<Isa>(to, window, x.kernel_size * layout.column_bytes);
         for (int column = 0; column < x.dilated_size(); column += x.dilation)
             for (int row = 0; row < y.dilated_size(); row += y.dilation) {
-                feeder::copy(to, window + column * layout.column_bytes + row * layout.place_bytes, layout.place_bytes);
+                copy_elements<Isa>(to, window + column * layout.column_bytes + row * layout.place_bytes,
+                                   layout.place_bytes);
                 to += layout.place_bytes;
             }
     }

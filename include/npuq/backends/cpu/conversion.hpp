@@ -80,9 +80,10 @@ struct quantizer {
             const floats<Isa> real = load_packed<Isa>(in, count);
             if (sizeof(T) == 1 && multiplies) {
                 // Not-a-number becomes a whole number, and so is divided.
-                const words<Isa> fixed = as<i32>(lesser(real * reciprocal + offset, floats<Isa>{} + 65536));
+                const floats<Isa> sum = real * reciprocal + offset, limit = repeated<Isa>(65536);
+                const words<Isa> fixed = as<i32>(if_greater<Isa>(limit, sum, sum, limit));
                 if (!Isa::lacks(fixed, splat<Isa>(one - 4))) [[likely]]
-                    return Isa::store(out, (fixed >> 13) - (bits_as<i32>(middle) >> 13), count);
+                    return Isa::store(out, plus<Isa>(fixed >> 13, -(bits_as<i32>(middle) >> 13)), count);
             }
             Isa::store(out, rounded<Isa>(as<i32>(quotient(real, as<float>(column(0))))) + column(1), count);
         };
@@ -97,7 +98,7 @@ struct quantizer {
     static words<Isa> rounded(words<Isa> bits) {
         const words<Isa> size = bits & 0x7fffffff,
                          bounded = size > 0x7f800000 ? words<Isa>{} : lesser(size, splat<Isa>(bits_as<i32>(1e6F)));
-        const auto whole = __builtin_convertvector(as<float>(bounded) + 0.49999997F, words<Isa>);
+        const auto whole = truncated<Isa>(as<float>(bounded) + 0.49999997F);
         return bits < 0 ? -whole : whole;
     }
 };
@@ -113,7 +114,7 @@ struct dequantizer {
     template <simd::instruction_set Isa>
     static auto prepare(auto column, bool /*plain*/) {
         return [scale = as<float>(column(0)), zero = column(1)](float* out, const auto* in, int count) {
-            store_packed<Isa>(out, __builtin_convertvector(Isa::load(in, count) - zero, floats<Isa>) * scale, count);
+            store_packed<Isa>(out, to_floats<Isa>(Isa::load(in, count) - zero) * scale, count);
         };
     }
 };

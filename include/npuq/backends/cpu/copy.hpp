@@ -37,7 +37,11 @@ struct strided_copy {
         const int inner = loops.extents.rank() - 1;
         if (loops.strides[0][inner] == 1 && loops.strides[1][inner] == 1)
             loops.for_each_outer(inner, [&](nest::offsets at) {
-                __builtin_memcpy(out + at.output * size, in + at.first * size, to_size(loops.extents[inner] * size));
+                const int bytes = loops.extents[inner] * size;
+                // A microcontroller's memcpy takes no vectors.
+                if constexpr (Isa::description.sums_across)
+                    copy_elements<Isa>(out + at.output * size, in + at.first * size, bytes);
+                else __builtin_memcpy(out + at.output * size, in + at.first * size, to_size(bytes));
             });
         else
             for_each_element(

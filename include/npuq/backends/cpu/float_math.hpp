@@ -92,8 +92,8 @@ struct exponential {
         x = clamped<Isa>(x, -limit, limit);
         // With its operands in this order, `at_least` drops not-a-number, which no integer can hold.
         const floats<Isa> shifted = at_least<Isa>(floats<Isa>{}, x * std::numbers::log2e_v<float> + (offset + 0.5F));
-        n = __builtin_convertvector(shifted, words<Isa>) - offset;
-        const auto whole = __builtin_convertvector(n, floats<Isa>);
+        n = truncated<Isa>(shifted) - offset;
+        const auto whole = to_floats<Isa>(n);
         const floats<Isa> r = x - whole * ln2_high - whole * ln2_low;
         // Taylor's series up to r^7 errs by less than 1e-8, since r is at most ln 2 / 2.
         rest = (((((r * (1.0F / 5040) + 1.0F / 720) * r + 1.0F / 120) * r + 1.0F / 24) * r + 1.0F / 6) * r + 0.5F) * r;

@@ -68,24 +68,33 @@ class gate_functions {
     }
 };
 
-/// npuq::squash on lanes. `pairs` is what `sigmoid_pairs` gives. The argument of a sigmoid must be within the table.
+/// npuq::squash on lanes. `pairs` is what `sigmoid_pairs` gives. A sigmoid whose argument can pass the
+/// end of the table needs the pairs that are `for_sigmoid`.
 template <simd::instruction_set Isa>
 words<Isa> squash_words(const i32* pairs, bool tanh, words<Isa> x) {
     const int fraction_bits = tanh ? 8 : 9;
     const words<Isa> size = greater(x, -x);
     const words<Isa> pair = gather_words<Isa>(pairs, lesser(size >> fraction_bits, splat<Isa>(255)));
     const words<Isa> of_abs = ((pair & 0xffff) << fraction_bits) + (size & ((1 << fraction_bits) - 1)) * (pair >> 16);
-    const words<Isa> from_half = of_abs - (1 << (15 + fraction_bits));
-    const words<Isa> mirrored = x < 0 ? ~from_half : from_half;
-    return tanh ? (mirrored + 128) >> 8 : (mirrored + (1 << 24) + 512) >> 10;
+    const words<Isa> from_half = plus<Isa>(of_abs, -(1 << (15 + fraction_bits)));
+    const words<Isa> mirrored = from_half ^ x >> 31;
+    return tanh ? plus<Isa>(mirrored, 128) >> 8 : plus<Isa>(mirrored, (1 << 24) + 512) >> 10;
+}
+
+/// npuq::interpolate on lanes, before its clamp. Each of the `pairs` has a base in its lower half and a slope above.
+template <simd::instruction_set Isa>
+words<Isa> interpolate_words(const i32* pairs, words<Isa> x) {
+    const words<Isa> pair = gather_words<Isa>(pairs, plus<Isa>(x >> 7, 256));
+    return (pair << 16 >> 16) + (plus<Isa>((pair >> 16) * (x & 127), 64) >> 7);
 }
 
 NPUQ_INLINE_END
 
 /// Each entry of `sigmoid_table`, with the difference to the next in the upper half.
-constexpr list<int> sigmoid_pairs() {
+constexpr list<int> sigmoid_pairs(bool for_sigmoid = false) {
     list<int> pairs = sigmoid_table();
     for (int i = 0; i + 1 < pairs.size(); ++i) pairs[i] |= (pairs[i + 1] - pairs[i]) << 16;
+    if (for_sigmoid) pairs.back() = 0xfffe;  // it saturates a step below tanh
     return pairs;
 }
 

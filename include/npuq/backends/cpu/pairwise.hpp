@@ -37,15 +37,15 @@ struct pairwise {
             });
         } else {
             auto apply = function.template prepare<Isa>();
-            const auto read = [](const T* row, bool moves, int i, int count) {
-                return moves ? Isa::load(row + i, count) : splat<Isa>(*row);
+            const auto read = [](const T*& at, bool moves, int count) {
+                return moves ? load_next<Isa>(at, count, count) : splat<Isa>(*at);
             };
             rows.for_each(memory.rows, [&](nest::offsets at) {
-                for_each_vector<Isa>(rows.length(), [&](int i, int count) {
-                    Isa::store(out + at.output + i,
-                               apply(read(a + at.first, rows.moves(1), i, count),
-                                     read(b + at.second, rows.moves(2), i, count)),
-                               count);
+                T* result = out + at.output;
+                const T *first = a + at.first, *second = b + at.second;
+                for_each_vector<Isa>(rows.length(), [&](int /*first*/, int count) {
+                    const words<Isa> x = read(first, rows.moves(1), count);
+                    store_next<Isa>(result, apply(x, read(second, rows.moves(2), count)), count);
                 });
             });
         }
@@ -91,10 +91,10 @@ struct scaled_sum {
 
     template <simd::instruction_set Isa>
     auto prepare() const {
-        return [this](words<Isa> a, words<Isa> b) {
+        return [this, first = in_register<Isa>(quick.first), second = in_register<Isa>(quick.second)](words<Isa> a,
+                                                                                                      words<Isa> b) {
             if (quick.clear != 0) {
-                const words<Isa> sum =
-                    as<i32>(as<u32>(a * quick.first + b * quick.second) + static_cast<u32>(quick.offset));
+                const words<Isa> sum = add_times<Isa>(add_times<Isa>(splat<Isa>(quick.offset), a, first), b, second);
                 if (!Isa::lacks(sum, splat<Isa>(quick.clear))) [[likely]]
                     return output.bound<Isa>(sum >> quick.bits);
             }
@@ -104,7 +104,8 @@ struct scaled_sum {
                 return scaling.operands_round_once ? rescaler<Isa>{m}.scale_once(x << scaling.headroom)
                                                    : rescaler<Isa>{m}.scale(x << scaling.headroom);
             };
-            a = bring(a - first_zero_point, scaling.first), b = bring(b - second_zero_point, scaling.second);
+            a = bring(plus<Isa>(a, -first_zero_point), scaling.first),
+            b = bring(plus<Isa>(b, -second_zero_point), scaling.second);
             return output.finish(what == arithmetic::add   ? a + b
                                  : what == arithmetic::sub ? a - b
                                                            : (a - b) * (a - b),
@@ -126,8 +127,8 @@ struct scaled_product {
     template <simd::instruction_set Isa>
     auto prepare() const {
         return [this, product = rescaler<Isa>{factor}, plain = rescaler<Isa>{otherwise}](words<Isa> a, words<Isa> b) {
-            a -= first_zero_point;
-            const words<Isa> result = output.finish(a * (b - second_zero_point), product);
+            a = plus<Isa>(a, -first_zero_point);
+            const words<Isa> result = output.finish(a * plus<Isa>(b, -second_zero_point), product);
             return only_negative ? (a < 0 ? result : plain.template scale<false>(a, output.zero_point)) : result;
         };
     }

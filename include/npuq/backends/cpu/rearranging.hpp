@@ -57,7 +57,7 @@ Vector zip(Vector a, Vector b, std::integer_sequence<int, I...> /*all*/) {
 }
 
 /// Transposes in squares of 16 bytes a side. It suits loops of which the innermost runs along the output, and the next
-/// along the input. No Cortex-M has shuffles for it.
+/// along the input. No Cortex-M has shuffles for it, but Helium can scatter.
 template <simd::instruction_set Isa, std::unsigned_integral T>
 bool transpose_squares(const nest& loops, u8* out, const u8* in) {
     constexpr int line_bytes = 16;  // the widest vector that every instruction set has
@@ -66,12 +66,28 @@ bool transpose_squares(const nest& loops, u8* out, const u8* in) {
     constexpr int side = line_bytes / size;
 
     const int last = loops.extents.rank() - 1;
-    if (Isa::description.sums_across || Isa::description.lanes == 1 || last == 0) return false;
+    if (Isa::description.lanes == 1 || last == 0) return false;
     if (loops.strides[nest::of_output][last] != 1 || loops.strides[nest::of_first][last - 1] != 1) return false;
     const int height = loops.extents[last - 1];
     const int width = loops.extents[last];
     const int out_pitch = loops.strides[nest::of_output][last - 1] * size;
     const int in_pitch = loops.strides[nest::of_first][last] * size;
+    if constexpr (Isa::description.sums_across) {
+        constexpr int halves = Isa::description.bytes() / 2;
+        if (size > 2 || height < halves || out_pitch / size > 0xffff / halves) return false;
+        const words<Isa> offsets = Isa::multiples(out_pitch / size);
+        loops.for_each_outer(last - 1, [&](nest::offsets at) {
+            for (int down = 0; down < height; down += halves) {
+                const int y = min(down, height - halves);
+                const u8* source = in + (at.first + y) * size;
+                u8* target = out + at.output * size + y * out_pitch;
+                for (int x = 0; x < width; ++x)
+                    Isa::template scatter<T>(target, offsets, Isa::template take_halves<T>(source, halves, in_pitch),
+                                             size);
+            }
+        });
+        return true;
+    }
     if (min(height, width) < side) return false;
 
     // A round interleaves each line of the first half with its partner in the second, and log2(side) rounds transpose

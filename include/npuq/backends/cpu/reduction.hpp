@@ -59,10 +59,12 @@ struct reducer {
             });
         for_each_vector<Isa>(form.inner, [&](int c, int count) {
             words<Isa> even = splat<Isa>(-input_zero_point * form.length), odd{};
-            for (int i = 0; i + 1 < form.length; i += 2)
-                even += Isa::load(in + i * form.inner + c, count),
-                    odd += Isa::load(in + (i + 1) * form.inner + c, count);
-            if (form.length % 2 != 0) even += Isa::load(in + (form.length - 1) * form.inner + c, count);
+            const T* next = in + c;
+            for (int pairs = form.length / 2; pairs > 0; --pairs) {
+                even += load_next<Isa>(next, count, form.inner);
+                odd += load_next<Isa>(next, count, form.inner);
+            }
+            if (form.length % 2 != 0) even += Isa::load(next, count);
             Isa::store(out + c, output.finish(even + odd, rescaler<Isa>{form.factor}), count);
         });
     }
@@ -85,7 +87,7 @@ struct reducer {
         words<Isa> total{};
         if (form.kind <= reduction::sum) {
             for_each_vector<Isa>(form.length, [&](int i, int count) { total += Isa::load(in + i, count); });
-            const i64 sum = fold(total, [](auto a, auto b) { return a + b; }) - input_zero_point * form.length;
+            const i64 sum = sum_of_words<Isa>(total) - input_zero_point * form.length;
             memory.get<T>(0)[at] = static_cast<T>(output.finish(sum, form.factor));
             return;
         }
@@ -96,7 +98,7 @@ struct reducer {
             const words<Isa> values = Isa::load(in + i, lanes);
             total = lesser(total, ((seeks_largest() ? ~values : values) << 16) + ramp<Isa>() + i);
         }
-        const int best = fold(total, [](auto a, auto b) { return lesser(a, b); }) & 0xffff;
+        const int best = least_word<Isa>(total) & 0xffff;
         write(memory, at, in[best], best);
     }
 

@@ -65,7 +65,7 @@ class rescaler {
         // The shift below rounds halves up. Subtracting one from a negative number makes that away from zero. Lanes
         // that are not shifted right must stay as they are.
         if (Negatives) high += (known_ == factors::any ? high & -down_ : high) >> 31;
-        return plus<Isa>(shift_half_up(high, down_), offset);
+        return shifted_right(high, offset);
     }
 
     /// Applies npuq::rescale_once instead, and adds `offset`. The high multiply then rounds down.
@@ -74,7 +74,7 @@ class rescaler {
             if (known_ == factors::moderate && abs(offset) < offset_limit) return in_one_step<false, true>(x, offset);
             if (known_ >= factors::small) return in_one_step<false, true>(x, 0) + offset;
         }
-        if (known_ != factors::any) return plus<Isa>(shift_half_up(high_multiply_down(x), down_), offset);
+        if (known_ != factors::any) return shifted_right(high_multiply_down(x), offset);
         // A lane that is not shifted right rounds in the high multiply, as it does in `scale`.
         x = shifted_left(x);
         return plus<Isa>(down_ == 0 ? high_multiply(x) : shift_half_up(high_multiply_down(x), down_), offset);
@@ -91,6 +91,15 @@ class rescaler {
     vector shifted_left(vector x) const {
         const vector limit = splat<Isa>(largest_rescaled) >> up_;
         return greater(lesser(x, limit), -limit) << up_;
+    }
+
+    /// Applies the right shift with halves rounded up, and adds `offset`. Helium does both in one high multiply.
+    vector shifted_right(vector x, int offset) const {
+        if constexpr (requires { Isa::high_multiply_plus(x, x, offset); })
+            if (known_ != factors::any && offset != 0)
+                return Isa::high_multiply_plus(x, shift_down<Isa>(vector{} + std::numeric_limits<i32>::min(), down_),
+                                               offset);
+        return plus<Isa>(shift_half_up(x, down_), offset);
     }
 
     static vector shift_half_up(vector x, vector count) {

@@ -58,20 +58,28 @@ struct bilinear {
 
     template <simd::instruction_set Isa, std::signed_integral T>
     void blend(T* out, const T* const (&corners)[4], int dy, int dx) const {
-        const int weights[] = {(1024 - dy) * (1024 - dx), dy * (1024 - dx), (1024 - dy) * dx, dy * dx};
-        if constexpr (sizeof(T) == 1) {
-            for_each_vector<Isa>(depth, [&](int c, int count) {
-                words<Isa> sum{};
-                for (int i = 0; i < 4; ++i) sum += Isa::load(corners[i] + c, count) * weights[i];
-                Isa::store(out + c, (sum + (1 << 19) + (sum >> 31)) >> 20, count);
-            });
-        } else {
-            for (int c = 0; c < depth; ++c) {
-                i64 sum = 0;
-                for (int i = 0; i < 4; ++i) sum += i64{corners[i][c]} * weights[i];
-                out[c] = static_cast<T>(shift_half_away(sum, 20));
+        const T *top_left = corners[0], *bottom_left = corners[1], *top_right = corners[2], *bottom_right = corners[3];
+        for_each_vector<Isa>(depth, [&](int /*first*/, int count) {
+            const auto weighted = [count](const T*& left, int of_left, const T*& right, int of_right) {
+                const words<Isa> product = times<Isa>(load_next<Isa>(left, count, count), of_left);
+                return add_times<Isa>(product, load_next<Isa>(right, count, count), of_right);
+            };
+            const auto down = [dy](words<Isa> top, words<Isa> bottom) {
+                return add_times<Isa>(times<Isa>(top, 1024 - dy), bottom, dy);
+            };
+            const words<Isa> top = weighted(top_left, 1024 - dx, top_right, dx);
+            const words<Isa> bottom = weighted(bottom_left, 1024 - dx, bottom_right, dx);
+            // Taking one from a negative sum rounds its halves away from zero.
+            if constexpr (sizeof(T) == 1) {
+                const words<Isa> sum = down(top, bottom);
+                store_next<Isa>(out, plus<Isa>(sum + (sum >> 31), 1 << 19) >> 20, count);
+            } else {
+                // The sum has 36 bits, and is `1024 * upper + lower`.
+                const words<Isa> upper = down(top >> 10, bottom >> 10), lower = down(top & 1023, bottom & 1023);
+                const words<Isa> sign = (upper + (lower >> 10)) >> 31;
+                store_next<Isa>(out, plus<Isa>(upper + ((lower + sign) >> 10), 512) >> 10, count);
             }
-        }
+        });
     }
 
     /// Every product and sum is rounded to float in TFLite's order, since a uint8 result depends on it.
@@ -84,11 +92,11 @@ struct bilinear {
             for (int i = 0; i < 4; ++i) {
                 floats<Isa> value;
                 if constexpr (real) value = load_packed<Isa>(corners[i] + c, count);
-                else value = __builtin_convertvector(Isa::load(corners[i] + c, count), floats<Isa>);
+                else value = to_floats<Isa>(Isa::load(corners[i] + c, count));
                 sum += real::unfused(value * (i % 2 == 0 ? 1 - dy : dy) * (i < 2 ? 1 - dx : dx));
             }
             if constexpr (real) store_packed<Isa>(out + c, sum, count);
-            else Isa::store(out + c, __builtin_convertvector(sum + 0.5F, words<Isa>), count);
+            else Isa::store(out + c, truncated<Isa>(sum + 0.5F), count);
         });
     }
 };

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <npuq/backends/cpu/float_math.hpp>
+#include <npuq/backends/cpu/gates.hpp>
 #include <npuq/backends/cpu/lowering.hpp>
+#include <npuq/backends/cpu/requantize.hpp>
 #include <npuq/ops/softmax.hpp>
 
 #include <bit>
@@ -28,7 +30,7 @@ struct softmax {
             const In* in = memory.get<In>(0) + row * depth;
             const In top = largest<Isa>(in);
             if constexpr (std::same_as<In, float>) normalize_floats<Isa>(memory.get<Out>(1) + row * depth, in, top);
-            else normalize(memory.get<Out>(1) + row * depth, in, top, memory);
+            else normalize<Isa>(memory.get<Out>(1) + row * depth, in, top, memory);
         }
     }
 
@@ -41,46 +43,72 @@ struct softmax {
             if (depth >= lanes) {
                 words<Isa> tops = Isa::load(in + depth - lanes, lanes);
                 for (int i = 0; i + lanes < depth; i += lanes) tops = greater(tops, Isa::load(in + i, lanes));
-                return static_cast<In>(fold(tops, [](auto a, auto b) { return greater(a, b); }));
+                return static_cast<In>(-least_word<Isa>(-tops));
             }
         }
 #pragma GCC unroll 4
         for (int i = 1; i < depth; ++i) top = max(top, in[i]);
         return top;
     }
-    template <class Out, class In>
+
+    template <simd::instruction_set Isa, class Out, class In>
     void normalize(Out* out, const In* in, In top, const operands& memory) const {
         constexpr int sum_bits = integer::softmax::sum_bits, out_bits = 8 * sizeof(Out);
         const u32* exponential = memory.get<u32>(2) + 255 - top;
-        u64 sum = 0;
+        // An instruction set that gathers takes the whole vectors of a row whose sum fits in a lane.
+        constexpr int lanes = Isa::description.lanes;
+        constexpr bool gathers = requires(words<Isa> x) { Isa::gather(nullptr, x); };
+        const int in_vectors = gathers && depth < 1 << sum_bits ? depth / lanes * lanes : 0;
+        const auto exponentials = [&](int i) {
+            return gather_words<Isa>(memory.get<i32>(2), plus<Isa>(Isa::load(in + i, lanes), 255 - top));
+        };
+        words<Isa> sums{};
+        for (int i = 0; i < in_vectors; i += lanes) sums += plus<Isa>(exponentials(i) >> (sum_bits - 1), 1) >> 1;
+        u64 sum = in_vectors > 0 ? static_cast<u32>(sum_of_words<Isa>(sums)) : 0;
 #pragma GCC unroll 4
-        for (int i = 0; i < depth; ++i) sum += (exponential[in[i]] + (1 << (sum_bits - 1))) >> sum_bits;
+        for (int i = in_vectors; i < depth; ++i) sum += (exponential[in[i]] + (1 << (sum_bits - 1))) >> sum_bits;
         const int headroom = __builtin_clzll(sum) - 32, shift = min(sum_bits + 31 - out_bits - headroom, 32);
         const auto inverse = static_cast<u32>(
             min(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom + 32) >> 33))}, 0x7fffffff));
+        rescaler<Isa> to_share{splat<Isa>(shift < 32 ? static_cast<i32>(inverse) : 0), splat<Isa>(min(shift, 31)),
+                               factors::below_half};
+        for (int i = 0; i < in_vectors; i += lanes)
+            Isa::store(out + i, to_share.template scale<false>(exponentials(i), std::numeric_limits<Out>::min()),
+                       lanes);
         // Nothing is negative, so both roundings of each share are one.
         const u64 halves = (1 << 30) + (u64{1} << (30 + shift));
 #pragma GCC unroll 4
-        for (int i = 0; i < depth; ++i) {
+        for (int i = in_vectors; i < depth; ++i) {
             const auto share = static_cast<u32>((u64{inverse} * exponential[in[i]] + halves) >> 32) >> (shift - 1);
             out[i] =
                 static_cast<Out>(min(static_cast<int>(share), (1 << out_bits) - 1) + std::numeric_limits<Out>::min());
         }
     }
 
+    template <simd::instruction_set Isa>
     void normalize(i16* out, const i16* in, i16 top, const operands& memory) const {
+        constexpr int safe_terms = 1 << 15;  // each is below 2^15, so 32 bits hold their sum
         u64 sum = 0;
-        for (int i = 0; i < depth; ++i) {
-            out[i] = static_cast<i16>(interpolate(
-                memory.get<i16>(2), static_cast<int>(max(rescale(in[i] - top, table_factor) + 32767, -32768))));
-            sum += static_cast<u64>(out[i]);
+        for (int start = 0; start < depth; start += safe_terms) {
+            words<Isa> sums{};
+            for_each_vector<Isa>(min(depth - start, safe_terms), [&](int i, int count) {
+                const words<Isa> x = plus<Isa>(Isa::load(in + start + i, count), -top);
+                const words<Isa> place =
+                    greater(rescaler<Isa>{table_factor}.scale(lesser(x, words<Isa>{}), 32767), splat<Isa>(-32768));
+                const words<Isa> powers = lesser(interpolate_words<Isa>(memory.get<i32>(2), place), splat<Isa>(32767));
+                Isa::store(out + start + i, powers, count);
+                sums += count == Isa::description.lanes ? powers : ramp<Isa>() < count ? powers : words<Isa>{};
+            });
+            sum += static_cast<u64>(sum_of_words<Isa>(sums));
         }
         // The sum is brought into [1, 2), with 16 fraction bits.
         const int exponent = bits_in(sum) - 1;
         const i64 fraction = shift_half_up(static_cast<i64>(sum << 16), exponent) - 65536;
         const int inverse = interpolate(memory.get<i16>(3), static_cast<int>(min(fraction - 32768, 32767)));
-        for (int i = 0; i < depth; ++i)
-            out[i] = static_cast<i16>(min(shift_half_up(i64{out[i]} * inverse, exponent), 32767));
+        for_each_vector<Isa>(depth, [&](int i, int count) {
+            const words<Isa> doubled = times<Isa>(Isa::load(out + i, count), 2 * inverse) >> min(exponent, 31);
+            Isa::store(out + i, plus<Isa>(doubled, 1) >> 1, count);
+        });
     }
 
     template <simd::instruction_set Isa>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <npuq/backends/cpu/float_math.hpp>
+#include <npuq/backends/cpu/gates.hpp>
 #include <npuq/backends/cpu/lowering.hpp>
 #include <npuq/backends/cpu/rearranging.hpp>
 #include <npuq/backends/cpu/requantize.hpp>
@@ -102,12 +103,24 @@ struct int16_lookup {
 
     template <simd::instruction_set Isa>
     auto prepare(const std::byte* table) const {
-        return [this, table](i16* out, const i16* in, int count) {
-            for (int i = 0; i < count; ++i)
-                out[i] = static_cast<i16>(
-                    squashes ? squash(reinterpret_cast<const u16*>(table), form.tanh, form.argument(in[i]))
-                             : interpolate(reinterpret_cast<const i16*>(table), in[i]));
+        return [this, pairs = reinterpret_cast<const i32*>(table)](i16* out, const i16* in, int total) {
+            for_each_vector<Isa>(total, [&](int /*first*/, int count) {
+                const words<Isa> x = load_next<Isa>(in, count, count);
+                store_next<Isa>(
+                    out,
+                    squashes ? squash_words<Isa>(pairs, form.tanh, argument<Isa>(x)) : interpolate_words<Isa>(pairs, x),
+                    count);
+            });
         };
+    }
+
+  private:
+    /// A factor of more than 15 bits has no shift, so an input whose product would overflow is far beyond the table.
+    template <simd::instruction_set Isa>
+    words<Isa> argument(words<Isa> x) const {
+        const auto [value, shift] = form.factor;
+        if (value >= 1 << 15) x = greater(lesser(x, splat<Isa>((1 << 30) / value)), splat<Isa>(-(1 << 30) / value));
+        return shift == 0 ? times<Isa>(x, value) : plus<Isa>(times<Isa>(x, value), 1 << (shift - 1)) >> shift;
     }
 };
 
@@ -123,7 +136,8 @@ struct requantizer {
     auto prepare(const std::byte* /*table*/) const {
         return [this](auto* out, const auto* in, int count) {
             for_each_vector<Isa, i32, 2>(count, [&](int i, int n) {
-                const words<Isa> x = Isa::load(in + i, n) - input_zero_point, above = scaled<Isa>(x, line.positive);
+                const words<Isa> x = plus<Isa>(Isa::load(in + i, n), -input_zero_point),
+                                 above = scaled<Isa>(x, line.positive);
                 Isa::store(out + i,
                            line.positive == line.negative ? above
                            : x < 0                        ? scaled<Isa>(x, line.negative)
@@ -305,7 +319,7 @@ constexpr void lower(const integer::wide_rescale& op, const call& /*c*/, const l
 }
 
 constexpr void lower(const integer::sigmoid_or_tanh& op, const call& /*c*/, const lowering& to) {
-    add_rowwise(to, int16_lookup{true, op}, to.input(), to.output(), 0, to.plan.constant(sigmoid_table(), 2));
+    add_rowwise(to, int16_lookup{true, op}, to.input(), to.output(), 0, to.plan.constant(sigmoid_pairs(!op.tanh)));
 }
 
 /// On floats.

@@ -47,6 +47,55 @@ words<Isa> plus(words<Isa> x, i32 number) {
     else return x + number;
 }
 
+/// Multiplies every lane by `number`, likewise. The product wraps.
+template <simd::instruction_set Isa>
+words<Isa> times(words<Isa> x, i32 number) {
+    if constexpr (requires { Isa::times(x, number); }) return Isa::times(x, number);
+    else return as<i32>(as<u32>(x) * static_cast<u32>(number));
+}
+
+/// `sums + x * number`, which wraps.
+template <simd::instruction_set Isa>
+words<Isa> add_times(words<Isa> sums, words<Isa> x, i32 number) {
+    if constexpr (requires { Isa::add_times(sums, x, number); }) return Isa::add_times(sums, x, number);
+    else return as<i32>(as<u32>(sums) + as<u32>(times<Isa>(x, number)));
+}
+
+template <simd::instruction_set Isa>
+floats<Isa> to_floats(words<Isa> x) {
+    if constexpr (requires { Isa::to_floats(x); }) return Isa::to_floats(x);
+    else return __builtin_convertvector(x, floats<Isa>);
+}
+
+/// Rounds towards zero. The result must fit.
+template <simd::instruction_set Isa>
+words<Isa> truncated(floats<Isa> x) {
+    if constexpr (requires { Isa::truncated(x); }) return Isa::truncated(x);
+    else return __builtin_convertvector(x, words<Isa>);
+}
+
+/// Advances a pointer by some elements. Helium does that within the access before it.
+template <simd::instruction_set Isa, class T>
+void advance(T*& at, int elements) {
+    if constexpr (requires { Isa::move(at, elements); }) Isa::move(at, elements);
+    else at += elements;
+}
+
+/// Loads `count` elements, one to a lane, and advances `at` by `step` elements.
+template <simd::instruction_set Isa, std::integral T>
+words<Isa> load_next(const T*& at, int count, int step) {
+    const words<Isa> values = Isa::load(at, count);
+    advance<Isa>(at, step);
+    return values;
+}
+
+/// Saturates and stores `count` elements, and advances `at` past them.
+template <simd::instruction_set Isa, std::integral T>
+void store_next(T*& at, words<Isa> values, int count) {
+    Isa::store(at, values, count);
+    advance<Isa>(at, count);
+}
+
 /// The vector whose lanes are 0, 1, 2 and so on.
 template <simd::instruction_set Isa>
 words<Isa> ramp() {
@@ -71,6 +120,16 @@ template <simd::instruction_set Isa>
 words<Isa> in_register(words<Isa> value) {
     if constexpr (requires { Isa::in_register(value); }) return Isa::in_register(value);
     else return value;
+}
+
+/// The same for a constant, which GCC would load again in each round of a loop.
+template <simd::instruction_set Isa>
+i32 in_register(i32 number) {
+    if constexpr (requires {
+                      { Isa::in_register(number) } -> std::same_as<i32>;
+                  })
+        return Isa::in_register(number);
+    else return number;
 }
 
 /// Loads `count` elements without widening them, and fills the rest of the vector with zeros.
@@ -127,6 +186,19 @@ i32 fold(Vector value, auto combine) {
     }
 }
 
+/// The sum of the lanes, which must fit.
+template <simd::instruction_set Isa>
+i32 sum_of_words(words<Isa> x) {
+    if constexpr (requires { Isa::sum_of_words(x); }) return Isa::sum_of_words(x);
+    else return fold(x, [](auto a, auto b) { return a + b; });
+}
+
+template <simd::instruction_set Isa>
+i32 least_word(words<Isa> x) {
+    if constexpr (requires { Isa::least_word(x); }) return Isa::least_word(x);
+    else return fold(x, [](auto a, auto b) { return lesser(a, b); });
+}
+
 /// Cuts `total` elements into vectors, and calls `visit(first, count)` for each. T is the type that an element has in
 /// the vector. Whole vectors get a constant count, so that only the last needs a partial load or store.
 template <simd::instruction_set Isa, number T = i32, int Unrolled = 1>
@@ -146,8 +218,8 @@ void for_each_vector(int total, auto visit) {
 /// Loads `from[indices[lane]]` into each lane.
 template <simd::instruction_set Isa>
 words<Isa> gather_words(const i32* from, words<Isa> indices) {
-    if constexpr (requires { Isa::gather(from, indices, 0); }) {
-        return Isa::gather(from, indices, Isa::description.lanes);
+    if constexpr (requires { Isa::gather(from, indices); }) {
+        return Isa::gather(from, indices);
     } else {
         for (int lane = 0; lane < Isa::description.lanes; ++lane) indices[lane] = from[indices[lane]];
         return indices;
@@ -165,10 +237,16 @@ packed<Isa, i16> high_multiply_halves(packed<Isa, i16> a, packed<Isa, i16> b) {
     }
 }
 
-/// Copies `count` elements between buffers that do not overlap. The memcpy of many small C libraries takes no vectors.
+/// Copies `count` elements in rising order, so that they may move down within a buffer. The memcpy of many small C
+/// libraries takes no vectors.
 template <simd::instruction_set Isa, number T>
 void copy_elements(T* to, const T* from, int count) {
-    for_each_vector<Isa, T>(count, [&](int i, int n) { store_packed<Isa>(to + i, load_packed<Isa>(from + i, n), n); });
+    for_each_vector<Isa, T, /*Unrolled=*/4>(count, [&](int /*first*/, int n) {
+        const packed<Isa, T> values = load_packed<Isa>(from, n);
+        advance<Isa>(from, n);
+        store_packed<Isa>(to, values, n);
+        advance<Isa>(to, n);
+    });
 }
 
 /// The sum of `weights[i] * (values[i] - zero_point)` over `count` elements.

@@ -106,15 +106,28 @@ struct helium {
 
     static words plus(words x, i32 number) { return as_words(vaddq_n_s32(as_s32(x), number)); }
 
+    /// `x * number`, and that added to `sums`. Both wrap.
+    static words times(words x, i32 number) { return as_words(vmulq_n_s32(as_s32(x), number)); }
+    static words add_times(words sums, words x, i32 number) {
+        return as_words(vmlaq_n_s32(as_s32(sums), as_s32(x), number));
+    }
+
+    static i32 sum_of_words(words x) { return vaddvq_s32(as_s32(x)); }
+    static i32 least_word(words x) { return vminvq_s32(0x7fffffff, as_s32(x)); }
+
+    static i32 in_register(i32 number) {
+        asm("" : "+r"(number));
+        return number;
+    }
+
     static words in_register(words value) {
         asm volatile("" : "+w"(value) : : "memory");
         return value;
     }
 
-    /// Loads `from[indices[lane]]` into each of the first `count` lanes, and zeros into the rest.
-    static words gather(const i32* from, words indices, int count) {
-        return as_words(
-            vldrwq_gather_shifted_offset_z_s32(from, reinterpret_cast<uint32x4_t>(indices), mask_of_first(count)));
+    /// Loads `from[indices[lane]]` into each lane.
+    static words gather(const i32* from, words indices) {
+        return as_words(vldrwq_gather_shifted_offset_s32(from, reinterpret_cast<uint32x4_t>(indices)));
     }
 
     /// The halves 0, `step`, `2 * step` and so on.
@@ -157,7 +170,7 @@ struct helium {
     template <std::integral T>
     static words take_halves(const u8*& at, int count, int advance) {
         const auto* from = reinterpret_cast<const T*>(at);
-        if constexpr (sizeof(T) == 2) return taken(load_raw(from, 2 * count), at, advance);
+        if constexpr (sizeof(T) > 1) return taken(load_raw(from, 2 * count), at, advance);
         else if constexpr (std::same_as<T, u8>)
             return taken(as_words(count == 8 ? vldrbq_u16(from) : vldrbq_z_u16(from, vctp16q(static_cast<u32>(count)))),
                          at, advance);
@@ -216,6 +229,10 @@ struct helium {
         asm volatile("vfma.f32 %q0, %q1, %2" : "+w"(sums) : "w"(a), "r"(bits_as<u32>(b)));
         return sums;
     }
+
+    /// GCC converts generic vectors lane by lane.
+    static floats to_floats(words x) { return reinterpret_cast<floats>(vcvtq_f32_s32(as_s32(x))); }
+    static words truncated(floats x) { return as_words(vcvtq_s32_f32(reinterpret_cast<float32x4_t>(x))); }
 
     /// GCC compares generic vectors of floats lane by lane.
     static floats if_greater(floats a, floats b, floats then, floats otherwise) {
