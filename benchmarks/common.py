@@ -7,9 +7,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from ai_edge_litert import schema_py_generated as schema
-
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tools"))
 import cortex_m55 as cortex_m55  # noqa: E402
@@ -26,15 +23,6 @@ class Cost:
 
 def model_path(name: str) -> Path:
     return SHARED / ("models" if (SHARED / "models" / name).exists() else "coverage") / name / "model.tflite"
-
-
-def tensor_bytes(model: Path) -> tuple[int, int]:
-    """Of the first input and the first output, which are quantized or float32."""
-    graph = schema.Model.GetRootAs(model.read_bytes()).Subgraphs(0)
-    widths = {schema.TensorType.INT16: 2, schema.TensorType.FLOAT32: 4}
-    tensors = (graph.Tensors(index) for index in (graph.Inputs(0), graph.Outputs(0)))
-    taken, given = (int(np.prod(t.ShapeAsNumpy())) * widths.get(t.Type(), 1) for t in tensors)
-    return taken, given
 
 
 def embed(model: Path, folder: Path) -> str:
