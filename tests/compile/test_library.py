@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import tosa_model
 from harness import COMPILERS, DIGITS, ROOT, compile_cpp, run, try_compile, unquoted
 from large_models import chain
 from tflite_model import Model
@@ -257,3 +258,18 @@ def test_every_option_of_a_model_has_a_word():
     names = re.findall(r"^    \w+ (\w+)(?: =|\{)", fields[1], re.MULTILINE)
     assert len(names) >= 10
     assert [name for name in names if f" o.{name}" not in (ROOT / "include/npuq/library/words.hpp").read_text()] == []
+
+
+def test_a_tosa_file_gets_its_scales_from_the_words(tmp_path):
+    m = tosa_model.Model()
+    halves = m.rescale(m.input((1, 8), tosa_model.INT8), tosa_model.INT8, [1 << 30], [31])
+    (tmp_path / "model").write_bytes(m.bytes([halves]))
+    words = ["TARGET", "cpu", "INPUT_SCALES", "0.5", "-3", "OUTPUT_SCALES", "2.5e-1", "7"]
+    assert add_model(tmp_path, "sources", "model", "net.cpp", "net_simulator.cpp", *words).returncode == 0
+    assert try_compile("g++", "-c", tmp_path / "net.cpp", "-o", tmp_path / "net.o").returncode == 0
+    assert add_model(tmp_path, "headers", "net.o", "net.h", "net.hpp").returncode == 0
+    (tmp_path / "use.cpp").write_text("""#include "net.hpp"
+static_assert(std::same_as<net::input_tensor<0>, npuq::tensor<npuq::qint8<0.5F, -3>, 1, 8>>);
+static_assert(std::same_as<net::output_tensor<0>, npuq::tensor<npuq::qint8<0.25F, 7>, 1, 8>>);
+""")
+    compile_cpp("g++", "-fsyntax-only", tmp_path / "use.cpp")

@@ -13,14 +13,56 @@ HERE = ROOT / "tests/compile"
 U55 = "npuq::ethos_u55<128>"
 
 
+def check_image(model, folder, compiler, target, is_large):
+    flags = ["-march=native", "-DTARGET=npuq::" + re.sub(r"ethos-(u..)-(\d+)", r"ethos_\1<\2>", target)]
+    flags += ["-fconstexpr-ops-limit=4000000000"] if compiler == "g++" and is_large else []
+    compile_cpp(compiler, *flags, embed(model, folder), HERE / "write_image.cpp", "-o", folder / "a.out")
+    image = subprocess.run([folder / "a.out"], capture_output=True, check=True).stdout
+    assert image == run(model, "--target", target, "--allow-cpu").image
+
+
+def check_static(case, folder, compiler, *flags):
+    source = case.parents[1] / "acceptance/static_model.cpp"
+    compile_cpp(compiler, *flags, embed(next(case.glob("model.*")), folder), source, "-o", folder / "a.out")
+    subprocess.run([folder / "a.out", case / "input.bin", folder / "out"], check=True)
+    assert (folder / "out").read_bytes() == (case / "expected.bin").read_bytes()
+
+
 @pytest.mark.parametrize("name", TINY)
 @pytest.mark.parametrize("flag", [f"-DNPU={U55}", "-march=native"])
 def test_the_acceptance_program_reproduces_the_expected_bytes(shared, tmp_path, name, flag):
-    case = shared / "models" / name
-    source = shared / "acceptance/static_model.cpp"
-    compile_cpp("g++", "-O2", flag, embed(case / "model.tflite", tmp_path), source, "-o", tmp_path / "a.out")
-    subprocess.run([tmp_path / "a.out", case / "input.bin", tmp_path / "out"], check=True)
-    assert (tmp_path / "out").read_bytes() == (case / "expected.bin").read_bytes()
+    check_static(shared / "models" / name, tmp_path, "g++", "-O2", flag)
+
+
+@pytest.mark.parametrize(
+    ("name", "compiler", "flag"),
+    [
+        ("coverage/dense_int4_weights", "clang", "-DNPU=npuq::ethos_u85<256>"),
+        ("coverage/div_int8", "g++", f"-DNPU={U55}"),
+        ("coverage/keras_causal_decoder", "g++", "-march=native"),
+        ("coverage/keras_top_k", "clang", "-march=native"),
+        ("coverage/lstm_int16_activations", "g++", "-march=native"),
+        ("coverage/quantize_to_int32", "clang", "-march=native"),
+        ("coverage/while_recurrent_cell", "g++", "-march=native"),
+        ("coverage/while_recurrent_cell", "clang", "-march=native"),
+        ("tosa/resnet8", "g++", "-march=native"),
+    ],
+)
+def test_static_models_of_the_rarer_kinds_are_exact(shared, tmp_path, name, compiler, flag):
+    check_static(shared / name, tmp_path, compiler, flag)
+
+
+@pytest.mark.parametrize(
+    ("name", "compiler", "target"),
+    [
+        ("resnet8", "g++", "ethos-u55-128"),
+        ("resnet8", "clang", "ethos-u85-256"),
+        ("ds_cnn", "clang", "cpu"),
+        ("gru", "g++", "ethos-u65-256"),
+    ],
+)
+def test_a_tosa_file_gives_the_same_image_at_compile_time(shared, tmp_path, name, compiler, target):
+    check_image(shared / "tosa" / name / "model.tosa", tmp_path, compiler, target, is_large=name == "gru")
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
@@ -44,23 +86,7 @@ def test_the_acceptance_program_reproduces_the_expected_bytes(shared, tmp_path, 
     ],
 )
 def test_compile_time_and_run_time_give_the_same_image(shared, tmp_path, compiler, name, target):
-    model = shared / "models" / name / "model.tflite"
-    flag = "-DTARGET=npuq::" + re.sub(r"ethos-(u..)-(\d+)", r"ethos_\1<\2>", target)
-    limits = ["-fconstexpr-ops-limit=4000000000"] if compiler == "g++" and name not in TINY else []
-    compile_cpp(
-        compiler,
-        "-march=native",
-        flag,
-        *limits,
-        embed(model, tmp_path),
-        HERE / "write_image.cpp",
-        "-o",
-        tmp_path / "a.out",
-    )
-    assert (
-        subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout
-        == run(model, "--target", target, "--allow-cpu").image
-    )
+    check_image(shared / "models" / name / "model.tflite", tmp_path, compiler, target, is_large=name not in TINY)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

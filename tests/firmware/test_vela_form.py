@@ -67,7 +67,7 @@ def test_random_graphs_run_exactly_when_read_back(tmp_path):
         result = run(
             model.bytes(), "--target", NPUS[seed % 6], "--allow-cpu", "--memory", memory, "--emit", tmp_path / "x"
         )
-        if "cannot keep state" in result.error:
+        if "cannot keep state" in result.error or "cannot hold a WHILE" in result.error:
             continue
         assert result.status == 0, (seed, result.error)
         check_form(file := (tmp_path / "x").read_bytes())

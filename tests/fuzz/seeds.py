@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import random_forms
+import random_tosa
 from flatbuffers import flexbuffers
 from harness import NPUS, U85S, run
 from planned_models import cpu_graph, with_plan
@@ -49,6 +50,9 @@ def write_seeds(folder, count):
     for seed in range(count // 10):
         if len(model := random_forms.case(seed)[1]) <= 6000:
             keep("model", f"form{seed}", bytes([seed % 246]) + model)
+    for seed in range(count // 3):
+        if len(model := random_tosa.Generator(seed).build()) <= 6000:
+            keep("model", f"tosa{seed}", bytes([seed % 246]) + model)
     for seed, value in enumerate([1, -300, 0.5, 3e38, True, "text", [1, 2], 1 << 40]):
         keep("options", f"map{seed}", bytes(flexbuffers.Dumps({"max_detections": value, "y_scale": 10.0, "_x": 3})))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import cortex_m55
 import pytest
 import random_forms
+import random_tosa
 from harness import ROOT, SHARED, compile_cpp
 from random_floats import FloatGraph
 from random_models import Generator, difference
@@ -44,8 +45,8 @@ def compare(folder, first_seed, **runners):
         (folder / f"{index}.tflite").write_bytes(model.bytes())
         (folder / f"{index}.in").write_bytes(flatten(runs))
         wanted.append(reference(model.bytes(), runs) * 2)
-    for index in range(len(wanted), len(wanted) + 60):
-        _, model, runs, outputs = random_forms.case(first_seed + index)
+    for index, case in enumerate([random_forms.case] * 60 + [random_tosa.case] * 100, len(wanted)):
+        _, model, runs, outputs = case(first_seed + index)
         (folder / f"{index}.tflite").write_bytes(model)
         (folder / f"{index}.in").write_bytes(flatten(runs))
         wanted.append(outputs * 2)

@@ -1,10 +1,8 @@
 """The rarer types and forms that TFLite Micro takes."""
 
-import subprocess
-
 import numpy as np
 import pytest
-from harness import check, compile_cpp, embed, run
+from harness import check, run
 from random_forms import FORMS, compare, micro, pack_int4
 from tflite_model import Model, flatten, reference, schema
 
@@ -34,22 +32,6 @@ def test_random_graphs_equal_their_oracles():
 def test_only_svdf_needs_the_cpu(shared, target):
     check(f"--target {target}", *(shared / "coverage" / name for name in ON_THE_NPU))
     check(f"--target {target} --allow-cpu", shared / "coverage/keyword_svdf", shared / "coverage/svdf_int8_state")
-
-
-@pytest.mark.parametrize(
-    ("name", "compiler", "flag"),
-    [
-        ("dense_int4_weights", "clang", "-DNPU=npuq::ethos_u85<256>"),
-        ("div_int8", "g++", "-DNPU=npuq::ethos_u55<128>"),
-        ("lstm_int16_activations", "g++", "-march=native"),
-        ("quantize_to_int32", "clang", "-march=native"),
-    ],
-)
-def test_static_models_give_the_same_results(shared, tmp_path, name, compiler, flag):
-    case, source = shared / "coverage" / name, shared / "acceptance/static_model.cpp"
-    compile_cpp(compiler, flag, embed(case / "model.tflite", tmp_path), source, "-o", tmp_path / "a.out")
-    subprocess.run([tmp_path / "a.out", case / "input.bin", tmp_path / "out"], check=True)
-    assert (tmp_path / "out").read_bytes() == (case / "expected.bin").read_bytes()
 
 
 def test_an_int16_lstm_keeps_the_product_of_its_scales_in_double():

@@ -9,7 +9,7 @@ def test_mlperf_tiny_runs_exactly_with_nothing_on_the_cpu(shared, target, optimi
 
 
 @pytest.mark.parametrize("target", ["cpu", *NPUS, *U85S[::2]])
-@pytest.mark.parametrize("group", ["models", "cases"])
+@pytest.mark.parametrize("group", ["models", "cases", "coverage", "pytorch"])
 def test_every_model_and_case_runs_exactly(shared, target, group):
     check(f"--target {target} --allow-cpu", *(shared / group).iterdir())
 
