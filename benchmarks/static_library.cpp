@@ -23,6 +23,16 @@ void fill(const std::byte* input, std::index_sequence<Index...> /*all*/) {
         std::copy_n(std::exchange(input, input + into.size()), into.size(), into.data());
 }
 
+template <std::size_t... Index>
+bool outputs_are(std::span<const std::byte> expected, std::index_sequence<Index...> /*all*/) {
+    for (const auto output : {std::span<const std::byte>{net.output<Index>().bytes()}...}) {
+        if (output.size() > expected.size() || !std::equal(output.begin(), output.end(), expected.begin()))
+            return false;
+        expected = expected.subspan(output.size());
+    }
+    return true;
+}
+
 }  // namespace
 
 extern "C" void fill_inputs(const std::byte* input) { fill(input, std::make_index_sequence<Net::input_count>{}); }
@@ -35,6 +45,11 @@ extern "C" bool run_model(const std::byte* input, int count) {
         success = net.run() && success;
     }
     return success;
+}
+
+/// Whether the outputs of the last run, one after another, are the first of so many bytes.
+extern "C" bool has_outputs(const std::byte* expected, std::size_t size) {
+    return outputs_are({expected, size}, std::make_index_sequence<Net::output_count>{});
 }
 
 /// Does nothing but dot products of bytes, and returns how many multiply-adds that was.

@@ -91,9 +91,10 @@ class lowerer {
     }
 
     /// Whether a node can read and write views whose pixels are dense.
-    constexpr bool takes_views(const node& n) {
+    constexpr bool takes_views(const node& n, bool only_to_write = false) {
+        const plan::backend_traits traits = backends_.traits(n.backend);
         bool can = false;
-        if (backends_.traits(n.backend).takes_views)
+        if (traits.takes_views || (only_to_write && traits.convolves_into_views && n.id == id_of<integer::convolution>))
             visit(integer::operators{}, n, [&]<class Op>(const Op& op) {
                 if constexpr (may_take_views<Op>) can = op.takes_views({g_, n});
             });
@@ -117,7 +118,8 @@ class lowerer {
         embed_inputs({g_, n}, m, plan_, [&](int tensor, const operand& layout) {
             const int producer = producers_[tensor];
             return producer != node::absent &&
-                   (layout.dense() || (layout.has_dense_pixels() && takes_views(g_.nodes[producer])));
+                   (layout.dense() ||
+                    (layout.has_dense_pixels() && takes_views(g_.nodes[producer], /*only_to_write=*/true)));
         });
     }
 

@@ -91,8 +91,9 @@ struct backend_traits {
     std::string_view name;
     int alignment = 16;        ///< of every buffer
     bool takes_views = false;  ///< its operators can read and write parts of larger tensors, if each pixel is dense
-    bool fuses_luts = false;   ///< its operators can end with a LUT
-    bool stages_constants = false;  ///< it can copy constants to SRAM ahead of their use
+    bool convolves_into_views = false;  ///< at least its convolutions can write such parts
+    bool fuses_luts = false;            ///< its operators can end with a LUT
+    bool stages_constants = false;      ///< it can copy constants to SRAM ahead of their use
     memory_system memory{};
 };
 

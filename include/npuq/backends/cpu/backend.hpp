@@ -14,7 +14,11 @@ class backend {
     constexpr backend(simd::unit unit, bool saves_memory, bool stripes)
         : unit_(unit), saves_memory_(saves_memory), stripes_(stripes) {}
 
-    constexpr plan::backend_traits traits() const { return {.name = "cpu", .alignment = max(16, unit_.bytes())}; }
+    constexpr plan::backend_traits traits() const {
+        return {.name = "cpu",
+                .alignment = max(16, unit_.bytes()),
+                .convolves_into_views = convolves_into_views(unit_, saves_memory_)};
+    }
 
     static constexpr auto rules_for(const an_operator auto& /*op*/) { return rule_list(); }
 

@@ -41,9 +41,19 @@ struct along_axis {
             return by_element(total / count * count, total % count);
         }
         for (int start = 0, index = 0; start < total; start += inner, index = index + 1 == count ? 0 : index + 1) {
-            auto convert = Function::template prepare<Isa>(
-                [&](int column) { return splat<Isa>(table[column * count + index]); }, plain);
-            for_each_vector<Isa, i32, 4>(inner, [&](int i, int n) { convert(out + start + i, in + start + i, n); });
+            const auto repeated = [&](int column) { return splat<Isa>(table[column * count + index]); };
+            auto convert = Function::template prepare<Isa>(repeated, plain);
+            if constexpr (requires { Function::template prepare_four<Isa>(repeated, out); }) {
+                auto convert_four = Function::template prepare_four<Isa>(repeated, out);
+                for_each_vector<Isa, u8>(inner, [&](int first, int length) {
+                    const int at = start + first;
+                    if (plain && length == Isa::description.bytes() && convert_four(at, in + at)) [[likely]]
+                        return;
+                    for_each_vector<Isa>(length, [&](int i, int n) { convert(out + at + i, in + at + i, n); });
+                });
+            } else {
+                for_each_vector<Isa, i32, 4>(inner, [&](int i, int n) { convert(out + start + i, in + start + i, n); });
+            }
         }
     }
 };
@@ -86,6 +96,29 @@ struct quantizer {
                     return Isa::store(out, plus<Isa>(fixed >> 13, -(bits_as<i32>(middle) >> 13)), count);
             }
             Isa::store(out, rounded<Isa>(as<i32>(quotient(real, as<float>(column(0))))) + column(1), count);
+        };
+    }
+
+    /// Gives a function that quantizes four vectors to `out[at]` with one test for all, or returns false if a lane is
+    /// near a half. Its results have 16 fraction bits, and err by less than `margin` in the last of them.
+    template <simd::narrows_four Isa, std::integral T>
+        requires(sizeof(T) == 1)
+    static auto prepare_four(auto column, T* out) {
+        constexpr int fraction_bits = 16, unit = 1 << fraction_bits, margin = 4;
+        return [out, factor = as<float>(column(2)) * float{unit},
+                offset = __builtin_convertvector(column(1) * unit + (unit / 2 + margin), floats<Isa>)](
+                   int at, const float* in) {
+            constexpr int lanes = Isa::description.lanes;
+            const auto fixed = [&](int i) {
+                return Isa::truncate(load_packed<Isa>(in + i * lanes, lanes) * factor + offset);
+            };
+            const words<Isa> a = fixed(0), b = fixed(1), c = fixed(2), d = fixed(3);
+            const auto least_fractions = lesser(lesser(as<u16>(a), as<u16>(b)), lesser(as<u16>(c), as<u16>(d)));
+            if (Isa::lacks(as<i32>(least_fractions), splat<Isa>(unit - 2 * margin))) return false;
+            const words<Isa> bytes = Isa::template narrow_four<T>(a >> fraction_bits, b >> fraction_bits,
+                                                                  c >> fraction_bits, d >> fraction_bits);
+            Isa::store_raw(out + at, bytes, Isa::description.bytes());
+            return true;
         };
     }
 

@@ -17,12 +17,12 @@ struct tile {
 };
 
 /// The tiles that lowering chooses from. The largest fill 24 of 32 registers with sums. A variant holds an index.
-inline constexpr tile tiles[] = {{.pixels = 1, .vectors = 1}, {.pixels = 3, .vectors = 1}, {.pixels = 4, .vectors = 1},
-                                 {.pixels = 5, .vectors = 1}, {.pixels = 8, .vectors = 1}, {.pixels = 2, .vectors = 2},
-                                 {.pixels = 3, .vectors = 2}, {.pixels = 4, .vectors = 2}, {.pixels = 6, .vectors = 2},
-                                 {.pixels = 8, .vectors = 2}, {.pixels = 3, .vectors = 3}, {.pixels = 8, .vectors = 3},
-                                 {.pixels = 1, .vectors = 4}, {.pixels = 3, .vectors = 4}, {.pixels = 4, .vectors = 4},
-                                 {.pixels = 5, .vectors = 4}, {.pixels = 6, .vectors = 4}, {.pixels = 2, .vectors = 1}};
+inline constexpr tile tiles[] = {
+    {.pixels = 1, .vectors = 1}, {.pixels = 3, .vectors = 1}, {.pixels = 4, .vectors = 1}, {.pixels = 5, .vectors = 1},
+    {.pixels = 8, .vectors = 1}, {.pixels = 2, .vectors = 2}, {.pixels = 3, .vectors = 2}, {.pixels = 4, .vectors = 2},
+    {.pixels = 6, .vectors = 2}, {.pixels = 8, .vectors = 2}, {.pixels = 3, .vectors = 3}, {.pixels = 8, .vectors = 3},
+    {.pixels = 1, .vectors = 4}, {.pixels = 3, .vectors = 4}, {.pixels = 4, .vectors = 4}, {.pixels = 5, .vectors = 4},
+    {.pixels = 6, .vectors = 4}, {.pixels = 2, .vectors = 1}, {.pixels = 16, .vectors = 1}};
 
 /// The choices that select the code for a convolution. They travel as one number, which becomes a template argument.
 struct convolution_variant {
@@ -48,7 +48,8 @@ struct convolution_variant {
     constexpr bool exists_for(const simd::unit& unit) const {
         const auto [pixels, vectors] = tiles[tile_index];
         if (goes_across(unit)) return vectors == 1 && pixels <= (form == dot_form::long_halves ? 2 : 3);
-        if (pixels == 2 && vectors == 1) return false;  // it is only for summing across
+        if (pixels == 2 && vectors == 1) return false;                           // it is only for summing across
+        if (pixels > 8 && (depthwise || form != dot_form::bytes)) return false;  // it would gain too little there
         if (form == dot_form::long_halves && tile_index > 0) return false;
         if (depthwise && vectors > 1) return false;
         if (form == dot_form::whole_words && !(unit.sums_across && depthwise)) return false;

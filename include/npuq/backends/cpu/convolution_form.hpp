@@ -75,6 +75,9 @@ struct convolution_form {
         channel_parameters_operand,
         rolling_buffer_operand,    ///< It is used only if the input is staged.
         gathered_windows_operand,  ///< It is present only if `across_tiles` gathers its windows.
+        /// Where `lane_tiles` multiplies bytes by `offset_weights`, that place has the correction for each pixel of an
+        /// output row.
+        corrections_operand = gathered_windows_operand,
     };
 
     window geometry;
@@ -90,6 +93,7 @@ struct convolution_form {
     flag striped{};                ///< A call computes one stripe, and the input and output may be rolling buffers.
     factors known = factors::any;  ///< What holds for the multipliers of all channels.
     output_range output{};
+    int output_gap = 0;  ///< The elements between one output pixel and the next, if they are part of a larger tensor.
     across_form across{};
 
     /// The layout of the input rows for one variant of the kernel, with vectors of `lanes` lanes.
@@ -125,6 +129,9 @@ struct convolution_form {
                 .row_bytes = staged ? round_up(scratch_bytes(x.span(x.output), input_pixel_bytes) + 3, 4)
                                     : scratch_bytes(x.input, input_pixel_bytes)};
     }
+
+    /// The distance from one output pixel to the next, in elements.
+    constexpr int output_pitch() const { return channels * groups + output_gap; }
 
     /// The number of values in one run.
     constexpr int run_length() const {

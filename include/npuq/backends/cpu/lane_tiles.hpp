@@ -10,6 +10,9 @@
 namespace npuq::kernels {
 NPUQ_INLINE_BEGIN
 
+/// Whether a tile of one pixel deals its steps out among several sets of sums, so that none waits for the one before.
+constexpr bool splits_sums(dot_form form, const simd::unit& unit) { return unit.is_wide() && form <= dot_form::halves; }
+
 /// Runs a convolution in tiles of `Pixels` pixels by `Vectors` vectors of output channels.
 template <simd::instruction_set Isa, dot_form Form, bool Depthwise, int Pixels, int Vectors>
 class lane_tiles : row_feeder<Isa, Form, Depthwise> {
@@ -28,6 +31,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
     static constexpr int weights_in_vector = lanes * (on_floats ? int{sizeof(float)} : per_lane);
     static constexpr int weights_in_step = Vectors * weights_in_vector;
     static constexpr bool in_pairs = Isa::description.pairs_steps && !on_floats;
+    static constexpr bool on_unsigned_bytes = Form == dot_form::bytes && !Depthwise && Isa::description.unsigned_inputs;
 
   public:
     using feeder::feeder;
@@ -41,12 +45,33 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
                     if constexpr (Depthwise) {
                         compute_row(row, /*group=*/0, /*block=*/pass, blocks);
                     } else {
+                        if constexpr (on_unsigned_bytes)
+                            if (conv.offset_weights) sum_windows(row);
                         for (int block = 0; block < blocks; ++block) compute_row(row, /*group=*/pass, block, blocks);
                     }
                 });
     }
 
   private:
+    static vector in_all_bytes(int value) { return as<i32>(packed<Isa, i8>{} + static_cast<i8>(value)); }
+
+    i32* corrections() const { return memory.template get<i32>(convolution_form::corrections_operand); }
+
+    /// Finds what the zero point of the weights adds to the sums of each pixel of a row: that times the sum of its
+    /// window. This includes the inputs that fill the last step of a run, since their weights equal the zero point.
+    void sum_windows(const output_row& row) const {
+        const vector zero_points = in_all_bytes(conv.weight_zero_point);
+        for (int x = 0; x < conv.geometry.columns.output; ++x) {
+            vector sums{};
+            this->for_each_run(row, x, [&](const u8* input) {
+                for_each_vector<Isa, u8>(layout.steps * per_lane, [&](int i, int count) {
+                    sums = Isa::dot_bytes(sums, Isa::load_raw(input + i, count), zero_points);
+                });
+            });
+            corrections()[x] = fold(sums, [](auto a, auto b) { return a + b; });
+        }
+    }
+
     /// Computes one output row for one of the `blocks` blocks of a group.
     void compute_row(const output_row& row, int group, int block, int blocks) const {
         const int packed_block = group * blocks + block;
@@ -59,9 +84,18 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
             packed_block * conv.geometry.rows.kernel_size * layout.runs * packed_steps * weights_in_step;
         const u8* parameters = memory.template get<u8>(convolution_form::channel_parameters_operand) +
                                packed_block * block_channels * channel_bytes(Form);
+        // No store can change a copy, so the compiler prepares the rescalers once for the row.
+        constexpr bool copies = Isa::description.is_wide() && Pixels > 1 && !on_floats;
+        constexpr unsigned copied = Vectors * channel_bytes(Form) / 4;
+        [[maybe_unused]] vector copy[copied];
+        if constexpr (copies) {
+#pragma GCC unroll 12
+            for (unsigned i = 0; i < copied; ++i) copy[i] = load_words<Isa>(parameters + i * sizeof(vector));
+            parameters = reinterpret_cast<const u8*>(copy);
+        }
         for_each_tile(conv.geometry.columns.output, Pixels, [&](int x) {
             const int output_index =
-                ((row.first_pixel + x) * conv.groups + group) * conv.channels + block * block_channels;
+                (row.first_pixel + x) * conv.output_pitch() + group * conv.channels + block * block_channels;
             if constexpr (Form == dot_form::long_halves)
                 compute_long_tile(row, x, weights, parameters, output_index, real_channels);
             else compute_tile(row, x, weights, parameters, output_index, real_channels);
@@ -102,7 +136,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
         for (int v = 0; v < Vectors; ++v)
             loaded[v] = Pixels == 1 ? load_weights(weights + v * weights_in_vector)
                                     : in_register<Isa>(load_weights(weights + v * weights_in_vector));
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (int p = 0; p < Pixels; ++p) {
             const auto activations = load_input(input + p * layout.pixel_bytes);
 #pragma GCC unroll 4
@@ -116,8 +150,15 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
                     sums[p][v] = in_register<Isa>(sums[p][v] + activations * loaded[v]);
                 else sums[p][v] = Isa::dot_halves(sums[p][v], activations, loaded[v]);
             }
+            // Each channel of a depthwise convolution has a window of its own, so the correction is a second product.
+            if constexpr (Depthwise && Form == dot_form::bytes && Isa::description.unsigned_inputs)
+                if (conv.offset_weights)
+                    sums[p][0] = Isa::dot_bytes(sums[p][0], activations, in_all_bytes(-conv.weight_zero_point));
         }
     }
+
+    /// Parts of a sum may overflow, as they do in the dot products, although the whole does not.
+    static vector wrapping_sum(vector a, vector b) { return as<i32>(as<u32>(a) + as<u32>(b)); }
 
     /// Does `steps` successive steps of one run, and moves `weights` past them.
     void accumulate(tile_sums& sums, const u8* input, const i8*& weights, int steps) const
@@ -141,6 +182,21 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
                 }
             }
             return;
+        }
+        if constexpr (!Depthwise && Pixels == 1 && splits_sums(Form, Isa::description)) {
+            constexpr int sets = Vectors == 1 ? 4 : 2;
+            tile_sums parts[unsigned{sets}]{};
+            for (; steps >= sets; steps -= sets) {
+#pragma GCC unroll 4
+                for (tile_sums& part : parts) {
+                    step(part, input, weights);
+                    input += layout.step_bytes;
+                    weights += weights_in_step;
+                }
+            }
+#pragma GCC unroll 8
+            for (int i = 0; i < sets * Vectors; ++i)
+                sums[0][i % Vectors] = wrapping_sum(sums[0][i % Vectors], parts[i / Vectors][0][i % Vectors]);
         }
         for (int i = 0; i < steps; ++i) {
             step(sums, input, weights);
@@ -174,6 +230,17 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
         weights += layout.steps * weights_in_step;
     }
 
+    /// Whether a row of the kernel meets only padding that is staged as zeros. That is so after a ReLU, and worth a
+    /// test in a small image.
+    bool meets_only_zeros(const output_row& row, int kernel_row) const {
+        constexpr int small_height = 48;
+        const window_axis& y = conv.geometry.rows;
+        if (!on_unsigned_bytes || !y.padded() || y.output > small_height || conv.striped) return false;
+        const int output_row = row.first_pixel / conv.geometry.columns.output % y.output;
+        const int input_row = output_row * y.stride + kernel_row * y.dilation - y.before;
+        return conv.input_zero_point + conv.sign_flip(Isa::description) == 0 && (input_row < 0 || input_row >= y.input);
+    }
+
     /// Computes and stores the tile that starts at column `x`. Its sums start from the biases.
     void compute_tile(const output_row& row, int x, const i8* weights, const u8* parameters, int output_index,
                       int real_channels) const {
@@ -183,14 +250,23 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
         for (int i = 0; i < Pixels * Vectors; ++i)
             sums[i / Vectors][i % Vectors] =
                 __builtin_bit_cast(sum, load_words<Isa>(parameters + i % Vectors * parameter_bytes));
+        if constexpr (on_unsigned_bytes) {
+#pragma GCC unroll 32
+            for (int i = 0; i < Pixels * Vectors; ++i) {
+                vector& one = sums[i / Vectors][i % Vectors];
+                if (conv.offset_weights) one = as<i32>(as<u32>(one) - static_cast<u32>(corrections()[x + i / Vectors]));
+            }
+        }
+        int run = 0;
         this->for_each_run(row, x, [&](const u8* input) {
-            if (!shares_inputs()) return accumulate(sums, input, weights, layout.steps);
-            accumulate_sharing_inputs(sums, input, weights);
+            if (meets_only_zeros(row, run++ / layout.runs)) weights += layout.steps * weights_in_step;
+            else if (shares_inputs()) accumulate_sharing_inputs(sums, input, weights);
+            else accumulate(sums, input, weights, layout.steps);
         });
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) {
             if (v * lanes >= real_channels) break;
-            const int first = output_index + v * lanes, pitch = conv.channels * conv.groups;
+            const int first = output_index + v * lanes, pitch = conv.output_pitch();
             const int count = min(lanes, real_channels - v * lanes);
             if constexpr (on_floats) {
                 const float_clamp<Isa> bound{conv.output.range};
@@ -200,7 +276,7 @@ class lane_tiles : row_feeder<Isa, Form, Depthwise> {
                     store_packed<Isa>(out + first + p * pitch, bound(floats<Isa>{sums[p][v]}), count);
             } else {
                 rescaler<Isa> scale = conv.template rescaler_at<Isa>(parameters + v * parameter_bytes);
-#pragma GCC unroll 8
+#pragma GCC unroll 16
                 for (int p = 0; p < Pixels; ++p)
                     conv.template store<Isa>(memory, first + p * pitch, conv.output.finish(sums[p][v], scale), count);
             }

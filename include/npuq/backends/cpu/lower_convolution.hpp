@@ -2,6 +2,7 @@
 
 #include <npuq/backends/cpu/copy.hpp>
 #include <npuq/backends/cpu/packing.hpp>
+#include <npuq/backends/cpu/side_by_side.hpp>
 
 namespace npuq::kernels {
 
@@ -23,6 +24,10 @@ constexpr dot_form choose_form(const integer::bound_convolution& layer, element_
     if (largest_sum > largest_rescaled) return dot_form::long_halves;
     if (unit.sums_across && layer.depthwise() && !strip_layout::suits_depthwise(layer.geometry))
         return dot_form::whole_words;
+    // A depthwise convolution corrects for unsigned weights with 128 less their zero point, which must be a signed
+    // byte.
+    const bool correctable = !layer.depthwise() || !layer.weights.is_unsigned || layer.weights.zero_point > 0;
+    if (input == element_type::uint8 && unit.unsigned_inputs && correctable) return dot_form::bytes;
     if (input != element_type::int8 || layer.weights.is_unsigned || !unit.byte_dots ||
         (unit.symmetric_weights && !packed && has_lowest_weight(g.bytes(layer.weight_bytes))))
         return dot_form::halves;
@@ -31,7 +36,9 @@ constexpr dot_form choose_form(const integer::bound_convolution& layer, element_
 
 /// The tile that needs the fewest cycles for a row, on a core that starts two loads and two dot products in each.
 constexpr convolution_variant choose_tile(int width, int channels, convolution_variant v, const simd::unit& unit) {
-    const int latency = v.depthwise || unit.sums_across ? 0 : 8;
+    const int latency = v.depthwise || unit.sums_across || (width == 1 && splits_sums(v.form, unit)) ? 0
+                        : unit.is_wide() && v.form == dot_form::bytes                                ? 10
+                                                                                                     : 8;
     convolution_variant best = v;
     for (i64 best_cost = -1; v.tile_index < std::ssize(tiles); ++v.tile_index) {
         const auto [pixels, vectors] = tiles[v.tile_index];
@@ -92,6 +99,7 @@ constexpr overwriting overwriting_of(const convolution& k, bool depthwise) {
               out_row = x.output * k.channels * bytes_of(k.output_type);
     const auto lead_at = [&](int rows) { return rows * out_row - clamp(y.span(rows) - y.before, 0, y.input) * in_row; };
     const int lead = max(max(lead_at(1), lead_at(y.output)), 0);
+    if (k.output_gap > 0) return {};
     if (!k.staged || k.groups > 1 || k.geometry.batches > 1 || (depthwise && lead > 0)) return {};
     return {1, {0}, lead, depthwise};
 }
@@ -173,7 +181,10 @@ struct convolution_scratch {
     static constexpr convolution_scratch of(const convolution& k, convolution_variant v, const simd::unit& unit) {
         if (!v.goes_across(unit))
             return {k.staged ? i64{k.geometry.rows.dilated_size()} * k.layout(v.form, v.depthwise, unit.lanes).row_bytes
-                             : 0};
+                             : 0,
+                    k.offset_weights && v.form == dot_form::bytes && !v.depthwise
+                        ? i64{k.geometry.columns.output} * int{sizeof(i32)}
+                        : 0};
         // The last step of the last window may read a vector past the strips.
         const strip_layout strips = strip_layout::of(k, v.form, v.depthwise);
         const i64 window_bytes = i64{steps_across(k, v.form, v.depthwise, unit)} * unit.bytes();
@@ -239,8 +250,16 @@ constexpr integer::bound_convolution lying_down(integer::bound_convolution layer
     return layer;
 }
 
+/// The distance between the pixels of an image, or zero if it is not the same for all.
+constexpr int pixel_pitch(const operand& image) {
+    const int pixels = image.shape.product(0, image.shape.rank() - 1);
+    const operand flat = image.reshaped({pixels, image.shape.back()});
+    return flat.at.exists() && flat.has_dense_pixels() && pixels > 1 ? flat.strides[0] : 0;
+}
+
+/// The input is dense, and the output has `output_gap` elements between its pixels.
 constexpr void convolve_dense(const lowering& to, const integer::bound_convolution& layer, const operand& in,
-                              const operand& out) {
+                              const operand& out, int output_gap = 0) {
     convolution_variant v{choose_form(layer, in.type, to.unit, to.plan.g), layer.depthwise()};
     // Vectors are rescaled exactly only as far as 16 bits reach.
     const bool wide = v.form != dot_form::floats && !is_quantized(out.type);
@@ -255,6 +274,8 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
     k.staged = (to.saves_memory && w.rows.output > 1) || v.depthwise || groups > 1 || w.padded() ||
                !k.can_read_in_place(v.form, to.unit);
 
+    k.output_gap = output_gap;
+
     if (!real) k.known = factors_of(layer.scaling, to.plan.g.bytes(layer.scales));
     k.output = real   ? output_range{.range = layer.range}
                : wide ? output_range::of(element_type::int32, 0)
@@ -266,6 +287,8 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
         const int pixels = w.batches * w.rows.output * w.columns.output;
         int width = k.staged ? min(pixels, 48) : pixels;
         while (pixels % width != 0) --width;
+        constexpr int short_row = 16;
+        if (to.unit.is_wide() && !to.saves_memory && width < short_row) width = max(width, w.columns.output);
         w = {1, {pixels / width, pixels / width}, {width, width}};
     }
     v = choose_tile(w.columns.output, k.channels, v, to.unit);
@@ -285,10 +308,15 @@ constexpr void convolve_dense(const lowering& to, const integer::bound_convoluti
 /// The operands are images: batch, height, width, depth.
 constexpr void convolve(const lowering& to, const integer::bound_convolution& layer, const operand& in,
                         const operand& out) {
-    const operand image = made_dense(to, in),
-                  result = out.dense() ? out : to.plan.temporary(out.type, out.shape, out.zero_point);
+    const operand image = made_dense(to, in);
+    if (!out.dense() && convolves_into_views(to.unit, to.saves_memory))
+        if (const int gap = pixel_pitch(out) - out.shape.back(); gap > 0)
+            return convolve_dense(to, lying_down(layer), image, out, gap);
+    const operand result = out.dense() ? out : to.plan.temporary(out.type, out.shape, out.zero_point);
     const integer::bound_convolution merged = to.unit.sums_across ? with_rows_as_pixels(layer) : layer;
-    convolve_dense(to, to.saves_memory ? merged : lying_down(merged), image, result);
+    const integer::bound_convolution flat = to.saves_memory ? merged : lying_down(merged);
+    const int pixels = to.saves_memory || bytes_of(in.type) > 1 ? 1 : pixels_side_by_side(flat, to.unit);
+    convolve_dense(to, side_by_side(flat, pixels, to.plan.g), image, result);
     if (!out.dense()) copy(to, result, out);
 }
 

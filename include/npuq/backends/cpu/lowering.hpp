@@ -39,6 +39,12 @@ struct kernel_call {
     row_access striping{};
 };
 
+/// Whether a convolution writes straight into its part of a concatenation. That saves a copy, but the whole result is
+/// then alive from its first part on.
+constexpr bool convolves_into_views(const simd::unit& unit, bool saves_memory) {
+    return unit.is_wide() && !saves_memory;
+}
+
 /// What the `lower` function of each operator works with when the operator runs on the CPU. Its operands are dense,
 /// except for copies and matrix products.
 struct lowering : plan::lowering_context {

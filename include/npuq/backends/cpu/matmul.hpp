@@ -26,7 +26,15 @@ struct matrix_product {
             T* const out = memory.get<T>(0) + at.output;
             const T *const a = memory.get<T>(1) + at.first, *const b = memory.get<T>(2) + at.second;
             if constexpr (!Isa::description.sums_across) {
-                for (int row = 0; row < rows; ++row) multiply_row<Isa>(out + row * columns, a + row * depth, b);
+                constexpr int together = Isa::description.is_wide() ? 8 : 1;
+                const bool short_sums = sizeof(T) == 1 && depth <= 1 << 15;
+                int row = 0;
+                for (; short_sums && together > 1 && row + together <= rows; row += together)
+                    multiply_short_rows<Isa, together>(out + row * columns, a + row * depth, b);
+                for (; row < rows; ++row) {
+                    if (short_sums) multiply_short_rows<Isa, 1>(out + row * columns, a + row * depth, b);
+                    else multiply_row<Isa>(out + row * columns, a + row * depth, b);
+                }
             } else if (std::same_as<T, i8> && depth <= 1 << 15) {
                 multiply_across<Isa, i32>(out, a, b);
             } else {
@@ -97,17 +105,28 @@ struct matrix_product {
         }
     }
 
+    /// For sums that fit 32 bits. Several rows share each load of the second matrix.
+    template <simd::instruction_set Isa, int Rows, class T>
+    void multiply_short_rows(T* out, const T* a, const T* b) const {
+        for_each_vector<Isa>(columns, [&](int column, int count) {
+            words<Isa> sums[unsigned{Rows}]{};
+            for (int k = 0; k < depth; ++k) {
+                const words<Isa> right = Isa::load(b + k * columns + column, count) - second_zero_point;
+                // The upper half of each lane of the left factor is zero, so the dot product has one term.
+#pragma GCC unroll 8
+                for (int i = 0; i < Rows; ++i)
+                    sums[i] =
+                        Isa::dot_halves(sums[i], splat<Isa>((a[i * depth + k] - first_zero_point) & 0xffff), right);
+            }
+#pragma GCC unroll 8
+            for (int i = 0; i < Rows; ++i)
+                Isa::store(out + i * columns + column, output.finish(sums[i], rescaler<Isa>{factor}), count);
+        });
+    }
+
     template <simd::instruction_set Isa, class T>
     void multiply_row(T* out, const T* a, const T* b) const {
         for_each_vector<Isa>(columns, [&](int column, int count) {
-            if (sizeof(T) == 1 && depth <= 1 << 15) {
-                // The upper half of each lane of `left` is zero, so the dot product has one term.
-                words<Isa> sum{};
-                for (int k = 0; k < depth; ++k)
-                    sum = Isa::dot_halves(sum, splat<Isa>((a[k] - first_zero_point) & 0xffff),
-                                          Isa::load(b + k * columns + column, count) - second_zero_point);
-                return Isa::store(out + column, output.finish(sum, rescaler<Isa>{factor}), count);
-            }
             // Products are summed in their upper and lower 16 bits, which overflow neither.
             i64 totals[unsigned{Isa::description.lanes}]{};
             for (int start = 0; start < depth; start += 1 << 15) {

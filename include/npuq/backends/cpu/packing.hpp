@@ -92,16 +92,16 @@ struct packed_channels {
     flag is_long{};
     flag shifts_by_multiplying{}, nudged{};  ///< as across_output.hpp explains
 
-    /// Only signed weights meet inputs with an offset.
+    /// The sum of one channel's weights, each less its zero point.
     constexpr i64 sum_of(const indexed_weights auto values, int channel) const {
-        const int step = weights.depth_step, span = weights.depth * step;
+        const int step = weights.depth_step, span = weights.depth * step, flip = weights.is_unsigned ? 0 : 0x80;
         int sum = 0;
         for (int tap = 0; tap < weights.kernel_area(); ++tap) {
             const int start = weights.offset + channel * weights.channel_step + tap / weights.width * weights.row_step +
                               tap % weights.width * weights.column_step;
-            for (int at = start, end = start + span; at != end; at += step) sum += static_cast<i8>(values[at]);
+            for (int at = start, end = start + span; at != end; at += step) sum += values[at] ^ flip;
         }
-        return sum;
+        return sum - (weights.is_unsigned ? weights.zero_point : flip) * weights.kernel_area() * weights.depth;
     }
 
     constexpr void pack(const indexed_weights auto values, const plan::sources& from, plan::bit_string& out) const {

@@ -57,15 +57,31 @@ struct reducer {
                     best = extremum{seeks_largest()}(best, load_packed<Isa>(in + i * form.inner + c, count));
                 store_packed<Isa>(out + c, best, count);
             });
-        for_each_vector<Isa>(form.inner, [&](int c, int count) {
-            words<Isa> even = splat<Isa>(-input_zero_point * form.length), odd{};
-            const T* next = in + c;
-            for (int pairs = form.length / 2; pairs > 0; --pairs) {
-                even += load_next<Isa>(next, count, form.inner);
-                odd += load_next<Isa>(next, count, form.inner);
-            }
-            if (form.length % 2 != 0) even += Isa::load(next, count);
-            Isa::store(out + c, output.finish(even + odd, rescaler<Isa>{form.factor}), count);
+        // With wide vectors, a pass takes four of each row, so that no cache line is read many times.
+        constexpr int lanes = Isa::description.lanes, vectors = Isa::description.is_wide() ? 4 : 1;
+        for_each_vector<Isa, std::conditional_t<vectors == 1, i32, u8>>(form.inner, [&](int c, int channels) {
+            struct partial_sums {
+                words<Isa> even, odd;
+                const T* next;
+            } parts[unsigned{vectors}]{};
+            const auto for_each_part = [&](auto visit) {
+#pragma GCC unroll 4
+                for (int v = 0; v < vectors; ++v)
+                    if (v * lanes < channels) visit(parts[v], c + v * lanes, min(channels - v * lanes, lanes));
+            };
+            for_each_part([&](partial_sums& part, int first, int /*count*/) {
+                part.even = splat<Isa>(-input_zero_point * form.length);
+                part.next = in + first;
+            });
+            for (int pairs = form.length / 2; pairs > 0; --pairs)
+                for_each_part([&](partial_sums& part, int /*first*/, int count) {
+                    part.even += load_next<Isa>(part.next, count, form.inner);
+                    part.odd += load_next<Isa>(part.next, count, form.inner);
+                });
+            for_each_part([&](partial_sums& part, int first, int count) {
+                if (form.length % 2 != 0) part.even += Isa::load(part.next, count);
+                Isa::store(out + first, output.finish(part.even + part.odd, rescaler<Isa>{form.factor}), count);
+            });
         });
     }
 

@@ -80,6 +80,14 @@ class rescaler {
         return plus<Isa>(down_ == 0 ? high_multiply(x) : shift_half_up(high_multiply_down(x), down_), offset);
     }
 
+    /// `x * value / 2^31` with halves rounded up. Doubling a 64-bit product puts that in its upper half.
+    vector high_multiply(vector x) const {
+        if constexpr (simd::widens_products<Isa>)
+            return Isa::upper_halves((Isa::multiply_even(x, value_) + (1 << 30)) << 1,
+                                     (Isa::multiply_even(Isa::odd_lanes(x), Isa::odd_lanes(value_)) + (1 << 30)) << 1);
+        else return Isa::high_multiply(x, value_);
+    }
+
   private:
     static constexpr bool has_long_products = simd::widens_products<Isa> || Isa::description.lanes == 1;
 
@@ -113,17 +121,6 @@ class rescaler {
         else return high_multiply(x) - as<i32>(as<u32>(x) * as<u32>(value_) >> 30 & 1);
     }
 
-    /// Moves the odd lanes down into the even ones, where `multiply_even` reads them.
-    static vector odd_lanes(vector x) { return as<i32>(as<u64>(x) >> 32); }
-
-    /// `x * value / 2^31` with halves rounded up. Doubling a 64-bit product puts that in its upper half.
-    vector high_multiply(vector x) const {
-        if constexpr (simd::widens_products<Isa>)
-            return Isa::upper_halves((Isa::multiply_even(x, value_) + (1 << 30)) << 1,
-                                     (Isa::multiply_even(odd_lanes(x), odd_lanes(value_)) + (1 << 30)) << 1);
-        else return Isa::high_multiply(x, value_);
-    }
-
     /// Rescales with a single shift. Dividing by 2^31 and then by 2^shift, each rounded down, is one division. So the
     /// halves that both roundings add, and the offset, are added to the 64-bit product at once:
     ///
@@ -143,7 +140,7 @@ class rescaler {
             const longs sum = Isa::multiply_even(a, b) + (addend | (Once ? 0 : 1 << 30));
             return Negatives ? sum - (reinterpret_cast<longs>(a) & 1U << 31) : sum;
         };
-        const longs odd = numerator(odd_lanes(x), odd_lanes(value_), upper_terms >> 32 << 32);
+        const longs odd = numerator(Isa::odd_lanes(x), Isa::odd_lanes(value_), upper_terms >> 32 << 32);
         const longs even = numerator(x, value_, upper_terms << 32);
         return Isa::upper_halves(even, odd) >> (upper_shift + 1);
     }

@@ -25,11 +25,26 @@ struct bilinear {
                 const T* image = memory.get<T>(1) + batch * rows.input * columns.input * depth;
                 const T *top = image + down.low * columns.input * depth,
                         *bottom = image + down.high * columns.input * depth;
-                for (int x = 0; x < columns.output; ++x, out += depth) {
+                for (int x = 0; x < columns.output;) {
                     const auto across = neighbours_of<T>(columns, x);
                     const T* const corners[] = {top + across.low * depth, bottom + across.low * depth,
                                                 top + across.high * depth, bottom + across.high * depth};
-                    blend<Isa>(out, corners, down.fraction, across.fraction);
+                    int pixels = 1;
+                    if constexpr (std::signed_integral<T>) {
+                        blend<Isa>(out, corners, down.fraction, across.fraction);
+                    } else {
+                        // The pixels between the same four corners are blended together, and share their loads.
+                        constexpr int most = Isa::description.is_wide() ? 16 : 1;
+                        float fractions[unsigned{most}];
+                        fractions[0] = across.fraction;
+                        for (; pixels < most && x + pixels < columns.output && across.low != across.high; ++pixels) {
+                            fractions[pixels] = columns.position(x + pixels) - static_cast<float>(across.low);
+                            if (fractions[pixels] >= 1) break;
+                        }
+                        blend<Isa>(out, corners, down.fraction, fractions, pixels);
+                    }
+                    x += pixels;
+                    out += pixels * depth;
                 }
             }
     }
@@ -82,21 +97,32 @@ struct bilinear {
         });
     }
 
+    /// Does what real::unfused does, without a store where the instruction set has a way.
+    template <simd::instruction_set Isa>
+    static floats<Isa> unfused(floats<Isa> product) {
+        if constexpr (Isa::description.is_wide()) return as<float>(Isa::in_register(as<i32>(product)));
+        else return real::unfused(product);
+    }
+
     /// Every product and sum is rounded to float in TFLite's order, since a uint8 result depends on it.
     template <simd::instruction_set Isa, class T>
-    void blend(T* out, const T* const (&corners)[4], float dy, float dx) const {
+    void blend(T* out, const T* const (&corners)[4], float dy, const float* dx, int pixels) const {
         constexpr bool real = std::same_as<T, float>;
         for_each_vector<Isa>(depth, [&](int c, int count) {
-            floats<Isa> sum{};
+            floats<Isa> values[4];
 #pragma GCC unroll 4
             for (int i = 0; i < 4; ++i) {
-                floats<Isa> value;
-                if constexpr (real) value = load_packed<Isa>(corners[i] + c, count);
-                else value = to_floats<Isa>(Isa::load(corners[i] + c, count));
-                sum += real::unfused(value * (i % 2 == 0 ? 1 - dy : dy) * (i < 2 ? 1 - dx : dx));
+                if constexpr (real) values[i] = load_packed<Isa>(corners[i] + c, count);
+                else values[i] = to_floats<Isa>(Isa::load(corners[i] + c, count));
+                values[i] *= i % 2 == 0 ? 1 - dy : dy;
             }
-            if constexpr (real) store_packed<Isa>(out + c, sum, count);
-            else Isa::store(out + c, truncated<Isa>(sum + 0.5F), count);
+            for (int p = 0; p < pixels; ++p) {
+                floats<Isa> sum{};
+#pragma GCC unroll 4
+                for (int i = 0; i < 4; ++i) sum += unfused<Isa>(values[i] * (i < 2 ? 1 - dx[p] : dx[p]));
+                if constexpr (real) store_packed<Isa>(out + p * depth + c, sum, count);
+                else Isa::store(out + p * depth + c, truncated<Isa>(sum + 0.5F), count);
+            }
         });
     }
 };

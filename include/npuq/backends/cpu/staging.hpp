@@ -206,6 +206,36 @@ class row_feeder {
         pad(target + end * value_bytes, layout.row_bytes - end * value_bytes);
     }
 
+    /// Does what `stage_positions` does with four columns at a time, so that no position waits for the one before.
+    void permute_positions(const u8* source, int channels, u8* target) const {
+        const window_axis& x = conv.geometry.columns;
+        const auto zero_points = packed<Isa, u8>{} + static_cast<u8>(conv.input_zero_point);
+        const auto load_four = [&](int first) {
+            const auto at = [&](int i) {
+                const int column = first + i - x.before;
+                return column >= 0 && column < x.input ? source + column * conv.depth
+                                                       : reinterpret_cast<const u8*>(&zero_points);
+            };
+            const auto flip = static_cast<u8>(conv.sign_flip(Isa::description));
+            return as<i32>(as<u8>(Isa::load_quarters(at(0), at(1), at(2), at(3), channels)) ^ flip);
+        };
+        const int end = positions() * layout.pitch;
+        vector older = load_four(0);
+#pragma GCC unroll 8
+        for (int first = 0; first < end; first += per_lane) {
+            const vector newer = load_four(first + per_lane);
+            const auto store = [&](int column, vector values) {
+                if (column % layout.pitch == 0 && first + column < end)
+                    store_position(target, first / layout.pitch + column / layout.pitch, values);
+            };
+            store(0, Isa::template spread_quarters<0>(older, newer));
+            store(1, Isa::template spread_quarters<1>(older, newer));
+            store(2, Isa::template spread_quarters<2>(older, newer));
+            store(3, Isa::template spread_quarters<3>(older, newer));
+            older = newer;
+        }
+    }
+
     /// Stages a row of `channels` channels of a depthwise convolution.
     ///
     /// Each lane of position p holds `per_lane` columns of the padded input, a dilation apart, from `p * pitch` on. So
@@ -215,6 +245,11 @@ class row_feeder {
     void stage_positions(const T* source, int channels, u8* target) const {
         const window_axis& x = conv.geometry.columns;
         const int pitch = layout.pitch;
+        if constexpr (Form == dot_form::bytes && simd::permutes_bytes<Isa>) {
+            constexpr int short_row = 8;  // which gains nothing
+            if (x.dilation == 1 && per_lane % pitch == 0 && x.input > short_row)
+                return permute_positions(source, channels, target);
+        }
         for (int pass = 0; pass < min(x.dilation, positions()); ++pass) {
             vector values = padding();
             // `all_inside` promises that none of the columns is padding, which saves the test.

@@ -15,6 +15,7 @@ struct avx2 : unmasked_elements<avx2<Vnni>, __v8si> {
 
     using words = __v8si;
     using longs = __v4du;
+    using reals = __v8sf;
 
     /// The two sizes that widen to a whole vector each take one instruction.
     static words load_raw(const void* from, int bytes) {
@@ -39,12 +40,22 @@ struct avx2 : unmasked_elements<avx2<Vnni>, __v8si> {
         else return halves;
     }
 
+    template <std::integral T>
+    static words narrow_four(words a, words b, words c, words d) {
+        const __m256i ab = _mm256_packs_epi32(as_bits(a), as_bits(b)), cd = _mm256_packs_epi32(as_bits(c), as_bits(d));
+        const words mixed = as_words(std::same_as<T, i8> ? _mm256_packs_epi16(ab, cd) : _mm256_packus_epi16(ab, cd));
+        return __builtin_shufflevector(mixed, mixed, 0, 4, 1, 5, 2, 6, 3, 7);  // each 128 bits were packed apart
+    }
+
+    static words truncate(reals values) { return as_words(_mm256_cvttps_epi32(values)); }
+
+    static words odd_lanes(words x) { return __builtin_shufflevector(x, x, 1, 1, 3, 3, 5, 5, 7, 7); }
     static longs multiply_even(words a, words b) {
         return reinterpret_cast<longs>(_mm256_mul_epi32(as_bits(a), as_bits(b)));
     }
     static words upper_halves(longs even, longs odd) {
-        constexpr int odd_lanes = 0b1010'1010;
-        return as_words(_mm256_blend_epi32(as_bits(even >> 32), as_bits(odd), odd_lanes));
+        constexpr int from_odd = 0b1010'1010;
+        return as_words(_mm256_blend_epi32(as_bits(even >> 32), as_bits(odd), from_odd));
     }
 
     static words high_multiply_halves(words a, words b) {

@@ -14,6 +14,7 @@ struct avx512 {
 
     using words = __v16si;
     using longs = __v8du;
+    using reals = __v16sf;
 
     static words load_raw(const void* from, int bytes) {
         return as_words(bytes == 64 ? _mm512_loadu_si512(from)
@@ -21,6 +22,7 @@ struct avx512 {
     }
     static void store_raw(void* to, words values, int bytes) {
         if (bytes == 64) _mm512_storeu_si512(to, as_bits(values));
+        else if (needs_no_mask(bytes)) __builtin_memcpy(to, &values, static_cast<unsigned>(bytes));
         else _mm512_mask_storeu_epi8(to, mask_of_first<__mmask64>(bytes), as_bits(values));
     }
 
@@ -46,10 +48,24 @@ struct avx512 {
                                        ? _mm512_maskz_cvtsepi32_epi8(all_lanes, as_bits(values))
                                        : _mm512_maskz_cvtusepi32_epi8(all_lanes, as_bits(values > 0 ? values : 0));
             if (count == 16) _mm_storeu_epi8(to, narrow);
+            else if (needs_no_mask(count)) __builtin_memcpy(to, &narrow, static_cast<unsigned>(count));
             else _mm_mask_storeu_epi8(to, mask_of_first(count), narrow);
         }
     }
 
+    template <std::integral T>
+    static words narrow_four(words a, words b, words c, words d) {
+        const __m512i ab = _mm512_packs_epi32(as_bits(a), as_bits(b)), cd = _mm512_packs_epi32(as_bits(c), as_bits(d));
+        const words mixed = as_words(std::same_as<T, i8> ? _mm512_packs_epi16(ab, cd) : _mm512_packus_epi16(ab, cd));
+        // Each 128 bits were packed apart.
+        return __builtin_shufflevector(mixed, mixed, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    }
+
+    static words truncate(reals values) { return as_words(_mm512_maskz_cvttps_epi32(all_lanes, values)); }
+
+    static words odd_lanes(words x) {
+        return as_words(_mm512_maskz_shuffle_epi32(all_lanes, as_bits(x), _MM_PERM_DDBB));
+    }
     static longs multiply_even(words a, words b) {
         return reinterpret_cast<longs>(_mm512_maskz_mul_epi32(all_longs, as_bits(a), as_bits(b)));
     }
@@ -78,6 +94,25 @@ struct avx512 {
         requires Vbmi
     {
         return as_words(_mm512_shrdi_epi32(as_bits(older), as_bits(newest), Bits));
+    }
+
+    static words load_quarters(const u8* a, const u8* b, const u8* c, const u8* d, int count) {
+        const auto quarter = [count](const u8* from) {
+            return count == 16 ? _mm_loadu_epi8(from) : _mm_maskz_loadu_epi8(mask_of_first(count), from);
+        };
+        __m512i all = _mm512_maskz_broadcast_i32x4(all_lanes, quarter(a));
+        all = _mm512_mask_broadcast_i32x4(all, 0x00f0, quarter(b));
+        all = _mm512_mask_broadcast_i32x4(all, 0x0f00, quarter(c));
+        return as_words(_mm512_mask_broadcast_i32x4(all, 0xf000, quarter(d)));
+    }
+
+    template <int First>
+    static words spread_quarters(words a, words b)
+        requires Vbmi
+    {
+        constexpr int first_lane = 0x30201000 + First * 0x10101010;  // the indices of its four bytes
+        const words indices = words{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101 + first_lane;
+        return as_words(_mm512_permutex2var_epi8(as_bits(a), as_bits(indices), as_bits(b)));
     }
 
     static words in_register(words value) {
@@ -139,6 +174,12 @@ struct avx512 {
     static constexpr __mmask16 all_lanes = 0xffff;
     static constexpr __mmask16 even_lanes = 0x5555;
     static constexpr __mmask8 all_longs = 0xff;
+
+    /// Whether two plain stores can write so many bytes. On AMD's cores a masked store can take hundreds of cycles if
+    /// its vector reaches into the next page.
+    static bool needs_no_mask(int bytes) {
+        return __builtin_constant_p(bytes) && __builtin_popcount(static_cast<unsigned>(bytes)) <= 2;
+    }
 
     /// The mask that selects the first `count` elements, which must be fewer than 64.
     template <std::unsigned_integral Mask = __mmask16>

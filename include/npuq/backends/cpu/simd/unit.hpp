@@ -23,6 +23,9 @@ struct unit {
 
     /// The size of a vector.
     NPUQ_PER_ISA constexpr int bytes() const { return 4 * lanes; }
+
+    /// Whether vectors have more than 128 bits. Such a core has large caches, and speed matters more than code size.
+    NPUQ_PER_ISA constexpr bool is_wide() const { return lanes > 4; }
 };
 
 /// The primitives that every instruction set has. `words` has C++'s operators, lane by lane. No primitive touches
@@ -59,11 +62,32 @@ concept instruction_set =
 /// An instruction set that multiplies to 64 bits, as x86 does. `multiply_even` gives the products of the even lanes, as
 /// `longs`. `upper_halves(even, odd)` interleaves the upper 32 bits of two such results.
 ///
+/// `odd_lanes` moves the odd lanes down into the even ones, and leaves the odd ones unspecified.
+///
 /// Every other instruction set has `high_multiply`, which is npuq::high_multiply for each lane.
 template <class T>
 concept widens_products = instruction_set<T> && requires(typename T::words vector, typename T::longs products) {
     { T::multiply_even(vector, vector) } -> std::same_as<decltype(products)>;
+    { T::odd_lanes(vector) } -> std::same_as<decltype(vector)>;
     { T::upper_halves(products, products) } -> std::same_as<decltype(vector)>;
+};
+
+/// An instruction set that converts four vectors to bytes at once. `truncate` makes integers of floats, and gives the
+/// lowest integer for one that is out of range or not a number. `narrow_four<T>` saturates the lanes of four vectors to
+/// the bytes of one.
+template <class T>
+concept narrows_four = instruction_set<T> && requires(typename T::words vector, typename T::reals real) {
+    { T::truncate(real) } -> std::same_as<decltype(vector)>;
+    { T::template narrow_four<i8>(vector, vector, vector, vector) } -> std::same_as<decltype(vector)>;
+};
+
+/// An instruction set that can put any byte of two vectors anywhere. A quarter of a vector has a byte for each lane.
+/// `load_quarters` loads the first `count` bytes of each from an address of its own. `spread_quarters<First>(a, b)`
+/// gives each lane its byte of four successive quarters, from number `First` on among the eight.
+template <class T>
+concept permutes_bytes = instruction_set<T> && requires(typename T::words vector, const u8* from, int count) {
+    { T::load_quarters(from, from, from, from, count) } -> std::same_as<decltype(vector)>;
+    { T::template spread_quarters<0>(vector, vector) } -> std::same_as<decltype(vector)>;
 };
 
 /// An instruction set that can load or store several short rows at once. `spacing{rows, length, pitch}` describes rows
