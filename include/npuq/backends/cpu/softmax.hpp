@@ -29,8 +29,8 @@ struct softmax {
         int row = 0;
         if constexpr (Isa::description.is_wide() && sizeof(In) == 1) {
             constexpr int lanes = Isa::description.lanes;
-            for (; row + lanes <= rows; row += lanes)
-                normalize_rows<Isa>(memory.get<Out>(1) + row * depth, memory.get<In>(0) + row * depth, memory);
+            for (; depth <= short_depth && row + lanes <= rows; row += lanes)
+                normalize_short_rows<Isa>(memory.get<Out>(1) + row * depth, memory.get<In>(0) + row * depth, memory);
         }
         for (; row < rows; ++row) {
             const In* in = memory.get<In>(0) + row * depth;
@@ -41,6 +41,9 @@ struct softmax {
     }
 
   private:
+    /// The longest row that `normalize_short_rows` takes. The sum of so many exponentials is exact as a float.
+    static constexpr int short_depth = 24;
+
     template <simd::instruction_set Isa, class In>
     In largest(const In* in) const {
         constexpr int lanes = Isa::description.lanes;
@@ -57,80 +60,70 @@ struct softmax {
         return top;
     }
 
-    /// The sum of a row's exponentials, as a fraction in [1/2, 1) and a shift.
-    struct row_sum {
-        int top;  ///< The largest value of the row.
-        i32 fraction;
-        int headroom;
-    };
-
-    /// An instruction set that gathers takes the whole vectors of a row whose sum fits in a lane.
+    /// Applies fixed_point::reciprocal to each lane.
     template <simd::instruction_set Isa>
-    int values_in_vectors() const {
-        constexpr int lanes = Isa::description.lanes;
-        constexpr bool gathers = requires(words<Isa> x) { Isa::gather(nullptr, x); };
-        return gathers && depth < 1 << integer::softmax::sum_bits ? depth / lanes * lanes : 0;
+    static words<Isa> reciprocals(words<Isa> d) {
+        const auto product = [](words<Isa> a, words<Isa> b) {
+            return rescaler<Isa>{b, words<Isa>{}, factors::any}.high_multiply(a);
+        };
+        words<Isa> estimate = fixed_point::reciprocal_intercept + product(d, splat<Isa>(fixed_point::reciprocal_slope));
+        for (int step = 0; step < fixed_point::reciprocal_steps; ++step)
+            estimate += 4 * product(estimate, fixed_point::one_in_q2 - product(d, estimate));
+        return estimate;
     }
 
-    template <simd::instruction_set Isa, class In>
-    static words<Isa> exponentials(const In* in, int top, const operands& memory) {
-        return gather_words<Isa>(memory.get<i32>(2), plus<Isa>(Isa::load(in, Isa::description.lanes), 255 - top));
-    }
-
-    template <simd::instruction_set Isa, class In>
-    row_sum sum_row(const In* in, In top, const operands& memory) const {
-        constexpr int sum_bits = integer::softmax::sum_bits, lanes = Isa::description.lanes;
-        const u32* exponential = memory.get<u32>(2) + 255 - top;
-        const int in_vectors = values_in_vectors<Isa>();
+    /// Does what `normalize` does, for a row in each lane.
+    template <simd::instruction_set Isa, class Out, class In>
+    void normalize_short_rows(Out* out, const In* in, const operands& memory) const {
+        constexpr int sum_bits = integer::softmax::sum_bits, out_bits = 8 * sizeof(Out), lanes = Isa::description.lanes;
+        i32 exponentials[short_depth][unsigned{lanes}];
+        for (int row = 0; row < lanes; ++row, in += depth) {
+            const i32* const exponential = memory.get<i32>(2) + 255 - largest<Isa>(in);
+#pragma GCC unroll 8
+            for (int i = 0; i < depth; ++i) exponentials[i][row] = exponential[in[i]];
+        }
         words<Isa> sums{};
-        for (int i = 0; i < in_vectors; i += lanes)
-            sums += plus<Isa>(exponentials<Isa>(in + i, top, memory) >> (sum_bits - 1), 1) >> 1;
-        u64 sum = in_vectors > 0 ? static_cast<u32>(sum_of_words<Isa>(sums)) : 0;
-#pragma GCC unroll 4
-        for (int i = in_vectors; i < depth; ++i) sum += (exponential[in[i]] + (1 << (sum_bits - 1))) >> sum_bits;
-        const int headroom = __builtin_clzll(sum) - 32;
-        return {.top = top, .fraction = static_cast<i32>(sum << (headroom + 32) >> 33), .headroom = headroom};
+        for (int i = 0; i < depth; ++i) sums += ((load_words<Isa>(exponentials[i]) >> (sum_bits - 1)) + 1) >> 1;
+        // The exponent of a float tells where the top bit of its number is.
+        constexpr int fraction_bits = 23, exponent_of_bit_31 = 127 + 31;
+        const words<Isa> headroom = exponent_of_bit_31 - (as<i32>(to_floats<Isa>(sums)) >> fraction_bits);
+        const auto doubled = as<u32>(reciprocals<Isa>(as<i32>(as<u32>(sums) << as<u32>(headroom) >> 1))) << 1;
+        rescaler<Isa> to_share{as<i32>(lesser(doubled, as<u32>(splat<Isa>(0x7fffffff)))),
+                               sum_bits + 31 - out_bits - headroom, factors::below_half};
+        for (int i = 0; i < depth; ++i) {
+            Out shares[unsigned{lanes}];
+            Isa::store(
+                shares,
+                to_share.template scale<false>(load_words<Isa>(exponentials[i]), std::numeric_limits<Out>::min()),
+                lanes);
+#pragma GCC unroll 16
+            for (int row = 0; row < lanes; ++row) out[row * depth + i] = shares[row];
+        }
     }
 
     template <simd::instruction_set Isa, class Out, class In>
     void normalize(Out* out, const In* in, In top, const operands& memory) const {
-        const row_sum sum = sum_row<Isa>(in, top, memory);
-        divide_row<Isa>(out, in, sum, fixed_point::reciprocal(sum.fraction), memory);
-    }
-
-    /// Normalizes a row for each lane. The reciprocal takes longer than the rest of a short row, so all are found at
-    /// once, by the steps of fixed_point::reciprocal.
-    template <simd::instruction_set Isa, class Out, class In>
-    void normalize_rows(Out* out, const In* in, const operands& memory) const {
+        constexpr int sum_bits = integer::softmax::sum_bits, out_bits = 8 * sizeof(Out);
+        const u32* exponential = memory.get<u32>(2) + 255 - top;
+        // An instruction set that gathers takes the whole vectors of a row whose sum fits in a lane.
         constexpr int lanes = Isa::description.lanes;
-        row_sum sums[unsigned{lanes}];
-        i32 numbers[unsigned{lanes}];
-        for (int i = 0; i < lanes; ++i) {
-            sums[i] = sum_row<Isa>(in + i * depth, largest<Isa>(in + i * depth), memory);
-            numbers[i] = sums[i].fraction;
-        }
-        const auto times = [](words<Isa> a, words<Isa> b) {
-            return rescaler<Isa>{b, words<Isa>{}, factors::any}.high_multiply(a);
+        constexpr bool gathers = requires(words<Isa> x) { Isa::gather(nullptr, x); };
+        const int in_vectors = gathers && depth < 1 << sum_bits ? depth / lanes * lanes : 0;
+        const auto exponentials = [&](int i) {
+            return gather_words<Isa>(memory.get<i32>(2), plus<Isa>(Isa::load(in + i, lanes), 255 - top));
         };
-        const words<Isa> d = load_words<Isa>(numbers);
-        words<Isa> estimate = fixed_point::reciprocal_intercept + times(d, splat<Isa>(fixed_point::reciprocal_slope));
-        for (int step = 0; step < fixed_point::reciprocal_steps; ++step)
-            estimate += 4 * times(estimate, fixed_point::one_in_q2 - times(d, estimate));
-        store_words<Isa>(numbers, estimate);
-        for (int i = 0; i < lanes; ++i) divide_row<Isa>(out + i * depth, in + i * depth, sums[i], numbers[i], memory);
-    }
-
-    template <simd::instruction_set Isa, class Out, class In>
-    void divide_row(Out* out, const In* in, const row_sum& sum, i32 reciprocal, const operands& memory) const {
-        constexpr int out_bits = 8 * sizeof(Out), lanes = Isa::description.lanes;
-        const u32* exponential = memory.get<u32>(2) + 255 - sum.top;
-        const int in_vectors = values_in_vectors<Isa>();
-        const int shift = min(integer::softmax::sum_bits + 31 - out_bits - sum.headroom, 32);
-        const auto inverse = static_cast<u32>(min(2 * i64{reciprocal}, 0x7fffffff));
+        words<Isa> sums{};
+        for (int i = 0; i < in_vectors; i += lanes) sums += plus<Isa>(exponentials(i) >> (sum_bits - 1), 1) >> 1;
+        u64 sum = in_vectors > 0 ? static_cast<u32>(sum_of_words<Isa>(sums)) : 0;
+#pragma GCC unroll 4
+        for (int i = in_vectors; i < depth; ++i) sum += (exponential[in[i]] + (1 << (sum_bits - 1))) >> sum_bits;
+        const int headroom = __builtin_clzll(sum) - 32, shift = min(sum_bits + 31 - out_bits - headroom, 32);
+        const auto inverse = static_cast<u32>(
+            min(2 * i64{fixed_point::reciprocal(static_cast<i32>(sum << (headroom + 32) >> 33))}, 0x7fffffff));
         rescaler<Isa> to_share{splat<Isa>(shift < 32 ? static_cast<i32>(inverse) : 0), splat<Isa>(min(shift, 31)),
                                factors::below_half};
         for (int i = 0; i < in_vectors; i += lanes)
-            Isa::store(out + i, to_share.template scale<false>(exponentials<Isa>(in + i, sum.top, memory), std::numeric_limits<Out>::min()),
+            Isa::store(out + i, to_share.template scale<false>(exponentials(i), std::numeric_limits<Out>::min()),
                        lanes);
         // Nothing is negative, so both roundings of each share are one.
         const u64 halves = (1 << 30) + (u64{1} << (30 + shift));
