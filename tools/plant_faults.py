@@ -29,7 +29,7 @@ FAULTS = {
     ],
     "backends/cpu/requantize.hpp": [
         ("(known_ == factors::any ? high & -down_ : high) >> 31", "vector{}"),
-        ("(addend | 1 << 30)", "addend"),
+        ("Once ? 0 : 1 << 30", "0"),
         ("range.low >= zero_point", "range.low >= zero_point - 1"),
     ],
     "ops/integer/convolution.hpp": [("precision == product::in_float", "false")],
@@ -68,6 +68,25 @@ FAULTS = {
         ("task.overlaps_only_exactly ? bytes_in(out) : task.lead", "task.lead"),
     ],
     "schedule/in_place.hpp": [("read == in && !input.in_place", "false")],
+    "schedule/staging.hpp": [("max(n - 1, 0)", "n + 1 < kernels_.size() ? n + 1 : n"), ("last > use.last", "true")],
+    "schedule/taken_ranges.hpp": [("until < first", "until <= first"), ("gap >= bytes", "gap + 16 >= bytes")],
+    "backends/ethosu/u85/emitter.hpp": [
+        ("!in_order && touched.reads(previous_accesses_.ofm)", "false"),
+        ("op.ifm2.type == element_type::int64", "false"),
+        ("(block - 1) * steps.d", "block * steps.d"),
+        ("!is_wide && op.range != wrapping", "false"),
+    ],
+    "readers/tosa/arithmetic.hpp": [
+        ("then.rounds_once || then.factor.shift <= first_rounding", "true"),
+        ("rounds_once ? longest_shift : first_rounding", "longest_shift"),
+    ],
+    "readers/tosa/patterns.hpp": [("!w || !w->is_unscaled()", "!w")],
+    "ops/tosa/elementwise.hpp": [("shift_half_up(a, distance)", "a >> distance")],
+    "compiler/control_flow.hpp": [
+        ("!is_view || is_in_place(i)", "true"),
+        ("last_read[carried] < first", "true"),
+        ("is_invariant(loop, g_, i)", "true"),
+    ],
     "backends/ethosu/weight_coder.hpp": [
         ("bits_ < 3", "bits_ < 4"),
         ("format.plain && bits > 5", "format.plain && bits > 6"),
@@ -78,6 +97,7 @@ FAULTS = {
         ("top < 3 << bits", "top <= 3 << bits"),
     ],
 }
+ORACLES = ["random_models", "control_flow", "tosa", "real_models", "against_vela"]
 NUMBERED = [(header, *fault) for header, faults in FAULTS.items() for fault in faults]
 
 
@@ -95,7 +115,8 @@ def build() -> None:
 
 
 def first_to_fail(number: int) -> str | None:
-    oracles = [f"tests/oracle/test_{name}.py" for name in ("random_models", "real_models", "against_vela")]
+    likeliest_first = sorted(ORACLES, key=lambda name: name not in NUMBERED[number][0])
+    oracles = [f"tests/oracle/test_{name}.py" for name in likeliest_first]
     for command in (["build/tests/unit", "--abort-after=1"], ["pytest", "-x", *oracles]):
         done = subprocess.run(command, cwd=COPY, env=os.environ | {"FAULT": str(number)}, capture_output=True)
         if done.returncode != 0:

@@ -30,8 +30,14 @@ def test_velas_output_for_every_model_runs_and_leaves_no_less_on_the_cpu(shared,
     for case in models(shared)[half::2]:
         report = vela(case, tmp_path / case.name, "ethos-u55-128")
         result = run(tmp_path / case.name / "model.tflite", data=(case / "input.bin").read_bytes())
-        # docs/simulator.md says what is wrong with that one.
-        assert result.status == (case.name == "deepfilternet2_16x8"), (case.name, result.error)
+        expected = (case / "expected.bin").read_bytes()
+        if case.name == "deepfilternet2_16x8":  # docs/simulator.md says what is wrong with these two
+            assert "(BATCH_MATMUL): the shapes of its operands must fit together" in result.error
+        elif case.name == "lstm_mnist_i8":
+            errors = np.frombuffer(result.output, np.int8).astype(int) - np.frombuffer(expected, np.int8)
+            assert abs(errors).max() <= 7 and np.count_nonzero(errors) < 0.03 * errors.size
+        else:
+            assert (result.error, result.output == expected) == ("", True), case.name
         ours = run(case / "model.tflite", "--target", "ethos-u55-128", "--allow-cpu", "--allow-inexact")
         assert ours.figures["cpu_operators"] <= int(re.search(r"CPU operators = (\d+)", report)[1]), case.name
 
