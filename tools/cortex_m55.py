@@ -34,10 +34,10 @@ def compiler(name: str, folder: Path) -> list[str]:
     return ["clang++-19", "--target=arm-none-eabi", *common, "-fconstexpr-steps=1000000000", "-fshort-enums", *headers]
 
 
-def link(objects: list[Path], firmware: Path, *flags: str) -> None:
+def link(objects: list[Path], firmware: Path, *flags: str, core: list[str] = CORE) -> None:
     script = ["-nostartfiles", "-T", str(BOARD / "an547.ld"), "-Wl,--gc-sections,-z,noexecstack"]
     start = ["-Os", "-xc", str(BOARD / "startup.c"), "-xnone"]
-    subprocess.run(["arm-none-eabi-g++", *CORE, *script, *start, *objects, *flags, "-o", firmware], check=True)
+    subprocess.run(["arm-none-eabi-g++", *core, *script, *start, *objects, *flags, "-o", firmware], check=True)
 
 
 def sections(firmware: Path) -> dict[str, int]:

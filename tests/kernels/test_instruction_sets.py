@@ -8,7 +8,7 @@ import cortex_m55
 import pytest
 import random_forms
 import random_tosa
-from harness import ROOT, SHARED, compile_cpp
+from harness import DIGITS, ROOT, SHARED, compile_cpp, embed
 from random_floats import FloatGraph
 from random_models import Generator, difference
 from random_signals import Signals
@@ -102,3 +102,34 @@ def test_helium_and_dsp(tmp_path, compiler):
 
     dsp = {"dsp": lambda: run(cortex_m55.CORTEX_M4)} if compiler == "g++" else {}
     compare(tmp_path, 4000, helium=run, **dsp)
+
+
+def test_dsp_in_a_static_model_from_clang_without_an_fpu(tmp_path):
+    """Clang loads pairs of words in a way of its own."""
+    (tmp_path / "unit.cpp").write_text("""
+        #include <npuq/npuq.hpp>
+        constexpr unsigned char file[] =
+        #include MODEL
+            ;
+        static_assert(std::same_as<npuq::cpu::isa, npuq::simd::dsp>);
+
+        template <class Target>
+        unsigned hash_of_outputs() {
+            using model = npuq::model<file, Target>;
+            static npuq::arena<model> arena;
+            model net{arena};
+            unsigned random = 1, hash = 0;
+            for (int run = 0; run < 50; ++run) {
+                for (std::byte& value : net.template input<0>().bytes()) value = std::byte((random *= 69069) >> 24);
+                if (!net.run()) __builtin_trap();
+                for (std::byte value : net.template output<0>().bytes()) hash = hash * 31 + unsigned(value);
+            }
+            return hash;
+        }
+        int main() { return hash_of_outputs<npuq::cpu>() == hash_of_outputs<npuq::portable_cpu>() ? 0 : 1; }
+    """)
+    core = ["-mcpu=cortex-m33+nofp", "-mfloat-abi=soft"]
+    flags = [*core, "-Os", "-Wall", "-Wextra", "-Wconversion", "-Werror", embed(DIGITS, tmp_path)]
+    subprocess.run([*cortex_m55.compiler("clang", tmp_path), *flags, "-c", "unit.cpp"], cwd=tmp_path, check=True)
+    cortex_m55.link([tmp_path / "unit.o"], tmp_path / "a.elf", core=core)
+    assert cortex_m55.emulate(tmp_path / "a.elf").returncode == 0
