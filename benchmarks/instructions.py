@@ -56,7 +56,7 @@ def measure(model: Path, compiler: str, flags: list[str], folder: Path) -> tuple
     subprocess.run(
         [*cortex_m55.compiler(compiler, folder), *flags, embed(model, folder), "-c", source, "-o", unit], check=True
     )
-    cortex_m55.link([unit], firmware)
+    cortex_m55.link([unit], firmware, *(flag for flag in flags if flag.startswith("-mcpu")))
     (folder / "runs").write_bytes(runs_of(model, ENOUGH_INSTRUCTIONS))
     done = cortex_m55.emulate(firmware, "-icount", "shift=0", *LOAD_RUNS)
     if done.returncode:

@@ -43,10 +43,6 @@ struct dsp : unmasked_bytes<one_word> {
         return words{__qadd(upper, upper) | static_cast<i32>(static_cast<u32>(product) >> 31)};
     }
 
-    static words high_multiply_halves(words a, words b) {
-        return fractions(__smlabb(a[0], b[0], half_of_fraction), __smlatt(a[0], b[0], half_of_fraction));
-    }
-
     static words load_halves(const i8* from, int zero_point) {
         return shift_in<16>(words{(from[0] - zero_point) << 16}, words{from[1] - zero_point});
     }
@@ -60,7 +56,11 @@ struct dsp : unmasked_bytes<one_word> {
 
     /// These two take a word as a complex number, as signal/complex.hpp explains.
     static words complex_product(words a, words b) {
-        return fractions(__smlsd(a[0], b[0], half_of_fraction), __smladx(a[0], b[0], half_of_fraction));
+        constexpr i32 half = 1 << 14;
+        const i32 real = __smlsd(a[0], b[0], half), imaginary = __smladx(a[0], b[0], half);
+        i32 both = 0;
+        asm("pkhtb %0, %1, %2, asr #15" : "=r"(both) : "r"(imaginary << 1), "r"(real));
+        return words{both};
     }
     template <bool Adds>
     static words add_turned(words a, words b) {
@@ -139,16 +139,6 @@ struct dsp : unmasked_bytes<one_word> {
     template <class T>
     static void pin(const T*& address) {
         asm volatile("" : "+r"(address));
-    }
-
-  private:
-    static constexpr i32 half_of_fraction = 1 << 14;
-
-    /// Divides two products by 2^15, and makes halves of them.
-    static words fractions(i32 lower, i32 upper) {
-        i32 both = 0;
-        asm("pkhtb %0, %1, %2, asr #15" : "=r"(both) : "r"(upper << 1), "r"(lower));
-        return words{both};
     }
 };
 
