@@ -1,4 +1,4 @@
-"""Count the instructions and the code of the MLPerf Tiny four as built for a Cortex-M4, beside TFLite Micro's figures."""
+"""Count the instructions and the code of the MLPerf Tiny four on a Cortex-M4, beside the figures of TFLite Micro."""
 
 import argparse
 import statistics
