@@ -89,7 +89,7 @@ class builder {
 
     /// The bytes as they are.
     constexpr address constant(blob data) {
-        constexpr int chunk_bytes = 4 * chunk_weights;
+        constexpr int chunk_bytes = chunk_weights;
         begin_constant({data});
         result.buffers.back().bytes = data.size();
         for (int at = 0; at < data.size(); at += chunk_bytes)
