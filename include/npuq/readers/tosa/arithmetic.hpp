@@ -138,7 +138,7 @@ class arithmetic_finder {
                            first->factor,
                            second->factor,
                            result.factor,
-                           (first->factor == to_multiplier(0.5) ? second : first)->rounds_once,
+                           first->factor == to_multiplier(0.5) ? second->rounds_once : first->rounds_once,
                            result.rounds_once};
     }
 

@@ -101,7 +101,8 @@ class zero_point_assigner {
         node& n = draft.n;
         const int output = n.outputs[0];
         for (int i = 0; i < min(n.inputs.size(), 2); ++i)
-            if (draft.zeros.inputs[i] && is_narrow(n.inputs[i])) require(n.inputs[i], *draft.zeros.inputs[i]);
+            if (const std::optional<int> zero = draft.zeros.inputs[i]; zero && is_narrow(n.inputs[i]))
+                require(n.inputs[i], *zero);
         if (draft.zeros.output && is_narrow(output) && !accepts(output, *draft.zeros.output))
             n.outputs[0] = twin_of(output, draft.zeros.output);
         for (int& t : n.inputs) {
