@@ -136,7 +136,7 @@ def write_case(operator: str, kind: str, size: str, folder: Path) -> int | None:
     def values(tensor: Any) -> Any:
         if tensor.dtype == np.float32:
             return random.normal(0, 3, tensor.shape).astype(np.float32)
-        return random.integers(np.iinfo(kind).min, np.iinfo(kind).max, tensor.shape, kind)
+        return random.integers(np.iinfo(kind).min, np.iinfo(kind).max, tensor.shape).astype(kind)
 
     runs = [[values(tensor) for tensor in model.inputs]]
     try:

@@ -8,6 +8,7 @@ import cortex_m55
 import pytest
 import random_forms
 import random_tosa
+from boundary_models import boundary_cases
 from harness import DIGITS, ROOT, SHARED, compile_cpp, embed
 from random_floats import FloatGraph
 from random_models import Generator, difference
@@ -55,6 +56,10 @@ def compare(folder, first_seed, **runners):
         (folder / f"{index}.tflite").write_bytes(signals.model.bytes())
         (folder / f"{index}.in").write_bytes(flatten(signals.runs))
         wanted.append(signals.reference() * 2)
+    for index, (model, inputs) in enumerate(boundary_cases(), len(wanted)):
+        (folder / f"{index}.tflite").write_bytes(model.bytes())
+        (folder / f"{index}.in").write_bytes(flatten([inputs]))
+        wanted.append(reference(model.bytes(), [inputs]) * 2)
     real = dict(enumerate((SHARED / "models" / name for name in REAL if SHARED.exists()), len(wanted)))
     for index, case in real.items():
         (folder / f"{index}.tflite").symlink_to(case / "model.tflite")

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <npuq/base/inlining.hpp>
 #include <npuq/base/integer.hpp>
 
 namespace npuq {
 
 /// `same` pads so that the output is the input divided by the stride; `valid` does not pad.
 enum class padding : int { same, valid };
+
+NPUQ_INLINE_BEGIN
 
 /// How a window moves along one axis.
 struct window_axis {
@@ -32,5 +35,7 @@ struct window_axis {
         return axis;
     }
 };
+
+NPUQ_INLINE_END
 
 }  // namespace npuq

@@ -15,7 +15,8 @@ NPUQ_INLINE_BEGIN
 /// The largest shift whose nudged factor is exact for every 8-bit output.
 inline constexpr int largest_nudged_shift = 11;
 
-/// Finishes and stores one vector of channels for each of `Pixels` pixels.
+/// Finishes and stores one vector of channels for each of `Pixels` pixels. It keeps no reference to the layer, since
+/// GCC at -O1 would then lose sight of its constants.
 template <simd::instruction_set Isa, int Pixels>
 class across_output {
     using vector = words<Isa>;
@@ -24,9 +25,8 @@ class across_output {
 
   public:
     /// It starts at the output element `index`, and at the channel whose parameters are given.
-    across_output(const convolution_form& form, const operands& memory, int index, const u8* parameters)
-        : conv_(form),
-          next_(memory.get<u8>(convolution_form::output_operand) + index * bytes_of(form.output_type)),
+    across_output(const convolution_form& conv, const operands& memory, int index, const u8* parameters)
+        : next_(memory.get<u8>(convolution_form::output_operand) + index * bytes_of(conv.output_type)),
           parameters_(parameters) {}
 
     /// Those of the next channels.
@@ -36,77 +36,76 @@ class across_output {
     ///
     /// Additions, multiplications and memory each have a unit of their own, and the core overlaps neighbouring
     /// instructions that use different ones. So each pixel is a stage behind the one before it.
-    void finish(vectors& sums, int count) {
+    void finish(const convolution_form& conv, vectors& sums, int count) {
         const vector biases = Isa::take(parameters_);
         vector values{};
 #pragma GCC unroll 3
         for (int p = 0; p < Pixels; ++p) {
             sums[p] = Isa::in_order(sums[p] + biases);
             if (p == 0) values = Isa::take(parameters_);
-            if (conv_.known != factors::any) sums[p] = Isa::in_order(multiplied(sums[p], values));
+            if (conv.known != factors::any) sums[p] = Isa::in_order(multiplied(conv, sums[p], values));
         }
         const vector shifts = Isa::take(parameters_);
-        store(sums, count, [&](vector x) {
-            if (conv_.known == factors::any) return conv_.output.finish(x, rescaler<Isa>{values, shifts, factors::any});
-            return conv_.output.template bound<Isa>(Isa::high_multiply_plus(x, shifts, conv_.output.zero_point));
+        store(conv, sums, count, [&](vector x) {
+            if (conv.known == factors::any) return conv.output.finish(x, rescaler<Isa>{values, shifts, factors::any});
+            return conv.output.template bound<Isa>(Isa::high_multiply_plus(x, shifts, conv.output.zero_point));
         });
     }
 
     /// Scales the 64-bit sum of one of the next `count` channels to 32 bits. An int64 output is not scaled, and is
     /// stored at once.
-    i32 scale_long(i64 sum, int pixel, int lane, int count) const {
+    i32 scale_long(const convolution_form& conv, i64 sum, int pixel, int lane, int count) const {
         const auto& [bias, scale] = reinterpret_cast<const long_channel*>(parameters_)[lane];
-        if (conv_.output_type == element_type::int64) {
-            if (lane < count) reinterpret_cast<i64*>(next_)[pixel * conv_.channels * conv_.groups + lane] = sum + bias;
+        if (conv.output_type == element_type::int64) {
+            if (lane < count) reinterpret_cast<i64*>(next_)[pixel * conv.channels * conv.groups + lane] = sum + bias;
             return 0;
         }
-        if (conv_.output.rounds_once && conv_.known != factors::any)
+        if (conv.output.rounds_once && conv.known != factors::any)
             return Isa::saturated_shift((sum + bias) * scale.value, scale.shift);
-        return Isa::saturated_shift(rescale(sum + bias, scale, conv_.output.rounds_once), 0);
+        return Isa::saturated_shift(rescale(sum + bias, scale, conv.output.rounds_once), 0);
     }
 
     /// Takes what `scale_long` gave for the next `count` channels.
-    void finish_long(vectors& scaled, int count) {
+    void finish_long(const convolution_form& conv, vectors& scaled, int count) {
         parameters_ += lanes * sizeof(long_channel);
-        if (conv_.output_type == element_type::int64) {
+        if (conv.output_type == element_type::int64) {
             next_ += lanes * sizeof(i64);
             return;
         }
-        store(scaled, count, [&](vector x) {
-            return conv_.output.template bound<Isa>(Isa::saturated_plus(x, conv_.output.zero_point));
+        store(conv, scaled, count, [&](vector x) {
+            return conv.output.template bound<Isa>(Isa::saturated_plus(x, conv.output.zero_point));
         });
     }
 
   private:
     /// The first of the two multiplications. A product that is rounded once is only truncated here.
-    vector multiplied(vector x, vector values) const {
-        if (conv_.output.rounds_once) return Isa::high_multiply_down(x, values);
+    static vector multiplied(const convolution_form& conv, vector x, vector values) {
+        if (conv.output.rounds_once) return Isa::high_multiply_down(x, values);
         const vector high = Isa::high_multiply(x, values);
-        return conv_.output.rectifies || conv_.across.nudged ? high : high + (high >> 31);
+        return conv.output.rectifies || conv.across.nudged ? high : high + (high >> 31);
     }
 
-    void store(vectors& values, int count, auto last_stage) {
-        if (conv_.output_type == element_type::int8) store_as<i8>(values, count, last_stage);
-        else if (conv_.output_type == element_type::uint8) store_as<u8>(values, count, last_stage);
-        else if (conv_.output_type == element_type::int16) store_as<i16>(values, count, last_stage);
-        else store_as<i32>(values, count, last_stage);
+    void store(const convolution_form& conv, vectors& values, int count, auto last_stage) {
+        if (conv.output_type == element_type::int8) store_as<i8>(conv, values, count, last_stage);
+        else if (conv.output_type == element_type::uint8) store_as<u8>(conv, values, count, last_stage);
+        else if (conv.output_type == element_type::int16) store_as<i16>(conv, values, count, last_stage);
+        else store_as<i32>(conv, values, count, last_stage);
     }
 
     /// Applies `last_stage` to each vector, saturates it and stores it.
     template <std::integral T>
-    void store_as(vectors& values, int count, auto last_stage) {
-        const int pitch = conv_.channels * conv_.groups * int{sizeof(T)};
+    void store_as(const convolution_form& conv, vectors& values, int count, auto last_stage) {
+        const int pitch = conv.channels * conv.groups * int{sizeof(T)};
         const int to_next_channels = lanes * int{sizeof(T)} - (Pixels - 1) * pitch;
 #pragma GCC unroll 5
         for (int p = 0; p < Pixels + 2; ++p) {
             if (p < Pixels) values[p] = Isa::in_order(last_stage(values[p]));
             if (p >= 1 && p <= Pixels)
-                values[p - 1] = Isa::in_order(Isa::template saturated<T>(values[p - 1], conv_.across.fits_halves));
+                values[p - 1] = Isa::in_order(Isa::template saturated<T>(values[p - 1], conv.across.fits_halves));
             if (p >= 2) Isa::template put<T>(next_, values[p - 2], count, p <= Pixels ? pitch : to_next_channels);
         }
     }
 
-    const convolution_form& conv_;
     u8* next_;
     const u8* parameters_;
 };

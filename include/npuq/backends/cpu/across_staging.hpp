@@ -72,7 +72,7 @@ class strip_feeder {
     void for_each_row(int batch, int channel, int channels, auto compute) const {
         u8* const start = memory.template get<u8>(convolution_form::rolling_buffer_operand);
         u8* next = start;  // the place of the next row in the first column
-        const auto pad_next = [this, start, &next, channels] { stage_row(nullptr, channels, claim(start, next)); };
+        const auto pad_next = [this, start, &next, channels] { pad_row(channels, claim(start, next)); };
         const auto stage_next = [this, start, &next, channels](const u8* source) {
             stage_row(source, channels, claim(start, next));
         };
@@ -104,26 +104,30 @@ class strip_feeder {
         return next - layout.place_bytes;
     }
 
-    /// Stages the left padding of a row, the pixels that some window reads, and the right padding. A row that is all
-    /// padding has no source.
+    /// How many of a pass's channels are staged at once.
+    static int channels_at_once(int channels) { return Depthwise ? halves_in_vector : channels; }
+
+    /// Stages a row that lies above or below the image.
+    void pad_row(int channels, u8* target) const {
+        for (int channel = 0; channel < channels; channel += channels_at_once(channels))
+            pad(target + channel * layout.strip_bytes, layout.columns);
+    }
+
+    /// Stages the left padding of a row, the pixels that some window reads, and the right padding.
     void stage_row(const u8* source, int channels, u8* target) const {
         const window_axis& x = conv.geometry.columns;
         const int left = min(x.before, layout.columns);
         const int used = min(x.input, layout.columns - left);
-        const auto stage_strip = [&](const u8* from, int count, u8* to) {
-            if (conv.geometry.rows.padded() && from == nullptr) return pad(to, layout.columns);
-            pad(to, left);
-            if constexpr (Depthwise) spread_pixels(from, used, count, to + left * layout.column_bytes);
-            else copy_pixels(from, used, to + left * layout.column_bytes);
-            pad(to + (left + used) * layout.column_bytes, layout.columns - left - used);
-        };
-        if constexpr (Depthwise) {
-            for (int channel = 0; channel < channels; channel += halves_in_vector)
-                stage_strip(source == nullptr ? source : source + channel * bytes_of(conv.input_type),
-                            conv.channels % halves_in_vector == 0 ? halves_in_vector : channels - channel,
-                            target + channel * layout.strip_bytes);
-        } else {
-            stage_strip(source, channels, target);
+        for (int channel = 0; channel < channels; channel += channels_at_once(channels)) {
+            u8* const inside = target + channel * layout.strip_bytes + left * layout.column_bytes;
+            pad(inside - left * layout.column_bytes, left);
+            if constexpr (Depthwise) {
+                const bool whole = conv.channels % halves_in_vector == 0 || channel + halves_in_vector <= channels;
+                spread_pixels(source + channel * bytes_of(conv.input_type), used, whole, inside);
+            } else {
+                copy_pixels(source, used, inside);
+            }
+            pad(inside + used * layout.column_bytes, layout.columns - left - used);
         }
     }
 
@@ -162,14 +166,14 @@ class strip_feeder {
         }
     }
 
-    /// Stages pixels of a depthwise convolution, in the strips of a vector of halves or of fewer `channels`.
-    void spread_pixels(const u8* source, int pixels, int channels, u8* target) const {
+    /// Stages pixels of a depthwise convolution, in the strips of a `whole` vector of channels or of the last few.
+    void spread_pixels(const u8* source, int pixels, bool whole, u8* target) const {
         const vector offsets = strip_offsets();
         const auto spread_one = [&](int count) {
             Isa::template scatter<staged_value>(target, offsets, take_values(source, count, input_pitch()),
                                                 layout.column_bytes);
         };
-        if (channels >= halves_in_vector) {
+        if (whole) {
 #pragma GCC unroll 4
             for (; pixels > 0; --pixels) spread_one(halves_in_vector);
         } else {
@@ -179,10 +183,10 @@ class strip_feeder {
 
     /// Stages pixels of an ordinary convolution.
     void copy_pixels(const u8* source, int pixels, u8* target) const {
-        if (layout.height == 1 && conv.groups == 1) return copy_values(source, pixels * conv.depth, target);
+        const bool adjacent = layout.height == 1 && conv.groups == 1;
         // Several shallow pixels fill a vector, and its bytes are scattered.
         const int together = min(min(vector_bytes / conv.depth, Isa::spacing::reach / layout.column_bytes), pixels);
-        if (Form == dot_form::bytes && conv.groups == 1 && together > 2) {
+        if (Form == dot_form::bytes && conv.groups == 1 && !adjacent && together > 2) {
             const typename Isa::spacing columns{together, conv.depth, layout.column_bytes};
             for_each_tile(pixels, together, [&](int x) {
                 columns.store(target + x * layout.column_bytes,
@@ -190,8 +194,9 @@ class strip_feeder {
             });
             return;
         }
-        for (int x = 0; x < pixels; ++x)
-            copy_values(source + x * input_pitch(), conv.depth, target + x * layout.column_bytes);
+        for (int x = 0; x < (adjacent ? 1 : pixels); ++x)
+            copy_values(source + x * input_pitch(), (adjacent ? pixels : 1) * conv.depth,
+                        target + x * layout.column_bytes);
     }
 
     void copy_values(const u8* source, int total, u8* target) const {

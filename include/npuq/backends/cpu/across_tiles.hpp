@@ -53,7 +53,8 @@ class across_tiles : strip_feeder<Isa, Form, Depthwise> {
     };
 
   public:
-    using feeder::feeder;
+    // Clang at -Oz would not inline an inherited constructor.
+    across_tiles(const convolution_form& form, const operands& given) : feeder(form, given) {}
 
     void run() const {
         // A pass over the rows computes one group, or some channels of a depthwise convolution.
@@ -131,8 +132,8 @@ class across_tiles : strip_feeder<Isa, Form, Depthwise> {
             if constexpr (!Depthwise) at.first_weights = take_weights(at);
             compute_tile<OneStep, 0>(sums, at, out, count);
             if constexpr (tile_channels < lanes) compute_tile<OneStep, tile_channels>(sums, at, out, count);
-            if constexpr (is_long) out.finish_long(sums, count);
-            else out.finish(sums, count);
+            if constexpr (is_long) out.finish_long(conv, sums, count);
+            else out.finish(conv, sums, count);
         }
     }
 
@@ -155,7 +156,7 @@ class across_tiles : strip_feeder<Isa, Form, Depthwise> {
             step<false, true, ends_vector>(tile, at);
         }
         const auto lane_of = [&](int p, int c) {
-            if constexpr (is_long) return out.scale_long(tile[p * tile_channels + c], p, FirstLane + c, count);
+            if constexpr (is_long) return out.scale_long(conv, tile[p * tile_channels + c], p, FirstLane + c, count);
             else return tile[p * tile_channels + c];
         };
 #pragma GCC unroll 3

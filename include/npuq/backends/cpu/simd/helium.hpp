@@ -156,11 +156,12 @@ struct helium {
     }
 
     /// Keeps pointers out of the registers that so many words of sums will need. A sum can only be in an even register,
-    /// and GCC would otherwise give some of those away, and move values about in every step.
+    /// and GCC would otherwise give some of those away, and move values about in every step. Its choices are erratic,
+    /// so six sums get all eight.
     template <int Words>
     static void make_room_for_sums() {
         if constexpr (Words <= 4) asm volatile("" : : : "r0", "r8", "r10", "r12");
-        else if constexpr (Words <= 6) asm volatile("" : : : "r0", "r2", "r4", "r8", "r10", "r12");
+        else if constexpr (Words <= 6) asm volatile("" : : : "r0", "r2", "r4", "r6", "r8", "r10", "r12", "lr");
     }
 
     /// Loads a whole vector from any address. This and the next two then advance `at` by some bytes.
@@ -236,6 +237,11 @@ struct helium {
 
     /// GCC compares generic vectors of floats lane by lane.
     static floats if_greater(floats a, floats b, floats then, floats otherwise) {
+#ifdef __clang__
+        // If Clang 19 sees one number in every lane of `a`, it asks whether `b` is less. That holds for not-a-number
+        // too.
+        asm("" : "+w"(a));
+#endif
         const auto native = [](floats x) { return reinterpret_cast<float32x4_t>(x); };
         return reinterpret_cast<floats>(vpselq_f32(native(then), native(otherwise), vcmpgtq_f32(native(a), native(b))));
     }
