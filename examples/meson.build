@@ -4,7 +4,7 @@ digits_literal = npuq_embed.process('digit_classifier/digits.tflite')
 digits = executable('digits', 'digit_classifier/main.cpp', digits_literal, cpp_args: example_flags, dependencies: npuq_dep)
 test('digits example', digits)
 
-foreach name : ['tone_detector', 'detector']
+foreach name : ['tone_detector', 'detector', 'typed_digits']
   program = executable(name.replace('_', '-'), name / 'main.cpp', cpp_args: example_flags, dependencies: npuq_dep)
   test(name + ' example', program)
 endforeach

@@ -51,6 +51,8 @@ def test_wrong_types_do_not_compile(tmp_path, compiler):
         "tensor<A, 2> assigned = tensor<B, 2>{};": "conversion from",
         "void set(tensor<A, 2> t) { t.set(0, B{}); }": "cannot convert|no viable conversion",
         "tensor<A, 2> few{{1}};": "no matching",
+        "qint8_covering<1.0f, -1.0f> reversed;": "constraint",
+        "auto bias = quantize_bias<A>(tensor<float, 1>{{3e8f}}, tensor<B, 1, 1>{});": "a_bias_is_too_large",
         "ethos_u55<512> npu;": "known_mac_count",
     }
     flags = ["-ferror-limit=0"] if compiler == "clang" else []

@@ -28,7 +28,23 @@ constexpr tensor<i32, 2> bias{{100, -50}};
 static_assert(std::ranges::equal(weights.raw(), std::array{127, 0, -50, 10, 0, 127, 50, -50}));
 static_assert(abs(dequantize(weights)[6] - 1) < 1e-6F);
 
+// The channels of these weights have the scales 0.01 and 0.02, so with Q's 0.5 a step of a bias is 0.005 and 0.01.
+constexpr tensor<float, 2> real_bias{{0.5F, -0.506F}};
+constexpr auto scaled_bias = quantize_bias<Q>(real_bias, weights);
+static_assert(quantize_weights<real_weights>() == weights);
+static_assert(std::ranges::equal(quantize_weights<real_weights, 1>().raw(),
+                                 std::array{127, 0, -64, 13, 0, 127, 127, -127}));
+static_assert(std::ranges::equal(scaled_bias.raw(), std::array{100, -51}));
+static_assert(quantize_bias<Q>(real_bias, tensor<Fine, 2, 4>{}) == tensor<qint32<0.125F>, 2>{{4, -4}});
+static_assert(quantize_bias<qint16<0x1p-33F>>(real_bias, tensor<Fine, 2, 4>{}).raw()[0] == i64{1} << 34);
+static_assert(std::same_as<qint8_covering<-1.0F, 126.5F>, qint8<0.5F, -126>>);
+static_assert(std::same_as<qint8_covering<1.0F, 255.0F>, qint8<1.0F, -128>>);
+
 using Weights = decltype(weights);
+using Bias = decltype(scaled_bias);
+static_assert(supported<Npu, op::fully_connected{}, tensor<Fine, 1, 2>(Row, Weights&, Bias&)>);
+static_assert(broken_rules<Npu, op::fully_connected{}, tensor<Q, 1, 2>(tensor<Fine, 1, 4>, Weights&, Bias&)>.breaks(
+    "bias_scale"));
 static_assert(op::add::takes.inputs.low == 2 && op::conv_2d::takes.types.contains(element_type::int16));
 static_assert(to_list(rules_of<Npu, op::maximum>).size() == to_list(rules_of<cpu, op::maximum>).size() + 2);
 static_assert(supported<Npu, op::fully_connected{}, tensor<Fine, 1, 2>(Row, Weights&)>);
