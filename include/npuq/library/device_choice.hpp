@@ -21,4 +21,8 @@
 
 #if (defined(NPUQ_CALLS_CORE_DRIVER) || defined(NPUQ_CALLS_BLOCKING_DRIVER)) && !__has_include(<ethosu_driver.h>)
 #error "the model needs ethosu_driver.h: link its library with Arm's core driver, or give it DEVICE own"
+// The compiler goes on after that error. With a device that needs no driver, it does not bury it under a hundred more.
+#undef NPUQ_CALLS_CORE_DRIVER
+#undef NPUQ_CALLS_BLOCKING_DRIVER
+#define NPUQ_CALLS_APPLICATION
 #endif
