@@ -212,4 +212,5 @@ PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.m
 def test_the_samples_of_a_page_compile(tmp_path, page):
     embed(DIGITS, tmp_path)
     (tmp_path / "page.cpp").write_text("\n".join(re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL)))
-    compile_cpp("g++", "-fsyntax-only", "-I", ROOT / "tests/firmware", tmp_path / "page.cpp")
+    folders = ["-I", ROOT / "tests/firmware", "-I", ROOT / "examples/typed_digits"]
+    compile_cpp("g++", "-fsyntax-only", *folders, tmp_path / "page.cpp")
