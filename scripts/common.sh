@@ -32,7 +32,7 @@ development_build() {
     need g++ meson ninja-build pkg-config libcli11-dev nlohmann-json3-dev doctest-dev clang-19 \
         libxtensor-dev cmake python3-venv gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm \
         g++-aarch64-linux-gnu qemu-user libflatbuffers-dev opencl-clhpp-headers ocl-icd-opencl-dev pocl-opencl-icd \
-        git libclang-rt-19-dev
+        git libclang-rt-19-dev chromium fonts-dejavu-core
     [[ -e build/build.ninja ]] || meson setup build -Dtests=enabled -Drunner=enabled -Dwerror=true
     if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
         python3 -m venv build/venv

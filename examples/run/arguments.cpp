@@ -16,6 +16,10 @@ namespace {
 constexpr double slowest_rate = 0.01;
 constexpr double fastest_rate = 16;
 
+// The limits on the clock, in MHz. The upper one catches a figure in hertz.
+constexpr double slowest_clock = 0.001;
+constexpr double fastest_clock = 10000;
+
 /// An option whose value is one of some words.
 template <class T, class Field>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Field& field, const std::map<std::string, T>& words,
@@ -98,9 +102,14 @@ void declare(CLI::App& app, arguments& args) {
         ->needs(input);
 
     app.option_defaults()->group("Results");
-    app.add_flag("--report", args.report, "Print where each layer runs and why, with its cycles and constants");
-    app.add_option("--json", args.json, "Write the same as JSON, with the plan of the arena");
-    app.add_option("--html", args.html, "Write the same as a page, with a picture of the arena");
+    app.add_flag("--report", args.report,
+                 "Print the figures, a table of the layers, and the trade-off between SRAM and cycles");
+    app.add_option("--json", args.json, "Write the figures, the layers and the plan of the arena as JSON");
+    app.add_option("--html", args.html,
+                   "Write the report as a page, with charts of the arena, the cycles and the trade-off");
+    app.add_option("--clock", args.clock_mhz,
+                   "The NPU's clock in MHz, for the times. Default: core_clock of --system-config, else 500")
+        ->check(CLI::Range(slowest_clock, fastest_clock));
     app.add_option("--emit", args.emit,
                    "Write the compiled model as Vela would, for TFLite Micro or npuq::loaded_model");
     app.add_option("--image", args.image, "Write the constants and command streams, as they would be in flash");
@@ -111,7 +120,7 @@ void declare(CLI::App& app, arguments& args) {
         ->allow_extra_args(false)
         ->check(CLI::IsMember(stage_names()));
 
-    app.footer(R"(With nothing to run, print or write, it prints the figures as JSON.
+    app.footer(R"(With nothing to run, print or write, it prints a summary in a terminal, and else the figures as JSON.
 The exit status is 1 if the model or the data is refused, and 2 for wrong usage.
 
 Examples:

@@ -18,6 +18,7 @@ struct arguments {
     std::optional<int> npu, other_npu;  ///< as compiler::settings has them; none if the user names no target
     npuq::options options;
     std::optional<int> sram_limit;
+    std::optional<double> clock_mhz;  ///< of the NPU
     std::string system_config, memory_mode;
     std::vector<std::string> print_after;
     bool report = false, disassemble = false, tradeoff = false;

@@ -8,7 +8,6 @@
 #include <npuq/tradeoff.hpp>
 #include <npuq/vela_file.hpp>
 
-#include <iomanip>
 #include <iostream>
 
 namespace run {
@@ -51,20 +50,10 @@ compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chose
                                                printer_for(printed)));
 }
 
-void print_tradeoff(const npuq::graph& g, int npu, const npuq::options& chosen) {
-    if (npu == npuq::compiler::settings::no_npu)
-        throw refusal{"--tradeoff needs an NPU, whose cycles can be estimated: pass --target"};
-    constexpr int width = 18;
-    std::cout << std::setw(width) << "SRAM bytes" << std::setw(width) << "estimated cycles" << std::setw(width)
-              << "flash bytes" << "  options\n";
-    for (const npuq::tradeoff_point& point :
-         npuq::tradeoff(g, {.npu = npu, .cpu = cpu_kernels().unit, .options = chosen})) {
-        std::cout << std::setw(width) << point.size.sram_bytes << std::setw(width) << point.estimated_cycles
-                  << std::setw(width) << point.size.flash_bytes;
-        if (point.chosen.optimise == npuq::goal::size) std::cout << "  --optimise size\n";
-        else if (point.chosen.has_sram_limit()) std::cout << "  --sram-limit " << point.chosen.sram_limit << '\n';
-        else std::cout << "  --optimise speed\n";
-    }
+void add_tradeoff(const npuq::graph& g, compiled_model& model) {
+    npuq::compiler::settings target = model.compilation->target;
+    target.cpu = cpu_kernels().unit;
+    model.summary->tradeoff = npuq::tradeoff(g, target);
 }
 
 compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen,

@@ -23,7 +23,7 @@ namespace run {
 /// What the compiler made of a model.
 struct compiled_model {
     std::shared_ptr<const npuq::host::compilation> compilation;
-    std::shared_ptr<const npuq::summary> summary;
+    std::shared_ptr<npuq::summary> summary;
     bytes vela_file{};  ///< empty unless the model was compiled into Vela's form
 };
 
@@ -36,8 +36,8 @@ std::vector<std::string> stage_names();
 compiled_model compile(const npuq::graph& g, int npu, const npuq::options& chosen,
                        const std::vector<std::string>& printed = {});
 
-/// Writes the front of trade-offs between SRAM and cycles to standard output.
-void print_tradeoff(const npuq::graph& g, int npu, const npuq::options& chosen);
+/// Adds the front of trade-offs between SRAM and cycles to the summary. That compiles the model for each point.
+void add_tradeoff(const npuq::graph& g, compiled_model& model);
 
 /// Compiles a model into a file such as Vela writes, in which the CPU's operators are left for an interpreter.
 compiled_model compile_to_vela_file(std::span<const std::byte> file, int npu, const npuq::options& chosen,

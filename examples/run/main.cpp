@@ -9,8 +9,12 @@
 #include "scales.hpp"
 #include "target.hpp"
 
+#include <npuq/compiler/settings.hpp>
+#include <npuq/host/figures.hpp>
+#include <npuq/ops/precompiled.hpp>
 #include <npuq/simulator/hazard.hpp>
 
+#include <algorithm>
 #include <iostream>
 
 namespace run {
@@ -32,21 +36,31 @@ void check_paths(const arguments& args) {
     expect_distinct(inputs, outputs);
 }
 
+/// The trade-off takes many compilations, so only the reports that show it pay for it. A file from Vela has no choices.
+bool needs_tradeoff(const arguments& args, const npuq::graph& g, int npu) {
+    const bool has_npu = npu != npuq::compiler::settings::no_npu;
+    if (args.tradeoff && !has_npu)
+        throw refusal{"--tradeoff needs an NPU, whose cycles can be estimated: pass --target"};
+    const bool from_vela = std::ranges::any_of(g.nodes, &npuq::node::is<npuq::op::precompiled>);
+    return args.tradeoff || (has_npu && !from_vela && (args.report || !args.html.empty()));
+}
+
 void carry_out(arguments& args) {
     check_paths(args);
     const bytes file = read_file(args.model, npuq::limits::file_bytes);
     const npuq::graph g = read_model(file);
     if (!args.scales.empty()) read_scales(args.scales, g, args.options);
     const int npu = choose_target(args, g);
-    const compiled_model compiled = args.emit.empty() ? compile(g, npu, args.options, args.print_after)
-                                                      : compile_to_vela_file(file, npu, args.options, args.print_after);
+    compiled_model compiled = args.emit.empty() ? compile(g, npu, args.options, args.print_after)
+                                                : compile_to_vela_file(file, npu, args.options, args.print_after);
+    if (args.clock_mhz) compiled.summary->clock_mhz = *args.clock_mhz;
+    if (needs_tradeoff(args, g, npu)) add_tradeoff(g, compiled);
 
     result_files results;
     if (args.other_npu) compare_layers(args, g, npu, *args.other_npu);
     if (!args.outputs.empty()) run_inputs(args, compiled, results);
     add_compiler_files(args, compiled, results);
     results.write();
-    if (args.tradeoff) print_tradeoff(g, npu, args.options);
     print_reports(args, compiled);
 }
 

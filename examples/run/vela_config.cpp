@@ -78,6 +78,12 @@ class vela_config {
         into.timings = {timing_of(system, "Sram", npu), timing_of(system, arena == "Sram" ? constants : arena, npu)};
     }
 
+    /// In MHz, if the section gives one.
+    std::optional<double> clock_of(const std::string& system_name) const {
+        const double hertz = number(resolve("System_Config.", system_name), "core_clock", 0.0);
+        return hertz > 0 ? std::optional{hertz / 1e6} : std::nullopt;
+    }
+
   private:
     using section = std::map<std::string, std::string>;
 
@@ -166,7 +172,9 @@ class vela_config {
 }  // namespace
 
 void apply_vela_config(arguments& args, int npu) {
-    vela_config{args.configs}.apply(args.system_config, args.memory_mode, npu, args.options);
+    const vela_config config{args.configs};
+    config.apply(args.system_config, args.memory_mode, npu, args.options);
+    if (!args.clock_mhz) args.clock_mhz = config.clock_of(args.system_config);
 }
 
 }  // namespace run

@@ -6,13 +6,6 @@
 
 namespace npuq {
 
-/// A schedule that is faster than every one with less SRAM.
-struct tradeoff_point {
-    options chosen;  ///< these give it
-    plan::statistics size;
-    i64 estimated_cycles = 0;
-};
-
 /// The front of trade-offs between SRAM and cycles, from size mode to speed mode, or to the limit if `target` has one.
 /// It compiles the model for each point, so the figures are exact. It is empty if the model is refused.
 template <target Target = cpu>

@@ -115,6 +115,7 @@ class lowerer {
     constexpr void embed(const node& n, const moves& m, bool embeds_parts) {
         if (m.all.size() == 1 ? !plan_.is_placed(n.outputs[0]) : !embeds_parts) return;
         if (plan_.is_placed(n.outputs[0]) && !plan_.operand_of(n.outputs[0]).dense()) return;
+        plan_.node_index = n.index;
         embed_inputs({g_, n}, m, plan_, [&](int tensor, const operand& layout) {
             const int producer = producers_[tensor];
             return producer != node::absent &&

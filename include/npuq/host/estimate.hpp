@@ -80,6 +80,19 @@ constexpr plan::port_index port_of(int region, const plan::memory_system& memory
     return memory.port_of(static_cast<plan::region>(region));
 }
 
+/// A DMA as a report needs it.
+struct dma_transfer {
+    int offset = 0;  ///< of its command
+    i64 bytes = 0;
+    int from_region = 0;
+    i64 from_offset = 0;
+    int to_region = 0;  ///< or ethosu::shram_region, for a LUT
+};
+
+/// A callback for each kernel that also wants to hear of each operation, cost and DMA. host/npu_work.hpp has one.
+template <class T>
+concept stream_listener = requires(T listener, const dma_transfer& dma) { listener.on_dma(dma); };
+
 /// Prices the commands of an Ethos-U55 or U65.
 struct u55_pricer {
     const ethosu::hardware& npu;
@@ -87,7 +100,9 @@ struct u55_pricer {
 
     static constexpr i64 dma_bytes(const register_file& registers) { return registers.address(code::dma_len); }
 
-    constexpr std::optional<plan::kernel_cost> cost_of(const command& c, const register_file& registers) const {
+    template <class Listener>
+    constexpr std::optional<plan::kernel_cost> cost_of(const command& c, const register_file& registers,
+                                                       Listener& listener) const {
         const kernel k = read_kernel(c, registers, npu);
         ethosu::operation op = as_planned(k);
         if (k.reads_ifm2) op.ifm2 = as_planned(k.ifm2);
@@ -99,6 +114,10 @@ struct u55_pricer {
         for (const core_streams& core : k.cores)
             from.weight_bytes += static_cast<int>(core.weights.size() + core.scales.size());
         if (k.has_weights()) from.weights = port_of(k.cores[0].weights.region, memory);
+        if constexpr (stream_listener<Listener>)
+            listener.on_operation(op, from, [&](const ethosu::traffic& ports, const plan::memory_system& system) {
+                return ethosu::u55::npu{npu}.cost(op, ports, system);
+            });
         return ethosu::u55::npu{npu}.cost(op, from, memory);
     }
 };
@@ -112,7 +131,9 @@ struct u85_pricer {
     static constexpr i64 dma_bytes(const u85::register_file& registers) { return u85::read_dma(registers).bytes(); }
 
     /// A chain is one kernel, which has no cost until its last operation.
-    constexpr std::optional<plan::kernel_cost> cost_of(const u85::command& c, const u85::register_file& registers) {
+    template <class Listener>
+    constexpr std::optional<plan::kernel_cost> cost_of(const u85::command& c, const u85::register_file& registers,
+                                                       Listener& listener) {
         const u85::kernel k = u85::read_kernel(c, registers, npu);
         ethosu::operation op = as_planned(k);
         op.ifm = as_planned(k.ifm, k.ifm_at.in_memory());
@@ -132,6 +153,10 @@ struct u85_pricer {
         for (const extent& stream : k.weights) from.weight_bytes += static_cast<int>(stream.size());
         from.weights = port_of(k.weights.empty() ? k.scales.region : k.weights[0].region, memory);
 
+        if constexpr (stream_listener<Listener>)
+            listener.on_operation(op, from, [&](const ethosu::traffic& ports, const plan::memory_system& system) {
+                return ethosu::u85::kernel_model{op, ports, npu, system}.load(k.block, k.micro_block.shape).transfers;
+            });
         const auto load = ethosu::u85::kernel_model{op, from, npu, memory}.load(k.block, k.micro_block.shape);
         if (open_chain) open_chain->chain_with(load);
         else open_chain = load;
@@ -142,9 +167,8 @@ struct u85_pricer {
     }
 };
 
-template <class Code, class Pricer>
-constexpr i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer,
-                             std::invocable<int, i64> auto each_kernel) {
+template <class Code, class Pricer, std::invocable<int, i64> Listener>
+constexpr i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer, Listener each_kernel) {
     basic_register_file<Code> registers;
     schedule::timeline time{pricer.memory};
     int kernel_offset = -1;  // of the first operation of a chain
@@ -154,15 +178,18 @@ constexpr i64 follow_in_time(const basic_payload<Code>& payload, Pricer pricer,
         if (sets_register(c.what)) registers.set(c);
         else if (c.what == Code::dma_wait) time.wait_for_dmas(c.parameter);
         else if (c.what == Code::kernel_wait) time.wait_for_kernels(c.parameter);
-        else if (c.what == Code::dma_start)
-            time.start_dma(
-                pricer.dma_bytes(registers),
-                port_of(ethosu::u85::dma_region::region.of(registers.parameter(Code::dma_src_region)), pricer.memory),
-                registers.parameter(Code::dma_dst_region) != ethosu::shram_region);
-        else if (is_operation) {
+        else if (c.what == Code::dma_start) {
+            const i64 bytes = pricer.dma_bytes(registers);
+            const int from = ethosu::u85::dma_region::region.of(registers.parameter(Code::dma_src_region)),
+                      to = registers.parameter(Code::dma_dst_region);
+            time.start_dma(bytes, port_of(from, pricer.memory), to != ethosu::shram_region);
+            if constexpr (stream_listener<Listener>)
+                each_kernel.on_dma({c.offset, bytes, from, registers.address(Code::dma_src), to});
+        } else if (is_operation) {
             if (kernel_offset < 0) kernel_offset = c.offset;
-            const std::optional<plan::kernel_cost> cost = pricer.cost_of(c, registers);
+            const std::optional<plan::kernel_cost> cost = pricer.cost_of(c, registers, each_kernel);
             if (!cost) continue;
+            if constexpr (stream_listener<Listener>) each_kernel.on_cost(*cost);
             time.start_kernel(*cost, registers.parameter(Code::blockdep) > 0);
             each_kernel(std::exchange(kernel_offset, -1), time.end_of_kernels());
         }

@@ -17,8 +17,8 @@ struct cycle_floor {
 
 namespace host {
 
-/// The products of 8-bit numbers that an integer operator needs. A product with 16-bit data counts twice.
-constexpr i64 products_in(const call& c) {
+/// The products of data and constant weights in a convolution or a dense layer. Other operators give 0.
+constexpr i64 weighted_products_in(const call& c) {
     const auto kernel_size = [](const filter& f) { return i64{f.kernel_area()} * f.depth; };
     i64 products = 0;
     if (c.n.is<integer::convolution>()) {
@@ -30,6 +30,12 @@ constexpr i64 products_in(const call& c) {
         const bool transposed = c.as<integer::weighted_matmul>().product.first_transposed;
         products = i64{c.output().elements()} * c.input().shape.from_end(transposed ? 2 : 1);
     }
+    return products;
+}
+
+/// The products of 8-bit numbers that an integer operator needs. A product with 16-bit data counts twice.
+constexpr i64 products_in(const call& c) {
+    const i64 products = weighted_products_in(c);
     return products == 0 ? 0 : products * bytes_of(c.input().type);
 }
 

@@ -1,50 +1,17 @@
 #pragma once
 
 #include <npuq/front/model.hpp>
-#include <npuq/host/compilation.hpp>
-#include <npuq/host/estimate.hpp>
-#include <npuq/host/floor.hpp>
+#include <npuq/host/arena_use.hpp>
+#include <npuq/host/cpu_estimate.hpp>
+#include <npuq/host/joined_layers.hpp>
+#include <npuq/host/npu_work.hpp>
 
 #include <iomanip>
-#include <map>
 #include <sstream>
-#include <string>
 
+// Gathers the figures of a compiled model into a `summary`.
 namespace npuq {
-
-/// What the compiler made of a model.
-struct summary {
-    struct layer {
-        int index = 0;  ///< of its operator in the model
-        std::string type, output;
-        std::string place{}, reason{};  ///< "npu", "cpu", or "none" if nothing is left of it to run
-        i64 estimated_cycles = 0;       ///< of the NPU
-        i64 constant_bytes = 0;
-        cycle_floor floor{};
-    };
-
-    /// A buffer of the arena, and the positions in `timeline` during which it holds data.
-    struct block {
-        std::string name;
-        i64 offset = 0, bytes = 0;
-        int first = 0, last = 0;
-    };
-
-    std::string target, cpp;  ///< `cpp` is what follows the source in `npuq::model<...>`
-    plan::statistics size;
-    i64 estimated_cycles = 0;
-    cycle_floor floor{};  ///< the sums over the layers
-    /// Layers compute one after another, but their constants can be fetched ahead. So this is the larger of the floor
-    /// of the flash, and the sum of whichever of the multipliers and the output stage is slower in each layer.
-    i64 floor_cycles = 0;
-    std::vector<layer> layers{};
-    std::vector<block> arena{};
-    std::vector<int> timeline{};  ///< the operator of each piece of work, in their order
-};
-
 namespace host {
-
-inline std::string string_of(byte_view name) { return {name.data, name.data + name.size}; }
 
 /// "ethos-u55-128" is `npuq::ethos_u55<128>`.
 inline std::string cpp_name_of_npu(std::string_view name) {
@@ -97,37 +64,15 @@ inline std::string as_cpp(const compiler::settings& target, const std::vector<st
     return all.str();
 }
 
-/// Each kernel gets the time from the end of the one before it to its own end.
-inline void add_cycles(const compilation& compiled, std::map<int, summary::layer>& layers, i64& total) {
-    const list<plan::step>& steps = compiled.program.steps;
-    for (int position = 0; position < steps.size(); ++position) {
-        const plan::step& s = steps[position];
-        if (!s.calls_npu()) continue;
-        const i64 times = plan::repetitions(steps, position);
-        i64 before = 0;
-        summary::layer* last = &layers[s.node];
-        const i64 cycles = estimate_cycles(compiled.payload_of(s), compiled.target, [&](int offset, i64 end) {
-            const int marked = plan::operator_at(compiled.program.marks,
-                                                 s.operands[0].offset + ethosu::payload::header_bytes + offset);
-            last = &layers[marked < 0 ? s.node : marked];
-            last->estimated_cycles += times * (end - std::exchange(before, end));
-            last->place = "npu";
-        });
-        last->estimated_cycles += times * (cycles - before);
-        total += times * cycles;
-    }
-}
-
-inline i64 estimated_cycles(const compilation& compiled) {
-    std::map<int, summary::layer> layers;
-    i64 total = 0;
-    add_cycles(compiled, layers, total);
-    return total;
+inline summary::tensor describe_edge(const plan::io_tensor& io) {
+    const tensor_info& t = io.tensor;
+    summary::tensor edge{string_of(t.name), std::string{name_of(t.type)}, {t.shape.begin(), t.shape.end()}, t.bytes()};
+    if (t.quant.count == 1) edge.scaling = t.quant.first;
+    return edge;
 }
 
 /// `g` holds the integer operators. Those that Vela has compiled are not among them, and count only their constants.
-inline void add_floors(graph& g, const compiler::settings& target, std::map<int, summary::layer>& layers,
-                       summary& whole) {
+inline void add_floors(graph& g, const compiler::settings& target, layer_map& layers, summary& whole) {
     const plan::memory_system memory = memory_of(target);
     for_each_node(g, [&](const node& n) {
         if (n.backend == 0) return;
@@ -156,20 +101,10 @@ inline std::string why_on_cpu(const compiler::settings& target, const violations
     return reason;
 }
 
-/// `g` is the graph as it was read, and `compiled` what was made of it for a target with these operators and rules.
-template <npuq::target Target = cpu>
-summary summarize(graph g, const compilation& compiled) {
-    const compiler::settings& target = compiled.target;
-    const plan::program& program = compiled.program;
-    std::map<int, summary::layer> layers;
-    for_each_node(g, [&](const node& n) {
-        layers[n.index] = {n.index, std::string{n.name},
-                           n.outputs.empty() ? "" : string_of(g.tensors[n.outputs[0]].name), "none",
-                           "folded into a constant or another layer, or not needed"};
-    });
-    violations ignored;
-    session_for<Target> checker{g, ignored, target};
-    front::check(checker.driver);
+/// Says for each layer why it runs where it does, and returns the operators that need `allow_cpu`.
+template <npuq::target Target>
+std::vector<std::string> add_reasons(graph& g, session_for<Target>& checker, layer_map& layers) {
+    const compiler::settings& target = checker.target;
     std::vector<std::string> on_cpu;
     for_each_graph(g, [&](const graph& /*entered*/) {
         const list<bool> expected = compiler::expected_on_cpu(g);
@@ -187,30 +122,90 @@ summary summarize(graph g, const compilation& compiled) {
                 on_cpu.push_back(name);
         }
     });
+    return on_cpu;
+}
+
+/// Leads a checked graph to the integer operators that were lowered. Returns for each layer the elements of its weights
+/// before dead channels were dropped.
+template <npuq::target Target>
+std::map<int, i64> run_passes(graph& g, session_for<Target>& checker) {
+    std::map<int, i64> weights;
+    for_each_node(g, [&](const node& n) {
+        if (const call c{g, n}; c.has_input(1)) weights[n.index] = c.input(1).elements();
+    });
+    checker.driver.run_integer_passes();
+    return weights;
+}
+
+/// Adds the multiply-adds of each layer, and the instructions of those on the CPU.
+inline void add_arithmetic(graph& g, const std::map<int, i64>& all_weights, layer_map& layers) {
+    for_each_node(g, [&](const node& n) {
+        const call c{g, n};
+        summary::layer& layer = layers[n.index];
+        const i64 macs = layer.runs * macs_in(c);
+        layer.macs += macs;
+        if (n.is<integer::convolution>() && all_weights.contains(n.index) && c.has_input(1)) {
+            const i64 kept = c.input(1).elements(), dropped = all_weights.at(n.index) - kept;
+            const i64 skipped = kept > 0 && dropped > 0 ? macs / kept * dropped : 0;
+            layer.macs += skipped;
+            layer.skipped_macs += skipped;
+        }
+        if (layer.place == "cpu") layer.cpu_instructions += layer.runs * estimate_instructions(c);
+    });
+}
+
+/// `g` is the graph as it was read, and `compiled` what was made of it for a target with these operators and rules.
+template <npuq::target Target = cpu>
+summary summarize(graph g, const compilation& compiled) {
+    const compiler::settings& target = compiled.target;
+    const plan::program& program = compiled.program;
+    layer_map layers;
+    for_each_node(g, [&](const node& n) {
+        layers[n.index] = {n.index, std::string{n.name},
+                           n.outputs.empty() ? "" : string_of(g.tensors[n.outputs[0]].name), "none"};
+    });
+    const source_layers sources{g};
+    violations ignored;
+    session_for<Target> checker{g, ignored, target};
+    front::check(checker.driver);
+    sources.add_shapes(g, layers);
+    const std::vector<std::string> on_cpu = add_reasons<Target>(g, checker, layers);
 
     summary result{std::string{target.name()}, as_cpp(target, on_cpu), program.size};
-    add_cycles(compiled, layers, result.estimated_cycles);
-    for (const plan::step& s : program.steps)
-        if (!s.calls_npu()) layers[s.node].place = "cpu";
-    for_each_node(g, [&](const node& n) {
-        if (summary::layer& own = layers[n.index]; own.place == "none")
-            own.reason = "a view of its input, or a part of another layer";
-    });
+    if (target.has_npu()) {
+        result.multipliers = ethosu::multipliers_of(target.npu);
+        result.memory = memory_of(target).mode;
+    }
+    for (const plan::io_tensor& io : program.inputs) result.inputs.push_back(describe_edge(io));
+    for (const plan::io_tensor& io : program.outputs) result.outputs.push_back(describe_edge(io));
+    result.estimated_cycles = add_npu_work(compiled, layers);
+    for (int position = 0; position < program.steps.size(); ++position) {
+        if (program.steps[position].calls_npu()) continue;
+        summary::layer& layer = layers[program.steps[position].node];
+        layer.place = "cpu";
+        layer.runs = plan::repetitions(program.steps, position);
+    }
     for (const plan::buffer& b : program.buffers)
         if (b.where == plan::region::constants && layers.contains(b.node)) layers[b.node].constant_bytes += b.bytes;
-    if (target.has_npu()) {
-        if (ignored.empty() && !vela::is_compiled(g)) checker.driver.run_integer_passes();
-        add_floors(g, target, layers, result);
+
+    const bool lowered = ignored.empty() && !vela::is_compiled(g);
+    const std::map<int, i64> all_weights = lowered ? run_passes<Target>(g, checker) : std::map<int, i64>{};
+    if (target.has_npu()) add_floors(g, target, layers, result);
+    if (ignored.empty()) {
+        if (!lowered) checker.driver.legalize();
+        add_arithmetic(g, all_weights, layers);
     }
-    for (const auto& [index, layer] : layers) result.layers.push_back(layer);
-    for (const plan::allocation& a : program.arena) {
-        const byte_view name = a.buffer < 0 ? byte_view{} : program.buffers[a.buffer].name;
-        result.arena.push_back({name.size > 0  ? string_of(name)
-                                : a.buffer < 0 ? "a copy of weights"
-                                               : "an unnamed buffer",
-                                a.offset, a.bytes, a.live.first, a.live.last});
+    sources.explain_idle_layers(g, program, layers);
+    add_arena(program, layers, result);
+    for (const auto& [index, layer] : layers) {
+        result.layers.push_back(layer);
+        result.macs += layer.macs;
+        result.skipped_macs += layer.skipped_macs;
+        if (layer.place == "npu") result.npu_macs += layer.macs - layer.skipped_macs;
+        result.cpu_instructions += layer.cpu_instructions;
+        result.sram_traffic += layer.sram_traffic;
+        result.external_traffic += layer.external_traffic;
     }
-    result.timeline.assign(program.timeline.begin(), program.timeline.end());
     return result;
 }
 

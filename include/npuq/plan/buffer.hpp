@@ -15,9 +15,10 @@ struct buffer {
     region where = region::arena;
     int bytes = 0;  ///< of a constant buffer, exact only once it is encoded
     byte_view name{};
-    int offset = 0;        ///< in its region, once it is placed
-    int node = -1;         ///< the operator whose constants it holds
-    int rolling_rows = 0;  ///< of a rolling buffer, which holds each row at its number modulo this
+    int offset = 0;          ///< in its region, once it is placed
+    int node = -1;           ///< the operator whose constants it holds, or whose lowering made it
+    int rolling_rows = 0;    ///< of a rolling buffer, which holds each row at its number modulo this
+    bool is_staged = false;  ///< a DMA fills it with a constant
 };
 
 /// An input or an output of the model.

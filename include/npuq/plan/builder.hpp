@@ -41,7 +41,7 @@ class builder {
     }
 
     constexpr address add_buffer(region where, int bytes, byte_view name = {}) {
-        return {result.buffers.add({.where = where, .bytes = bytes, .name = name})};
+        return {result.buffers.add({.where = where, .bytes = bytes, .name = name, .node = node_index})};
     }
 
     constexpr region region_of(address at) const { return result.buffers[at.buffer].where; }

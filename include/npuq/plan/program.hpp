@@ -51,8 +51,8 @@ struct program {
     list<mark> marks{};
 
     // Only reports need these two.
-    list<allocation> arena{};  ///< staged constants have no buffer here
-    list<int> timeline{};      ///< the operator at each time of those
+    list<allocation> arena{};
+    list<int> timeline{};  ///< the operator at each time of those
 };
 
 }  // namespace npuq::plan

@@ -73,11 +73,13 @@ class stream_writer {
         using enum schedule::stream_entry::action;
         const int first_copy = link_.out.buffers.size();
         for (const plan::allocation& copy : stream.copies) {
-            link_.out.buffers.add({.where = link_.staging.where,
-                                   .bytes = static_cast<int>(copy.bytes),
-                                   .offset = static_cast<int>(copy.offset)});
+            const int buffer = link_.out.buffers.add({.where = link_.staging.where,
+                                                      .bytes = static_cast<int>(copy.bytes),
+                                                      .offset = static_cast<int>(copy.offset),
+                                                      .node = nodes_[copy.live.last],
+                                                      .is_staged = true});
             link_.staging.copies.add(
-                {-1, copy.bytes, {needs_[copy.live.first].time, needs_[copy.live.last].time}, copy.offset});
+                {buffer, copy.bytes, {needs_[copy.live.first].time, needs_[copy.live.last].time}, copy.offset});
         }
         auto commands = npu_.emitter(link_.out.buffers, link_.out.commands);
         for (const auto& [what, kernel, copy] : stream.entries) {
