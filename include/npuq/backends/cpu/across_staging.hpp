@@ -143,10 +143,12 @@ class strip_feeder {
         if constexpr (Form == dot_form::bytes) {
             return Isa::template take_halves<i8>(source, count, advance);
         } else {
-            const vector values =
-                conv.input_type == element_type::int16  ? Isa::template take_halves<i16>(source, count, advance)
-                : conv.input_type == element_type::int8 ? Isa::template take_halves<i8>(source, count, advance)
-                                                        : Isa::template take_halves<u8>(source, count, advance);
+            const auto take = [&source, count, advance]<class T>(T /*type*/) {
+                return Isa::template take_halves<T>(source, count, advance);
+            };
+            const vector values = conv.input_type == element_type::int16  ? take(i16{})
+                                  : conv.input_type == element_type::int8 ? take(i8{})
+                                                                          : take(u8{});
             return Isa::less_in_halves(values, conv.input_zero_point);
         }
     }
