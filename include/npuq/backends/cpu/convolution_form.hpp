@@ -75,10 +75,10 @@ struct convolution_form {
         channel_parameters_operand,
         rolling_buffer_operand,    ///< It is used only if the input is staged.
         gathered_windows_operand,  ///< It is present only if `across_tiles` gathers its windows.
-        /// Where `lane_tiles` multiplies bytes by `offset_weights`, that place has the correction for each pixel of an
-        /// output row.
-        corrections_operand = gathered_windows_operand,
     };
+    /// Where `lane_tiles` multiplies bytes by `offset_weights`, the last place has the correction for each pixel of an
+    /// output row.
+    static constexpr operand_index corrections_operand = gathered_windows_operand;
 
     window geometry;
     int groups = 1;    ///< A depthwise convolution counts as one group.

@@ -178,7 +178,7 @@ struct avx512 {
     /// Whether two plain stores can write so many bytes. On AMD's cores a masked store can take hundreds of cycles if
     /// its vector reaches into the next page.
     static bool needs_no_mask(int bytes) {
-        return __builtin_constant_p(bytes) && __builtin_popcount(static_cast<unsigned>(bytes)) <= 2;
+        return __builtin_constant_p(bytes) != 0 && __builtin_popcount(static_cast<unsigned>(bytes)) <= 2;
     }
 
     /// The mask that selects the first `count` elements, which must be fewer than 64.
