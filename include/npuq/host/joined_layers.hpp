@@ -47,7 +47,7 @@ class source_layers {
                            : is_constant ? "its result is a constant"
                            : remains     ? "it is a view, so no data moves"
                            : calls       ? "its subgraph is unrolled, or not needed"
-                                         : "no output needs it";
+                                         : "it was folded away, or no output needs it";
         }
     }
 
