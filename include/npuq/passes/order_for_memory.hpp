@@ -1,5 +1,6 @@
 #pragma once
 
+#include <npuq/ops/control_flow.hpp>
 #include <npuq/passes/shorten_state_copies.hpp>
 
 #include <utility>
@@ -99,10 +100,16 @@ constexpr bool is_chain(const graph& g) {
     return true;
 }
 
+constexpr bool calls_a_subgraph(const graph& g) {
+    for (const node& n : g.nodes)
+        if (n.is<op::while_loop>() || n.is<op::if_else>()) return true;
+    return false;
+}
+
 /// Takes the best of those orders, if it needs less memory than the given one. A graph with state keeps its order,
-/// since more than its tensors orders its nodes.
+/// since more than its tensors orders its nodes. So does one that calls a subgraph, since its peak may lie in there.
 constexpr void order_for_memory(graph& g) {
-    if (is_chain(g) || has_state(g)) return;
+    if (is_chain(g) || has_state(g) || calls_a_subgraph(g)) return;
     const list<int> producers = g.producers();
     const live_bytes start{g};
     live_bytes given = start;
