@@ -29,7 +29,7 @@ def shell(folder, commands):
 def pattern(shown):
     """`...` stands for any text. Sizes and cycles change with the compiler, so any long number matches another."""
     parts = [re.escape(re.sub(r"\s+", " ", part).strip()) for part in shown.split("...")]
-    return re.sub(r"\d[\d,]{2,}", r"[\\d,]+", ".*?".join(parts))
+    return re.sub(r"\d(\d|,|\\\.)+\d", r"[\\d,.]+", ".*?".join(parts))
 
 
 def follow(folder, steps):
@@ -54,7 +54,7 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
     assert follow(project, blocks(3) + blocks(4)) == [0, 0, 0]
     assert follow(project, blocks(5) + blocks(4)) == [1, 0, 0]
     # The first two blocks of this step install and build npuq-run.
-    assert set(follow(project, blocks(6)[2:])) <= {0}
+    assert follow(project, blocks(6)[2:]) == [0, 0]
 
     cmake = files["cmake"].replace("TARGET cpu", "TARGET ethos-u55-128")
     (project / "CMakeLists.txt").write_text(cmake)
