@@ -141,9 +141,11 @@ def mean(pairs: list[Pair], field: str) -> str:
 
 
 def print_table(results: list[Comparison]) -> None:
-    print("| model | size: SRAM | of Vela's | cycles, of Vela's | within Vela's Size: cycles, of Vela's ", end="")
-    print("| within Vela's Performance: cycles | of Vela's | flash, of Vela's | on the CPU, Vela : npuq ", end="")
-    print("| estimate, of Vela's own |\n| --- |" + " --: |" * 9)
+    print(
+        "| Model | Size mode: SRAM, bytes | Ratio | Ratio of cycles | Limited to Vela's Size: ratio of cycles ", end=""
+    )
+    print("| Limited to Vela's Performance: cycles | Ratio | Ratio of flash | CPU operators, Vela : npuq ", end="")
+    print("| Estimate of Vela's stream, divided by Vela's own |\n| --- |" + " --: |" * 9)
     for r in results:
         cells = [f"{r.size[1].sram:,}", *(f"{ratio(r.size, field):.2f}" for field in ("sram", "cycles"))]
         cells += [f"{ratio(r.within_size, 'cycles'):.2f}", f"{r.speed[1].cycles:,}"]
