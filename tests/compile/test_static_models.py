@@ -128,13 +128,7 @@ def test_random_graphs_give_the_reference_outputs_when_compiled_statically(share
 @pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize(("seed", "layer"), [(0, "reduce"), (1, "reduce"), (2, None), (3, None), (4, None), (5, None)])
 def test_random_graphs_give_the_same_stream_at_compile_time(tmp_path, compiler, seed, layer):
-    model = Generator(seed).build(layer, layers=25).bytes()
-    limits = ["-fconstexpr-ops-limit=4000000000"] if compiler == "g++" else []
-    compile_cpp(
-        compiler, f"-DTARGET={U55}", *limits, embed(model, tmp_path), HERE / "write_image.cpp", "-o", tmp_path / "a.out"
-    )
-    image = subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout
-    assert image == run(model, "--target", "ethos-u55-128", "--allow-cpu").image
+    check_image(Generator(seed).build(layer, layers=25).bytes(), tmp_path, compiler, "ethos-u55-128", is_large=True)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

@@ -130,7 +130,7 @@ class solver {
         }
         for (const int t : outputs) ready_[t] = g_.tensors[t].is_constant;
         if constexpr (std::same_as<Op, op::while_loop>) g_.within(op.body(), [&] { list_update_finder{g_}.run(); });
- violations inside;
+        violations inside;
         for (const int called : op.called) g_.within(called, [&] { solver{g_, inside}.run(); });
         for (violation& v : inside)
             if (std::same_as<Op, op::while_loop> && v.rule == "parameters")

@@ -27,7 +27,7 @@ inline constexpr rule short_multiplier{
     "for int16, the scales of the input and a weight over that of the output must be at most {high}",
     [](const call& c, interval limit) {
     const bool lists_multipliers = c.has_input(3);  // which are short already
- if (c.input().type != element_type::int16 || lists_multipliers || gives_only_zeros(c)) return text{};
+    if (c.input().type != element_type::int16 || lists_multipliers || gives_only_zeros(c)) return text{};
     const quantization& weights = c.input(1).quant;
     const byte_view scales = weights.per_axis() ? c.g.bytes(weights.scales) : byte_view{};
     float largest = weights.first.scale;
