@@ -27,6 +27,12 @@ def test_random_graphs_equal_the_reference_model(first):
     assert [fault for seed in range(first, first + 200) for fault in compare(seed)] == []
 
 
+def test_the_int32_sums_of_a_depthwise_layer_do_not_overwrite_its_input():
+    g, data, runs, wanted = case(3804)
+    assert g.model.names[0] == "DEPTHWISE_CONV2D"
+    assert run(data, "--optimise", "size", data=flatten(runs)).output == flatten(wanted)
+
+
 def halving(model=None, **options):
     model = model or Model()
     return model.bytes([model.rescale(model.input((1, 8), INT8), INT8, [1 << 30], [31], **options)])

@@ -99,7 +99,7 @@ constexpr overwriting overwriting_of(const convolution& k, bool depthwise) {
               out_row = x.output * k.channels * bytes_of(k.output_type);
     const auto lead_at = [&](int rows) { return rows * out_row - clamp(y.span(rows) - y.before, 0, y.input) * in_row; };
     const int lead = max(max(lead_at(1), lead_at(y.output)), 0);
-    if (k.output_gap > 0) return {};
+    if (k.output_gap > 0 || (depthwise && bytes_of(k.input_type) != bytes_of(k.output_type))) return {};
     if (!k.staged || k.groups > 1 || k.geometry.batches > 1 || (depthwise && lead > 0)) return {};
     return {1, {0}, lead, depthwise};
 }
