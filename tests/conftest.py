@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import random_models  # noqa: F401  (layers register on import, so this gives each seed one graph whichever tests run)
 from harness import SHARED
 
 

@@ -54,7 +54,7 @@ void print_all(int npu, const std::tuple<Checks...>& checks) {
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): an exception fails the test
     for (int npu = 0; npu < ethosu::npu_count; ++npu) {
         if (ethosu::is_u85(npu)) print_all(npu, board::checks<true>);
         else print_all(npu, board::checks<false>);

@@ -50,7 +50,7 @@ int run_on_named_target(char** argv, std::integer_sequence<int, Npu...> /*all*/)
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exception fails the test
     using Npu = ethos_u55<128>;
     if (argc < 5) return run_on_named_target(argv, std::make_integer_sequence<int, ethosu::npu_count>{});
     if (std::string_view{argv[4]} == "none") return run<loaded_model<Npu>>(argv, Npu::npu);

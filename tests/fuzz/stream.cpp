@@ -41,7 +41,8 @@ void run_within_checked_bounds(int npu, std::span<const std::byte> payload, std:
                 {.payload = payload, .constants = constants, .arena = arena, .fast_memory = fast, .from_vela = true})
             .message();
     for (const char* escape : {"lie outside region", "read-only", "has no region", "beyond the 2048", "its table area"})
-        if (outcome.find(escape) != std::string_view::npos) std::fputs(outcome.data(), stderr), std::abort();
+        if (outcome.find(escape) != std::string_view::npos)
+            std::fwrite(outcome.data(), 1, outcome.size(), stderr), std::abort();
 }
 
 }  // namespace

@@ -15,27 +15,28 @@ class [[nodiscard]] status {
     constexpr status() = default;
 
     /// `reason` must stay valid for as long as the status is read.
-    static constexpr status failure(const char* reason) { return {reason, /*started=*/true}; }
+    static constexpr status failure(const char* reason) { return {reason, stage::started}; }
     /// A failure before any work began, so that no memory has changed. A model keeps its state after one.
-    static constexpr status not_started(const char* reason) { return {reason, /*started=*/false}; }
+    static constexpr status not_started(const char* reason) { return {reason, stage::not_started}; }
     /// A streaming model has taken the input into its state, and needs more runs before it has an output.
     static constexpr status waiting() {
         status result = failure("the model waits for more input before it gives an output");
-        result.waits_ = true;
+        result.stage_ = stage::waiting;
         return result;
     }
 
     constexpr explicit operator bool() const { return reason_ == nullptr; }
     constexpr const char* message() const { return reason_ == nullptr ? "success" : reason_; }
-    constexpr bool started() const { return started_; }
-    constexpr bool is_waiting() const { return waits_; }
+    constexpr bool started() const { return stage_ != stage::not_started; }
+    constexpr bool is_waiting() const { return stage_ == stage::waiting; }
 
   private:
-    constexpr status(const char* reason, bool started) : reason_(reason), started_(started) {}
+    enum class stage : u8 { started, not_started, waiting };
+
+    constexpr status(const char* reason, stage reached) : reason_(reason), stage_(reached) {}
 
     const char* reason_ = nullptr;
-    bool started_ = true;
-    bool waits_ = false;
+    stage stage_ = stage::started;
 };
 
 /// One command stream and the memory that it addresses. The stream gives each address as a region and an offset, and

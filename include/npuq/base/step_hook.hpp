@@ -1,5 +1,7 @@
 #pragma once
 
+#include <npuq/base/integer.hpp>
+
 #include <string_view>
 
 namespace npuq {

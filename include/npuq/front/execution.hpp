@@ -150,7 +150,7 @@ status run_steps(const Regions& memory, const Device& npu, step_hook auto&... ho
     constexpr int count = program<key>.steps.size();
     constexpr bool branches = has_branches<key>;
     status result;
-    cursor at;
+    cursor at{};  // with the braces, even a debug build has no constructor that lacks the instruction set's flags
     do {
         [&]<int... Index>(std::integer_sequence<int, Index...>) {
             // A list, since Clang limits the length of a fold.

@@ -226,7 +226,7 @@ class basic_model {
     }
 
     [[gnu::always_inline]] status end_run(bool had_run, status result) {
-        has_run_ = result.started() ? result || result.is_waiting() : had_run;
+        has_run_ = result.started() ? result || (state_bytes > 0 && result.is_waiting()) : had_run;
         return result;
     }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <npuq/ir/shape.hpp>
+#include <npuq/ir/graph.hpp>
 #include <npuq/readers/tflite/operator_schema.hpp>
 #include <npuq/readers/tflite/sections.hpp>
 
