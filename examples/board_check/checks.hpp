@@ -90,7 +90,8 @@ inline constexpr std::tuple for_the_u85{
     check<comparisons<A16, B16>>{"16-bit comparisons"},
     check<integers>{.name = "32-bit integers",
                     .on_u85 = "elementwise and of 32 bits, elementwise and_not of 32 bits, elementwise or of 32 bits, "
-                              "elementwise cmp_eq of 32 bits, elementwise cmp_ge of 32 bits"},
+                              "elementwise cmp_eq of 32 bits, elementwise cmp_ge of 32 bits, "
+                              "rounding mode 5 in elementwise"},
     check<gathers>{.name = "gathering", .on_u85 = "a 2-D gather"},
     check<waits, {.keep_inputs = true}>{.name = "DMAs in flight", .on_u85 = "DMA_WAIT 1, DMA_WAIT 2, DMA_WAIT 3"},
     check<chains>{"chained operations"},
