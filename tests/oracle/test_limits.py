@@ -96,7 +96,7 @@ def test_a_looser_limit_costs_over_one_percent_only_on_some_graphs_and_within_a_
 @pytest.mark.parametrize("target", [U55, U65])
 def test_the_tradeoff_is_a_front_whose_points_can_be_asked_for(target):
     long_fronts = 0
-    for model in [DIGITS, *map(random_graph, range(30))]:
+    for model in [DIGITS, *map(random_graph, range(100))]:
         heading, *lines = accepted(model, target, "--tradeoff").listing.splitlines()
         assert heading.split()[:4] == ["SRAM", "bytes", "estimated", "cycles"]
         front = [(int(sram), int(cycles), flags) for sram, cycles, _, *flags in map(str.split, lines)]
