@@ -3,13 +3,12 @@
 Each form names its oracle, since only TFLite Micro has some of them."""
 
 import math
-import sys
 
 import numpy as np
 import random_windows as windows
 from generator import Generator
 from harness import NPUS, U85S, run
-from random_models import difference
+from random_models import difference, main
 from tflite_micro.python.tflite_micro import runtime
 from tflite_model import flatten, reference, schema
 
@@ -259,10 +258,4 @@ def compare(seed, only=None):
 
 
 if __name__ == "__main__":
-    first, count, failed = int(sys.argv[1]), int(sys.argv[2]), 0
-    for seed in range(first, first + count):
-        if faults := compare(seed, *sys.argv[3:]):
-            failed += 1
-            print(*faults, sep="\n", flush=True)
-    print(f"{count - failed} passed, {failed} failed")
-    sys.exit(failed > 0)
+    main(compare)
