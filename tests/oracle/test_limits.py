@@ -82,7 +82,7 @@ def sweep(model, target):
     return np.array([max(cycles_within(model, target, limit), 1) for limit in limits])
 
 
-@pytest.mark.parametrize(("target", "most_losers", "worst_loss"), [(U55, 0.1, 0.08), (U65, 0.11, 0.125)])
+@pytest.mark.parametrize(("target", "most_losers", "worst_loss"), [(U55, 0.09, 0.07), (U65, 0.1, 0.1)])
 def test_a_looser_limit_costs_over_one_percent_only_on_some_graphs_and_within_a_bound(target, most_losers, worst_loss):
     """The search does not promise that more SRAM is never slower. These bounds lie a little above what it reaches."""
     sweeps = [sweep(random_graph(seed), target) for seed in range(100)]
