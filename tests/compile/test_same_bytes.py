@@ -122,18 +122,7 @@ def test_results_under_fast_math(shared, tmp_path, compiler):
 
 
 def test_models_in_threads_do_not_race(tmp_path):
-    sources = [ROOT / "tests/unit/driver.cpp", ROOT / "tests/firmware/driver_double.cpp"]
-    (tmp_path / "main.cpp").write_text("#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include <doctest/doctest.h>\n")
-    compile_cpp(
-        "clang",
-        "-fsanitize=thread",
-        "-w",
-        "-I",
-        ROOT / "tests/firmware",
-        *sources,
-        tmp_path / "main.cpp",
-        "-o",
-        tmp_path / "a.out",
-    )
-    done = subprocess.run([tmp_path / "a.out", "--test-case=*threads"], capture_output=True, text=True)
+    flags = ["-fsanitize=thread", "-w", "-DDOCTEST_CONFIG_IMPLEMENT_WITH_MAIN"]
+    compile_cpp("clang", *flags, ROOT / "tests/unit/threads.cpp", "-o", tmp_path / "a.out")
+    done = subprocess.run([tmp_path / "a.out"], capture_output=True, text=True)
     assert (done.returncode, done.stderr, "1 passed" in done.stdout) == (0, "", True)

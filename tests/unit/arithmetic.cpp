@@ -16,7 +16,8 @@ TEST_CASE("a multiplier is the nearest with 31 significant bits") {
     CHECK(to_multiplier(0x1p-32).shift == 62);
     CHECK(to_multiplier(0x1p-33).value == 0);
     CHECK(to_multiplier(0.0).value == 0);
-    for (double factor = 1e-9; factor < 1e8; factor *= 1.37) {
+    for (int step = 0; step < 125; ++step) {
+        const double factor = 1e-9 * std::pow(1.37, step);  // up to 1e8
         int exponent = 0;
         const double fraction = std::frexp(factor, &exponent);
         CHECK(to_multiplier(factor) == multiplier{static_cast<i32>(std::round(fraction * 0x1p31)), 31 - exponent});

@@ -1,144 +1,13 @@
 // The devices for Arm's driver against a double of it, and what a model does when its device fails.
-#include <npuq/blocking_driver.hpp>
-#include <npuq/core_driver.hpp>
-#include <npuq/estimate.hpp>
-#include <npuq/npuq.hpp>
-#include <npuq/pmu.hpp>
-#include <npuq/report.hpp>
-#include <npuq/simulator.hpp>
+#include "board.hpp"
 
-#include <doctest/doctest.h>
+#include <npuq/blocking_driver.hpp>
 
 #include <atomic>
-#include <cstring>
 #include <thread>
 
-using namespace npuq;
+using namespace test;
 using namespace std::string_literals;
-
-namespace {
-
-using Npu = ethos_u55<128>;
-using Row = tensor<qint8<1.0F>, 1, 16>;
-
-/// Twice the sum of all inputs so far.
-constexpr auto total = layer<op::add{}, Row::element>(layer<op::read_variable{}>(state<Row>), input<Row>);
-constexpr network accumulator{layer<op::add{}, Row::element>(total, total),
-                              layer<op::assign_variable{}>(total, state<Row>)};
-using Net = model<accumulator, Npu, {.caller_inputs = true}>;
-
-/// An operator for the CPU, which passes its input on.
-struct pass_on {
-    static constexpr std::string_view name = "PassOn";
-    static constexpr signature takes{.types = {element_type::int8}, .keeps_scaling = true};
-
-    struct kernel {
-        int count;
-        void run(const kernels::operands& memory) const { std::copy_n(memory.get<i8>(0), count, memory.get<i8>(1)); }
-    };
-
-    static constexpr inferred infer(const call& c) { return c.input().shape; }
-    static constexpr kernel cpu_kernel(const call& c) { return {c.input().elements()}; }
-};
-
-/// The same sum, with a step on the CPU before the stream.
-constexpr auto late_total =
-    layer<op::add{}, Row::element>(layer<op::read_variable{}>(state<Row>), layer<pass_on{}>(input<Row>));
-constexpr network late_accumulator{layer<op::add{}, Row::element>(late_total, late_total),
-                                   layer<op::assign_variable{}>(late_total, state<Row>)};
-using Mixed = model<late_accumulator, with_operators<Npu, pass_on>, {.allow_cpu = {pass_on{}}}>;
-
-constexpr std::size_t line = cache_line_bytes;
-
-struct memories {
-    constants<Net> weights;
-    arena<Net> working;
-    alignas(line) Row in;  ///< the first half of a line
-    Row neighbour;         ///< the second half
-};
-
-/// The CPU sees only the first, and the NPU only the second.
-memories cached, behind_the_cache;
-
-struct write_back_cache {
-    /// Copies every line that the range touches. Like many a board's hook, it rounds an empty range out too.
-    static void copy_lines(memories& to, const memories& from, std::uintptr_t address, std::size_t bytes) {
-        const std::size_t offset = address - reinterpret_cast<std::uintptr_t>(&cached);
-        REQUIRE(offset <= sizeof cached - bytes);
-        const std::size_t first = offset - offset % line, end = round_up(offset + bytes, line);
-        std::memcpy(reinterpret_cast<char*>(&to) + first, reinterpret_cast<const char*>(&from) + first, end - first);
-    }
-    static void flush_hook(std::uintptr_t at, std::size_t bytes) { copy_lines(behind_the_cache, cached, at, bytes); }
-    static void invalidate_hook(std::uintptr_t at, std::size_t bytes) {
-        copy_lines(cached, behind_the_cache, at, bytes);
-    }
-
-    static void clean(std::span<const std::byte> bytes) {
-        if (!bytes.empty()) flush_hook(reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size());
-        cleaned += bytes.size();
-    }
-    static void invalidate(std::span<const std::byte> bytes) {
-        if (!bytes.empty()) invalidate_hook(reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size());
-    }
-
-    static inline std::size_t cleaned = 0;
-};
-
-/// A cache that needs no maintenance, neither by the device nor by the hooks.
-struct coherent_cache : no_cache {};
-
-/// An NPU that the driver hands out before all others, for as long as it exists.
-struct chip {
-    NPU_REG registers{.configuration = Npu::npu};
-    ethosu_driver driver{.dev = {&registers}};
-
-    chip() { driver.next = std::exchange(registered_drivers, &driver); }
-    chip(const chip&) = delete;
-    ~chip() { registered_drivers = driver.next; }
-};
-
-struct only_chip : chip {
-    ethosu_driver* others = std::exchange(driver.next, nullptr);
-
-    ~only_chip() { driver.next = others; }
-};
-
-/// The last result, or else the failure.
-std::string outcome(const status& result, const auto& net) {
-    return result ? std::to_string(net.template output<0>().raw()[15]) : result.message();
-}
-
-bool says(const status& result, std::string_view words) {
-    return std::string_view{result.message()}.find(words) != std::string_view::npos;
-}
-
-struct board : only_chip {
-    core_driver<Npu, write_back_cache> npu;
-    Net net{cached.working, npu, cached.weights};
-
-    board() {
-        std::memset(static_cast<void*>(&behind_the_cache), 0x55, sizeof behind_the_cache);
-        std::ranges::fill(cached.in.raw(), 3);
-        std::ranges::fill(cached.neighbour.raw(), 3);
-        registers.remapping =
-            reinterpret_cast<std::uintptr_t>(&behind_the_cache) - reinterpret_cast<std::uintptr_t>(&cached);
-    }
-
-    std::string run() { return outcome(net.run(cached.in), net); }
-
-    /// Installs the board's cache hooks. Just before each invalidation, the CPU writes to both halves of the line.
-    void write_during_jobs() {
-        registers.on_flush = write_back_cache::flush_hook;
-        registers.on_invalidate = [](std::uintptr_t at, std::size_t bytes) {
-            cached.in.raw()[0] = cached.neighbour.raw()[0] = 9;
-            write_back_cache::invalidate_hook(at, bytes);
-            CHECK(cached.in.raw()[0] == 9);
-            CHECK(cached.neighbour.raw()[0] == 9);
-        };
-    }
-};
-
-}  // namespace
 
 TEST_CASE_FIXTURE(board, "the cache is cleaned before a job and invalidated after it, and constants are cleaned once") {
     CHECK(run() == "6");
@@ -178,72 +47,6 @@ TEST_CASE_FIXTURE(board, "a blocking driver runs jobs, and refuses an input whos
     CHECK(!small.run(cached.in));
     CHECK(!driver.reserved);
     CHECK(outcome(small.run(cached.in), small) == "6");
-}
-
-TEST_CASE_FIXTURE(board, "the PMU counts the jobs that succeed, and gives the NPU's power back") {
-    counting_driver<Npu, write_back_cache> counting;
-    Net counted{cached.working, counting, cached.weights};
-    const u64 cycles_of_a_job = counted.job(cached.in).payload.size();
-    counted.reset();
-    CHECK(outcome(counted.run(cached.in), counted) == "6");
-    CHECK(counting.start(counted.job(cached.in)).wait());
-    CHECK(run() == "6");  // on another device
-    registers.next_status = 1U << 2;
-    CHECK(!counted.run(cached.in));
-    CHECK(!counting.start(counted.job(cached.in)).cancel());
-    registers.has_no_power = true;
-    CHECK(!counted.run(cached.in).started());
-
-    const npu_counts counts = counting.take_counts();
-    CHECK(counts.jobs == 2);
-    CHECK(counts.cycles == 2 * cycles_of_a_job);
-    CHECK(counts.sram.read == 2 * ETHOSU_PMU_AXI0_RD_DATA_BEAT_RECEIVED);
-    CHECK(counts.sram.written == 2 * ETHOSU_PMU_AXI0_WR_DATA_BEAT_WRITTEN);
-    CHECK(counts.external.read == 2 * ETHOSU_PMU_AXI1_RD_DATA_BEAT_RECEIVED);
-    CHECK(counts.external.written == 2 * ETHOSU_PMU_AXI1_WR_DATA_BEAT_WRITTEN);
-    CHECK(counting.take_counts().cycles == 0);
-    CHECK(registers.power_requests == 0);
-    CHECK(!registers.counts);
-}
-
-TEST_CASE_FIXTURE(board, "each job is counted from zero while the application keeps the PMU on") {
-    counting_driver<Npu, write_back_cache> counting;
-    ETHOSU_PMU_Enable(&driver);
-    const job work = net.job(cached.in);
-    for (int i = 0; i < 2; ++i) CHECK(counting.invoke(work));
-    const npu_counts counts = counting.take_counts();
-    CHECK(counts.cycles == 2 * work.payload.size());
-    CHECK(counts.sram.read == 2 * ETHOSU_PMU_AXI0_RD_DATA_BEAT_RECEIVED);
-    CHECK(registers.power_requests == 1);
-}
-
-TEST_CASE_FIXTURE(board, "a hook sees each step, also one that fails") {
-    struct {
-        std::string seen;
-        void before(const step_info& step) {
-            seen += format(step.index, ' ', step.name, step.on_npu ? " NPU" : " CPU").view();
-        }
-        void after(const step_info& step) { seen += format(" of operator ", step.operator_index, "; ").view(); }
-    } hook;
-    registers.remapping = 0;
-    core_driver<Npu, coherent_cache> plain;
-    arena<Mixed> memory;
-    Mixed mixed{memory, plain};
-    std::ranges::fill(mixed.input<0>().raw(), 3);
-    CHECK(outcome(mixed.run_with(hook), mixed) == "6");
-    const std::string whole_run = std::exchange(hook.seen, {});
-    CHECK(whole_run == "0 PassOn CPU of operator 1; 1 ADD NPU of operator 2; ");
-    registers.next_status = 1U << 2;
-    CHECK(!mixed.run_with(hook));
-    CHECK(hook.seen == whole_run);
-}
-
-TEST_CASE("the estimate of a static model is a constant, and that of its report") {
-    static_assert(estimated_cycles<Mixed> > 0);
-    CHECK(estimated_cycles<Mixed> == summarize<Mixed>().estimated_cycles);
-    CHECK(estimated_step_cycles<Mixed> == std::array<i64, 2>{0, estimated_cycles<Mixed>});
-    using OnU85 = model<accumulator, ethos_u85<256>>;
-    CHECK(estimated_cycles<OnU85> == summarize<OnU85>().estimated_cycles);
 }
 
 TEST_CASE_FIXTURE(board, "a job can run while the program goes on") {
@@ -437,33 +240,4 @@ TEST_CASE_FIXTURE(only_chip, "tasks take turns on one NPU, and wait for another 
     CHECK(first == 40);
     CHECK(second == -80);
     CHECK(third == 120);
-}
-
-TEST_CASE("models run side by side in threads") {
-    const auto sum_of = [](i8 value, int& result) {
-        arena<Net> memory;
-        simulator<Npu> npu;
-        Net net{memory, npu};
-        alignas(16) Row in;
-        std::ranges::fill(in.raw(), value);
-        for (int i = 0; i < 20; ++i) result = net.run(in) ? net.output<0>().raw()[0] : 0;
-    };
-    int first = 0, second = 0;
-    std::thread other{sum_of, 1, std::ref(first)};
-    sum_of(-2, second);
-    other.join();
-    CHECK(first == 40);
-    CHECK(second == -80);
-}
-
-TEST_CASE("a static model has a summary") {
-    const summary s = summarize<Net>();
-    CHECK(s.size.flash_bytes == Net::flash_bytes);
-    CHECK(s.cpp == "npuq::ethos_u55<128>, {.caller_inputs = true}");
-    REQUIRE(s.layers.size() == 4);
-    CHECK(s.layers[0].place == "none");
-    CHECK(s.layers[1].place == "npu");
-    CHECK(s.layers[1].estimated_cycles + s.layers[2].estimated_cycles + s.layers[3].estimated_cycles ==
-          s.estimated_cycles);
-    CHECK(to_text(s).find("ASSIGN_VARIABLE") != std::string::npos);
 }

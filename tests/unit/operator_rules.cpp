@@ -238,7 +238,7 @@ TEST_CASE("detection is validated") {
         CHECK(breaks({.scores = {1, 6, columns}}) == (columns / 2 == 1 ? none : names{"shapes"}));
     for (const float threshold : {1e-6F, 1.0F})
         CHECK(breaks({.op = {.nms_iou_threshold = threshold, .num_classes = 2}}) == none);
-    for (const float threshold : {0.0F, 1.0000001F, infinity - infinity})
+    for (const float threshold : {0.0F, 1.0000001F, std::numeric_limits<float>::quiet_NaN()})
         CHECK(breaks({.op = {.nms_iou_threshold = threshold, .num_classes = 2}}) == names{"iou_threshold"});
     CHECK(breaks({.op = {.num_classes = 2, .w_scale = 0}}) == names{"box_scales"});
 }

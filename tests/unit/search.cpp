@@ -355,3 +355,22 @@ TEST_CASE("the search keeps the limit of any cache, and a cache is faster than n
             }
         }
 }
+
+TEST_CASE("an output that may only take the exact place of its input does not start just below it") {
+    plan::lowered_program program;
+    for (int i = 0; i < 2; ++i) program.buffers.add({.bytes = image_bytes});
+    program.tasks.add({});
+    for (const bool only_exactly : {false, true}) {
+        const schedule::sequence s{program, false, [&](const plan::task&) {
+            plan::footprint task{.output = {1}, .inputs = {{0}, {}}, .overlaps_only_exactly = only_exactly};
+            task.inputs[0].may_overlap = true;
+            return task;
+        }};
+        allocation input{0, image_bytes}, output{1, image_bytes};
+        input.offset = 64;
+        output.overlaps = s.overlap_at(1, 16);
+        list<interval> taken;
+        schedule::add_forbidden_offsets(taken, output, input);
+        CHECK(schedule::lowest_offset_outside(taken) == (only_exactly ? input.offset : 0));
+    }
+}
