@@ -4,8 +4,8 @@ if not doctest.found() or not xtensor.found() or not json.found() or get_option(
   subdir_done()
 endif
 
-# The kernels are built once for each instruction set, and the tests run those that this machine has. The plain build
-# comes first, so that the linker takes its copy of every function that they share.
+# The kernels are built once for each instruction set, and the tests run those that this machine has. The wide sets
+# come last, so that the linker takes a plain copy of every function that they share.
 instruction_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {
@@ -26,7 +26,7 @@ backend = static_library(
   override_options: ['optimization=1'],
   dependencies: npuq_dep,
 )
-kernel_sets = []
+wide_sets = []
 foreach name, flags : instruction_sets
   if sanitized and name not in ['portable', 'avx2']
     continue
@@ -35,10 +35,14 @@ foreach name, flags : instruction_sets
     name,
     'kernels/kernel_set.cpp',
     cpp_args: flags + ['-Wconversion', '-DKERNEL_SET=' + name],
-    override_options: ['optimization=1'],
+    override_options: ['optimization=' + (sanitized ? '0' : '1')],
     dependencies: npuq_dep,
   )
-  kernel_sets += kernel_set
+  if name == 'portable'
+    portable_set = kernel_set
+  else
+    wide_sets += kernel_set
+  endif
   executable(
     'run_cases_' + name,
     'kernels/run_cases.cpp',
@@ -49,10 +53,10 @@ foreach name, flags : instruction_sets
   )
 endforeach
 
-unit = executable(
-  'unit',
+# The cases spend their time in the libraries above, and build much sooner without optimisation.
+cases = static_library(
+  'cases',
   'firmware/driver_double.cpp',
-  'unit/support.cpp',
   'unit/arithmetic.cpp',
   'unit/arrays.cpp',
   'unit/driver.cpp',
@@ -61,6 +65,7 @@ unit = executable(
   'unit/heads.cpp',
   'unit/helpers.cpp',
   'unit/library.cpp',
+  'unit/observing.cpp',
   'unit/operator_rules.cpp',
   'unit/operators.cpp',
   'unit/own_backend.cpp',
@@ -70,13 +75,20 @@ unit = executable(
   'unit/scaling.cpp',
   'unit/scheduling.cpp',
   'unit/search.cpp',
+  'unit/threads.cpp',
   'unit/typed.cpp',
   'unit/u85.cpp',
   'unit/weights.cpp',
-  override_options: ['optimization=1'],
+  override_options: ['optimization=0'],
   include_directories: 'firmware',
-  link_whole: [backend, kernel_sets],
-  dependencies: [npuq_dep, doctest, xtensor, json, dependency('threads')],
+  dependencies: [npuq_dep, doctest, xtensor, json],
+)
+unit = executable(
+  'unit',
+  'unit/support.cpp',
+  override_options: ['optimization=1'],
+  link_whole: [backend, portable_set, cases, wide_sets],
+  dependencies: [npuq_dep, doctest, dependency('threads')],
 )
 test('unit', unit, timeout: 600)
 
@@ -86,7 +98,7 @@ executable(
   'board_streams',
   'firmware/board_streams.cpp',
   override_options: ['optimization=0'],
-  link_whole: [backend, kernel_sets[0]],
+  link_whole: [backend, portable_set],
   dependencies: npuq_dep,
 )
 
@@ -102,14 +114,29 @@ if opencl.found()
 endif
 
 if coverage.length() > 0
-  foreach name : ['model', 'options', 'stream', 'weights']
+  fuzzers = {
+    'files': files(
+      '../examples/keyword_spotter/wav.cpp',
+      '../examples/run/files.cpp',
+      '../examples/run/npy.cpp',
+      '../examples/run/scales.cpp',
+      '../examples/run/vela_config.cpp',
+    ),
+    'model': [],
+    'options': [],
+    'stream': [],
+    'weights': [],
+  }
+  foreach name, more_sources : fuzzers
     executable(
       'fuzz_' + name,
       'fuzz' / name + '.cpp',
+      more_sources,
       cpp_args: coverage,
+      override_options: ['optimization=' + (name == 'files' ? '0' : '1')],
       link_args: '-fsanitize=fuzzer',
-      link_with: [backend, kernel_sets[0]],
-      dependencies: [npuq_dep, dependency('flatbuffers', include_type: 'system')],
+      link_with: [backend, portable_set],
+      dependencies: [npuq_dep, xtensor, json, dependency('flatbuffers', include_type: 'system')],
     )
   endforeach
 endif

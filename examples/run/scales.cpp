@@ -5,6 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <climits>
+#include <cmath>
+
 namespace run {
 namespace {
 
@@ -21,12 +24,12 @@ npuq::edge_scales scales_of(const nlohmann::json& all, const std::string& side, 
     for (const nlohmann::json& entry : entries) {
         const npuq::tensor_info& t = g.tensors[edges[scales.size()]];
         const std::string type{name_of(t.type)};
-        const std::vector<int> shape{t.shape.begin(), t.shape.end()};
+        const nlohmann::json shape = std::vector<int>{t.shape.begin(), t.shape.end()};
         if (entry.value("type", type) != type || (t.has_shape && entry.value("shape", shape) != shape))
             throw refusal{
                 npuq::format("entry ", scales.size(), " of its ", side, " does not describe ", type, t.shape).data()};
         const nlohmann::json& zero_point = entry.at("zero_point");
-        if (zero_point != zero_point.get<int>())
+        if (std::abs(zero_point.get<double>()) > INT_MAX || zero_point != zero_point.get<int>())
             throw refusal{"the zero point " + zero_point.dump() + " is no integer of 32 bits"};
         scales.add({.scale = entry.at("scale").get<float>(), .zero_point = zero_point.get<int>()});
     }

@@ -1,10 +1,14 @@
 """Writes the seeds of each fuzzer, from the project's own random models:  seeds.py FOLDER [COUNT]"""
 
+import io
+import json
 import re
 import struct
 import sys
+import wave
 from pathlib import Path
 
+import numpy as np
 import random_forms
 import random_tosa
 from flatbuffers import flexbuffers
@@ -12,6 +16,39 @@ from harness import NPUS, U85S, run
 from planned_models import cpu_graph, with_plan
 from random_models import Generator
 from random_signals import Signals
+
+CONFIGURATION = """[System_Config.Base]
+core_clock=500e6
+axi0_port=Sram
+axi1_port=OffChipFlash ; or Dram
+Sram_clock_scale=1.0
+Sram_ports_used=2
+Sram_burst_length=32
+Sram_read_latency=32
+Sram_max_reads=8
+[System_Config.Board]
+inherit=System_Config.Base
+OffChipFlash_clock_scale=0.125
+[Memory_Mode.Mode]
+const_mem_area=Axi1
+arena_mem_area=Axi0
+arena_cache_size=393216
+"""
+
+
+def side_files():
+    """Files that come with a model, each after the byte that chooses its reader."""
+    for array in (np.zeros((2, 3), "i1"), np.ones((2, 1, 2), ">f4", order="F"), np.array(True), np.array(["ab"])):
+        np.save(file := io.BytesIO(), array)
+        yield b"\0" + file.getvalue()
+    edge = {"scale": 0.02, "zero_point": -4, "type": "int8", "shape": [1, 4]}
+    yield b"\1" + json.dumps({"inputs": [edge], "outputs": [edge]}).encode()
+    for npu in range(len(NPUS) + 1):
+        yield bytes([2 + 4 * npu]) + CONFIGURATION.encode()
+    with wave.open(file := io.BytesIO(), "wb") as sound:
+        sound.setparams((1, 2, 16000, 0, "NONE", ""))
+        sound.writeframes(bytes(40))
+    yield b"\3" + file.getvalue()
 
 
 def write_seeds(folder, count):
@@ -53,6 +90,8 @@ def write_seeds(folder, count):
     for seed in range(count // 3):
         if len(model := random_tosa.Generator(seed).build()) <= 6000:
             keep("model", f"tosa{seed}", bytes([seed % 246]) + model)
+    for seed, file in enumerate(side_files()):
+        keep("files", seed, file)
     for seed, value in enumerate([1, -300, 0.5, 3e38, True, "text", [1, 2], 1 << 40]):
         keep("options", f"map{seed}", bytes(flexbuffers.Dumps({"max_detections": value, "y_scale": 10.0, "_x": 3})))
 

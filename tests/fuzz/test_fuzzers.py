@@ -23,7 +23,7 @@ def check(name, *folders):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
-@pytest.mark.parametrize("name", ["model", "options", "stream", "weights"])
+@pytest.mark.parametrize("name", ["files", "model", "options", "stream", "weights"])
 def test_damaged_input_is_refused_or_runs(seeds, tmp_path, name):
     sound, rng = [path.read_bytes() for path in sorted((seeds / name).iterdir())], random.Random(1)
     assert len(sound) >= 10
@@ -40,3 +40,8 @@ def test_a_stream_that_the_loader_accepts_stays_in_its_regions(seeds, tmp_path):
     for index in range(2000):
         (tmp_path / str(index)).write_bytes(with_changed_register(rng.choice(sound), rng))
     check("stream", tmp_path)
+
+
+def test_the_unit_tests_pass_under_the_sanitizers():
+    done = subprocess.run([ROOT / "build-sanitized/tests/unit"], capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]

@@ -155,6 +155,31 @@ def test_arrays_of_one_run_or_several(tmp_path):
     assert "cut short" in run(DIGITS, "--input", tmp_path / "x0.npy", "--output", tmp_path / "y").error
 
 
+@pytest.mark.parametrize(
+    ("after_the_magic", "words"),
+    [
+        (b"\1\0\1\0\n", "its header has no shape"),
+        (b"\1\0\x76\0{'descr': '|i1', 'fortran_order': False, 'shape':}\n", "its header has no shape"),
+        (b"\1\0\x76\0{'descr': '|i1', 'fortran_", "is cut short"),
+        (b"\1\0\x76\0{'descr': '|i1', 'fortran_order': False, 'shape': (4294967296, 4294967296)}\n", "is cut short"),
+        (b"\2\0\xff\xff\xff\xff" + b" " * 20_000 + b"\n", "its header is too long"),
+    ],
+    ids=["empty", "no shape", "half", "huge shape", "long"],
+)
+def test_a_damaged_array_is_refused(tmp_path, after_the_magic, words):
+    (tmp_path / "x.npy").write_bytes(b"\x93NUMPY" + after_the_magic)
+    assert words in run(DIGITS, "--input", tmp_path / "x.npy", "--output", tmp_path / "y").error
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_each_version_of_numpys_format_is_read(tmp_path, version):
+    image = np.arange(64, dtype=np.int8).reshape(1, 8, 8, 1)
+    with (tmp_path / "x.npy").open("wb") as file:
+        np.lib.format.write_array(file, image, version)
+    assert run(DIGITS, "--input", tmp_path / "x.npy", "--output", tmp_path / "y").status == 0
+    assert (tmp_path / "y").read_bytes() == run(DIGITS, data=image.tobytes()).output
+
+
 def test_arrays_for_several_inputs_and_outputs(tmp_path):
     m = Model()
     a, b = m.input((2, 3), np.int16, 1.0), m.input((3,), np.int16, 1.0)

@@ -10,7 +10,7 @@ from harness import DIGITS, NPUS, U85S, check, run
 from random_tosa import case, compare
 from tflite_model import flatten, unpack
 from tosa.TosaGraph import TosaGraph
-from tosa_model import DOUBLE, INT8, INT16, INT32, PROPAGATE, Model
+from tosa_model import DOUBLE, INT8, INT16, INT32, PROPAGATE, SINGLE, Model, reference
 
 NPU = ["--target", "ethos-u55-128"]
 SCALES = {"inputs": [{"scale": 0.5, "zero_point": -3}], "outputs": [{"scale": 0.25, "zero_point": 7}]}
@@ -61,6 +61,24 @@ def test_the_dialect_of_the_converter_for_tflite_stays_on_the_npu():
     sums = first // 2 + second
     assert result.output == np.maximum(sums, sums // 2).tobytes()
     assert [layer["type"] for layer in result.figures["layers"] if layer["place"] != "none"] == ["TOSA_ADD"]
+
+
+@pytest.mark.parametrize("target", ["cpu", "ethos-u55-128", "ethos-u85-256"])
+def test_a_fused_sum_keeps_the_rounding_of_its_operand(target):
+    """Where the operands nearly cancel, the result shows the last bit of the scaled one."""
+    pairs = list(np.mgrid[-128:128, -128:128].astype(np.int8))
+    outputs = []
+    for mode in (SINGLE, DOUBLE):
+        m = Model()
+        x, y = (m.input((256, 256), INT8) for _ in range(2))
+        scaled = m.rescale(m.rescale(y, INT32, [1 << 30], [10]), INT32, [(1 << 30) + 1500], [32], mode=mode)
+        total = m.apply("ADD", [m.rescale(x, INT32, [1 << 30], [11]), scaled], x.shape, INT32)
+        data = m.bytes([m.rescale(total, INT8, [1 << 30], [32])])
+        result = run(data, "--target", target, data=flatten([pairs]))
+        assert result.output == flatten(reference(data, [pairs]))
+        assert [layer["type"] for layer in result.figures["layers"] if layer["place"] != "none"] == ["TOSA_ADD"]
+        outputs.append(result.output)
+    assert outputs[0] != outputs[1]
 
 
 @pytest.mark.parametrize("version", [(0, 80), (1, 2), (2, 0)])
@@ -134,6 +152,7 @@ def test_scales_type_the_edges_and_change_no_result(tmp_path):
         ([], "it has 0 inputs and the model has 1"),
         ([{"scale": 0.5}], "zero_point"),
         ([{"scale": 0.5, "zero_point": 0.5}], "no integer"),
+        ([{"scale": 0.5, "zero_point": -1e56}], "no integer"),
         ([{"scale": -1, "zero_point": 0}], "finite and positive scale"),
         ([{"scale": 1, "zero_point": 200}], "zero point in the range of int8"),
         ([{"scale": 1, "zero_point": 0, "shape": [1, 9]}], "does not describe int8[1, 8]"),
