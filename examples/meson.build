@@ -34,8 +34,8 @@ endif
 
 xtensor = dependency('xtensor', required: get_option('tests').enabled() or get_option('runner').enabled(), include_type: 'system')
 if xtensor.found()
-  # Clang 19 needs the older rule for template template arguments to read xtensor 0.24.
-  if cpp.get_id() == 'clang' and xtensor.version().version_compare('<0.25')
+  # Clang 19 needs the older rule for template template arguments to read xtensor 0.24. Later ones lack the flag.
+  if cpp.get_id() == 'clang' and cpp.version().version_compare('<20') and xtensor.version().version_compare('<0.25')
     old_rule = ['-fno-relaxed-template-template-args', '-Wno-deprecated']
     xtensor = declare_dependency(dependencies: xtensor, compile_args: old_rule)
   endif

@@ -18,6 +18,9 @@ namespace npuq::front {
 #ifndef __clang__
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wnon-template-friend"
+#if __GNUC__ >= 16
+#pragma GCC diagnostic ignored "-Wsfinae-incomplete"
+#endif
 #endif
 
 /// `File` tells source files apart, so that the linker cannot take one file's result for another's.
@@ -26,10 +29,6 @@ struct numbered {
     /// It has no definition until a type takes this number.
     friend auto original_of(numbered);
 };
-
-#ifndef __clang__
-#pragma GCC diagnostic pop
-#endif
 
 /// Numbers are taken in order, so bisection finds the first free one. `Asker` keeps the compiler from reusing the
 /// answer that an earlier type got.
@@ -48,6 +47,10 @@ struct numbering {
 
     friend auto original_of(type /*taken*/) { return std::type_identity<Original>{}; }
 };
+
+#ifndef __clang__
+#pragma GCC diagnostic pop
+#endif
 
 template <class Original>
 using stand_in_for = typename numbering<Original>::type;
