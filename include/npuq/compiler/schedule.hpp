@@ -241,9 +241,9 @@ class scheduler {
         const char* separator = ", with ";
         for (const plan::allocation& a : smallest.allocations) {
             if (!a.live.meets({time, time})) continue;
-            const byte_view name = program_.buffers[a.buffer].name;
-            seen << std::exchange(separator, ", ") << (name.size > 0 ? format(name) : format("an unnamed buffer"))
-                 << " (" << a.bytes << ')';
+            const plan::buffer& b = program_.buffers[a.buffer];
+            const text name = b.name.size > 0 ? format(b.name) : format("data of operator ", b.node);
+            seen << std::exchange(separator, ", ") << name << " (" << a.bytes << ')';
         }
         return {"sram_limit", format("the model must fit in ", options_.sram_limit, " bytes of SRAM"), seen};
     }

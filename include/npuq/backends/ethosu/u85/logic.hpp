@@ -73,7 +73,8 @@ constexpr void lower(const op::cast& /*op*/, const call& c, const lowering& to) 
 
 constexpr void lower(const integer::plain_binary& op, const call& c, const lowering& to) {
     if (op.what != arithmetic::div) return ethosu::lower(op, c, to.shared());
-    // A quotient by zero is 0 on the CPU, and undefined on the NPU. So those divisors become -1, and their results 0.
+    // A quotient by zero is undefined on the NPU, which cannot fail a run. So those divisors become -1, and their
+    // results 0.
     const operand divisor = as_stored(to.input(1)), out = as_stored(to.output());
     const operand is_zero = to.plan.temporary(divisor.type, divisor.shape),
                   safe = to.plan.temporary(divisor.type, divisor.shape),
