@@ -26,17 +26,15 @@ need_hana() {
     g++ -std=c++20 -E -x c++ - <<<'#include <boost/hana/version.hpp>' >/dev/null 2>&1 || need libboost-dev
 }
 
-# Sets up build/ with everything that tests and checks use, and puts its Python first on the path.
+# Sets up build/ with what the quick tests use, and puts its Python first on the path.
 development_build() {
     need_hana
-    need g++ meson ninja-build pkg-config libcli11-dev nlohmann-json3-dev doctest-dev clang-19 \
-        libxtensor-dev cmake python3-venv gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm \
-        g++-aarch64-linux-gnu qemu-user libflatbuffers-dev opencl-clhpp-headers ocl-icd-opencl-dev pocl-opencl-icd \
-        git libclang-rt-19-dev chromium fonts-dejavu-core
+    need meson ninja-build pkg-config libcli11-dev nlohmann-json3-dev doctest-dev libxtensor-dev libflatbuffers-dev \
+        opencl-clhpp-headers ocl-icd-opencl-dev pocl-opencl-icd python3-venv
     [[ -e build/build.ninja ]] || meson setup build -Dtests=enabled -Drunner=enabled -Dwerror=true
     if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
         python3 -m venv build/venv
-        build/venv/bin/pip install -q -r tests/requirements.txt
+        build/venv/bin/pip install -q --no-compile -r tests/requirements.txt
         cp tests/requirements.txt build/venv/
     fi
     PATH=$PWD/build/venv/bin:$PATH
