@@ -182,7 +182,7 @@ def draw(results: list[Comparison], path: Path) -> None:
         axes.scatter([ratio(pair, "sram") for pair in pairs], [ratio(pair, "cycles") for pair in pairs], label=label)
     axes.axhline(1, color="grey", linewidth=0.7)
     axes.axvline(1, color="grey", linewidth=0.7)
-    axes.set(xlabel="SRAM, of Vela's", ylabel="estimated cycles, of Vela's", xlim=0, ylim=0)
+    axes.set(xlabel="SRAM, divided by Vela's", ylabel="estimated cycles, divided by Vela's", xlim=0, ylim=0)
     axes.legend(loc="upper left")
     plt.savefig(path, dpi=110)
 

@@ -6,6 +6,7 @@ during constant evaluation. Run it with the Python of build/venv.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -115,12 +116,15 @@ def build() -> None:
 
 
 def first_to_fail(number: int) -> str | None:
+    """The name of the test."""
     likeliest_first = sorted(ORACLES, key=lambda name: name not in NUMBERED[number][0])
     oracles = [f"tests/oracle/test_{name}.py" for name in likeliest_first]
-    for command in (["build/tests/unit", "--abort-after=1"], ["pytest", "-x", *oracles]):
-        done = subprocess.run(command, cwd=COPY, env=os.environ | {"FAULT": str(number)}, capture_output=True)
+    for command in (["build/tests/unit", "--abort-after=1"], ["pytest", "-x", "-rf", *oracles]):
+        environment = os.environ | {"FAULT": str(number)}
+        done = subprocess.run(command, cwd=COPY, env=environment, capture_output=True, text=True, errors="replace")
         if done.returncode != 0:
-            return command[0]
+            named = re.search(r"^(?:TEST CASE:|FAILED) +(.*)", done.stdout, re.MULTILINE)
+            return named[1] if named else f"{command[0]} ends with status {done.returncode}"
     return None
 
 
