@@ -90,7 +90,7 @@ def test_the_manual_has_every_function_of_the_c_header():
 
 
 def test_the_reference_has_every_message_of_a_run():
-    sources = [path.read_text() for path in LIBRARY.rglob("*.hpp") ]
+    sources = [path.read_text() for path in LIBRARY.rglob("*.hpp")]
     makers = r'(?:\bfailure\(|\bnot_started\(|\bstop\(|cause_ = [^";]*)\s*"(.*?)"'
     messages = {message for source in sources for message in re.findall(makers, source)}
     messages |= set(re.findall(r'return "(.*?)"', (LIBRARY / "backends/ethosu/driver_faults.hpp").read_text()))

@@ -91,6 +91,19 @@ TEST_CASE("a softmax over more classes than its sum has bits for gives the real-
     CHECK(values_in<i8>(run_everywhere(n, bytes_from(in))) == wanted);
 }
 
+TEST_CASE("a softmax of int16 with a coarse scale gives the real-valued result") {
+    for (const float scale : {1.0F, 2.4F, 2.6F, 4.0F, 5.1F, 9.0F, 16.0F, 1000.0F, 1e9F}) {
+        const std::vector<i16> values{0, 0, 1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 32767, -32768};
+        net n;
+        n.apply(op::softmax{}, {n.input({int16, scale}, {7, 2})}, {int16, 1.0F / 32768});
+        const std::vector<i16> shares = values_in<i16>(run_everywhere(n, bytes_from(values)));
+        for (std::size_t i = 0; i < values.size(); i += 2) {
+            CAPTURE(scale);
+            CHECK(std::abs(shares[i + 1] - 32768 / (1 + std::exp(double{scale} * (values[i] - values[i + 1])))) < 4);
+        }
+    }
+}
+
 TEST_CASE("a softmax whose table has a value exactly on a tie agrees on all targets") {
     net n;
     const int x = n.input(data, {64, 3});

@@ -158,9 +158,12 @@ constexpr void softmax_of_int16(const lowering& to, const integer::softmax& form
     };
     const operand below = to.plan.temporary(element_type::int32, in.shape);
     to.combine(elementwise(elementwise_mode::sub), in, row_maxima(to, in), below);
-    // From 65536 on, every factor leaves only the maximum; beyond, the product would overflow.
-    const multiplier bounded = form.factor.shift <= 16 ? multiplier{0x7fffffff, 16} : form.factor;
-    const operand exponentials = look_up(form.exponentials, on.multiply(below, bounded.value, bounded.shift), 32767);
+    // The table ends 65535 below the maximum. With a steep factor, both operands are bounded so that their product
+    // fits.
+    constexpr multiplier steep = to_multiplier(16384.0), steepest = to_multiplier(65536.0);
+    const operand gaps = form.factor.shift <= steep.shift ? on.at_least(below, -4) : below;
+    const multiplier factor = form.factor.shift <= steepest.shift ? steepest : form.factor;
+    const operand exponentials = look_up(form.exponentials, on.multiply(gaps, factor.value, factor.shift), 32767);
 
     const operand sum = row_sums(to, exponentials), headroom = on.leading_zeros(sum);
     const operand normalized =
