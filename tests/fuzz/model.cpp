@@ -3,7 +3,7 @@
 #include "../kernels/backend.hpp"
 
 #include <npuq/front/regions.hpp>
-#include <npuq/simulator.hpp>
+#include <npuq/simulator/any_machine.hpp>
 #include <npuq/vela_file.hpp>
 
 #include <cstdio>
@@ -48,13 +48,13 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     const graph g = host::read(file, found);
     if (!found.empty() || !is_small(g)) return 0;
 
-    const int npu = data[0] % 6;
+    const int npu = data[0] % ethosu::npu_count;
     const options chosen{.optimise = (data[0] & 0x80) != 0 ? goal::size : goal::speed, .allow_cpu = every_operator};
     test::bytes inputs;
     for (const int t : g.inputs)
         for (int i = 0; i < min(g.tensors[t].elements(), most_elements) * bytes_of(g.tensors[t].type); ++i)
             inputs.push_back(file[static_cast<std::size_t>(i) * 7 % file.size()]);
-    simulation::machine machine{ethosu::configurations[npu]};
+    simulation::any_machine machine{npu};
     const test::outcome on_npu =
         test::run_with(test::portable, g, npu, chosen, {[&](const job& work) { return machine.invoke(work); }}, inputs);
     if (vela::is_compiled(g)) return 0;

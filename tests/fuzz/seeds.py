@@ -70,7 +70,7 @@ def write_seeds(folder, count):
         model, npu = g.build(g.pick(*[None] * 8, "loop", "branch"), layers=g.between(1, 3)).bytes(), seed % len(NPUS)
         if len(model) > 6000:
             continue
-        keep("model", seed, bytes([npu + 6 * (seed % 41)]) + model)
+        keep("model", seed, bytes([seed % 253]) + model)
         result = run(model, "--target", NPUS[npu], "--allow-cpu", "--disassemble")
         keep_stream(seed, npu, result)
         u85 = seed % len(U85S)

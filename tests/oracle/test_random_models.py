@@ -1,3 +1,4 @@
+import extreme_scales
 import pytest
 from random_models import Generator, compare
 
@@ -11,3 +12,7 @@ def test_svdf_which_few_random_shapes_suit():
     seeds = [seed for seed in range(600) if "SVDF" in Generator(seed).build("svdf").names]
     assert len(seeds) >= 10
     assert [fault for seed in seeds for fault in compare(seed, "svdf")] == []
+
+
+def test_the_npus_agree_with_the_cpu_at_extreme_scales():
+    assert [fault for seed in range(400) for fault in extreme_scales.compare(seed)] == []
