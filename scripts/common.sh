@@ -29,8 +29,9 @@ need_hana() {
 # Sets up build/ with what the quick tests use, and puts its Python first on the path.
 development_build() {
     need_hana
-    need meson ninja-build pkg-config libcli11-dev nlohmann-json3-dev doctest-dev libxtensor-dev libflatbuffers-dev \
-        opencl-clhpp-headers ocl-icd-opencl-dev pocl-opencl-icd python3-venv
+    # Meson finds doctest only through CMake.
+    need meson ninja-build pkg-config cmake libcli11-dev nlohmann-json3-dev doctest-dev libxtensor-dev \
+        libflatbuffers-dev opencl-clhpp-headers ocl-icd-opencl-dev pocl-opencl-icd python3-venv
     [[ -e build/build.ninja ]] || meson setup build -Dtests=enabled -Drunner=enabled -Dwerror=true
     if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
         python3 -m venv build/venv

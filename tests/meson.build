@@ -53,6 +53,35 @@ foreach name, flags : instruction_sets
   )
 endforeach
 
+# Ninja starts targets in this order, and the model's fuzzer takes longest to build.
+if coverage.length() > 0
+  fuzzers = {
+    'files': files(
+      '../examples/keyword_spotter/wav.cpp',
+      '../examples/run/files.cpp',
+      '../examples/run/npy.cpp',
+      '../examples/run/scales.cpp',
+      '../examples/run/vela_config.cpp',
+    ),
+    'model': [],
+    'options': [],
+    'stream': [],
+    'weights': [],
+  }
+  foreach name, more_sources : fuzzers
+    executable(
+      'fuzz_' + name,
+      'fuzz' / name + '.cpp',
+      more_sources,
+      cpp_args: coverage,
+      override_options: ['optimization=' + (name == 'files' ? '0' : '1')],
+      link_args: '-fsanitize=fuzzer',
+      link_with: [backend, portable_set],
+      dependencies: [npuq_dep, xtensor, json, dependency('flatbuffers', include_type: 'system')],
+    )
+  endforeach
+endif
+
 # The cases spend their time in the libraries above, and build much sooner without optimisation.
 cases = static_library(
   'cases',
@@ -111,32 +140,4 @@ if opencl.found()
     dependencies: [npuq_dep, doctest, opencl],
   )
   test('conversions', conversions, timeout: 600)
-endif
-
-if coverage.length() > 0
-  fuzzers = {
-    'files': files(
-      '../examples/keyword_spotter/wav.cpp',
-      '../examples/run/files.cpp',
-      '../examples/run/npy.cpp',
-      '../examples/run/scales.cpp',
-      '../examples/run/vela_config.cpp',
-    ),
-    'model': [],
-    'options': [],
-    'stream': [],
-    'weights': [],
-  }
-  foreach name, more_sources : fuzzers
-    executable(
-      'fuzz_' + name,
-      'fuzz' / name + '.cpp',
-      more_sources,
-      cpp_args: coverage,
-      override_options: ['optimization=' + (name == 'files' ? '0' : '1')],
-      link_args: '-fsanitize=fuzzer',
-      link_with: [backend, portable_set],
-      dependencies: [npuq_dep, xtensor, json, dependency('flatbuffers', include_type: 'system')],
-    )
-  endforeach
 endif
