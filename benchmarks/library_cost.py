@@ -22,7 +22,7 @@ target_link_libraries(typed PRIVATE net)
 TYPED = """#include "net.hpp"
 std::size_t classify(std::span<const float, net::input_tensor<0>::size> pixels) {
     npuq::quantize_into(net::input<0>(), pixels);
-    return net::run() ? npuq::top_k<3>(net::output<0>())[0].index : 0;
+    return net::run() ? npuq::top_k<1>(net::output<0>())[0].index : 0;
 }
 """
 
