@@ -1,5 +1,5 @@
 """Compares the NPUs with the CPU on random graphs whose scales lie far outside the usual range, where TFLite's own
-kernels often overflow:  extreme_scales.py FIRST_SEED COUNT [LAYER]"""
+kernels often overflow, or whose zero points no converter gives:  extreme_scales.py FIRST_SEED COUNT [LAYER]"""
 
 import numpy as np
 from harness import NPUS, U85S, run
@@ -23,6 +23,19 @@ def with_extreme_scales(g, model):
     return pack(root)
 
 
+def with_any_zero_points(g, model):
+    """Gives zero points to int16 data too, and different ones to the two sides of an operator that only moves data."""
+    root, drawn, shared = unpack(bytearray(model)), {}, g.chance(0.5)
+    types = {schema.TensorType.INT8: np.int8, schema.TensorType.UINT8: np.uint8, schema.TensorType.INT16: np.int16}
+    for tensor in root.subgraphs[0].tensors:
+        scaling, is_constant = tensor.quantization, root.buffers[tensor.buffer].data is not None
+        if tensor.type in types and scaling and scaling.scale is not None and not is_constant and g.chance(0.8):
+            limits = np.iinfo(types[tensor.type])
+            zero_point = g.pick(limits.min, limits.max, g.between(limits.min, limits.max), g.between(0, 127))
+            scaling.zeroPoint = [drawn.setdefault(tensor.type, zero_point) if shared else zero_point]
+    return pack(root)
+
+
 def near_zero(g, tensor):
     """With a coarse scale, only the values around the zero point do not saturate."""
     if tensor.dtype not in (np.int8, np.uint8, np.int16) or not tensor.scale:
@@ -33,8 +46,8 @@ def near_zero(g, tensor):
 
 def compare(seed, only=None):
     g = Generator(seed)
-    built = g.build(only, layers=1)
-    model = with_extreme_scales(g, built.bytes())
+    built = g.build(only, layers=g.between(1, 2))
+    model = g.pick(with_extreme_scales, with_any_zero_points)(g, built.bytes())
     data = flatten([[g.values(t.shape, t.dtype) for t in built.inputs], [near_zero(g, t) for t in built.inputs]])
     on_cpu, faults = run(model, data=data), []
     if on_cpu.status not in (0, 1):

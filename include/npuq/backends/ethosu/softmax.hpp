@@ -157,7 +157,8 @@ constexpr void softmax_of_int16(const lowering& to, const integer::softmax& form
         return result;
     };
     const operand below = to.plan.temporary(element_type::int32, in.shape);
-    to.combine(elementwise(elementwise_mode::sub), in, row_maxima(to, in), below);
+    const operand stored = in.with_zero_point(0);  // which no difference depends on
+    to.combine(elementwise(elementwise_mode::sub), stored, row_maxima(to, stored), below);
     // The table ends 65535 below the maximum. With a steep factor, both operands are bounded so that their product
     // fits.
     constexpr multiplier steep = to_multiplier(16384.0), steepest = to_multiplier(65536.0);

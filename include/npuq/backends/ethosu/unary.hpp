@@ -38,24 +38,39 @@ constexpr void by_sign(const lowering& to, multiplier positive, const operand& i
     to.combine(elementwise(elementwise_mode::add), lower, upper, out);
 }
 
+/// The NPU adds and subtracts only the zero point of 8-bit data by itself.
+constexpr bool has_wide_zero_point(const operand& x) { return bytes_of(x.type) > 1 && x.zero_point != 0; }
+
+/// Rescales the input into the output by way of int32, which serves any type and any zero point.
+constexpr void rescale_as_int32(const lowering& to, multiplier m, bool rounds_once, clamp_range range) {
+    const integer_arithmetic on{to};
+    const operand in = on.centered(to.input()), &out = to.output();
+    const bool adds_apart = has_wide_zero_point(out);
+    operation last =
+        adds_apart ? elementwise(elementwise_mode::add) : elementwise(elementwise_mode::mul, {1, m.shift}, rounds_once);
+    last.range = range;
+    last.lut = to.lut;
+    if (!adds_apart) return on.apply(last, in, m.value, out);
+    const operand product = to.plan.temporary(element_type::int32, in.shape);
+    on.rescale(in, m, product, rounds_once);
+    on.apply(last, product, out.zero_point, out.with_zero_point(0));
+}
+
 constexpr void lower(const integer::rescale& line, const call& /*c*/, const lowering& to) {
     if (line.positive != line.negative)
         return by_sign(to, line.positive, to.input(), to.output(), [&](const operand& part, const operand& result) {
             amplify(to, amplifier(line.negative, line.range), part, result);
         });
+    if (has_wide_zero_point(to.input()) || has_wide_zero_point(to.output()))
+        return rescale_as_int32(to, line.positive, line.rounds_once, line.range);
     operation op = amplifier(line.positive, line.range);
     op.rounding = rounding_for(line.rounds_once);
     op.lut = to.lut;
     amplify(to, op, to.input(), to.output());
 }
 
-/// The NPU adds only the zero point of 8-bit data by itself.
 constexpr void lower(const integer::wide_rescale& op, const call& /*c*/, const lowering& to) {
-    const integer_arithmetic on{to};
-    const operand in = on.centered(to.input()), &out = to.output();
-    if (bytes_of(out.type) == 1 || out.zero_point == 0) return on.rescale(in, op.factor, out, op.rounds_once);
-    on.apply(elementwise(elementwise_mode::add), on.multiply(in, op.factor.value, op.factor.shift), out.zero_point,
-             out.with_zero_point(0));
+    rescale_as_int32(to, op.factor, op.rounds_once, no_clamp);
 }
 
 /// A 1x1 pool rescales, and the output stage has the function.
