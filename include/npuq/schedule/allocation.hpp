@@ -128,6 +128,16 @@ class packer {
         int until = 0;
     };
 
+    /// Neighbours that lie side by side forbid one range of offsets. That keeps the search short where many are live.
+    constexpr void join_last_ranges() {
+        const int last = taken_.size() - 1;
+        if (last == 0) return;
+        const interval a = taken_[last - 1], b = taken_[last];
+        if (max(a.low, b.low) >= min(a.high, b.high)) return;
+        taken_[last - 1] = {min(a.low, b.low), max(a.high, b.high)};
+        taken_.resize(last);
+    }
+
     /// The free offset of this rank, the best being 0, or -1 if there are fewer.
     constexpr i64 choice_for(int index, int rank, i64 size) {
         const allocation& next = all_[index];
@@ -145,6 +155,7 @@ class packer {
             edges_.insert(at, {taken_.back().low, other.live.last});
             if (next.overlaps.or_exactly && next.overlaps.buffer == other.buffer)
                 edges_.insert(at, {taken_[taken_.size() - 2].low, other.live.last});
+            join_last_ranges();
         }
         for (const edge& e : edges_) {
             bool free = e.offset >= 0 && e.offset <= highest;
