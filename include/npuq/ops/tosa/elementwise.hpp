@@ -46,23 +46,29 @@ struct tosa_elementwise {
     /// `second(i)` gives the second operand if i is 0, and entry i of a table. TOSA leaves the results open where they
     /// overflow or where a shift is out of range, and those wrap here.
     NPUQ_PER_ISA constexpr i64 apply(i64 a, const auto& second) const {
+        const int spare = 64 - 8 * bytes_of(output_type);
+        return unwrapped(a, second) << spare >> spare;
+    }
+
+  private:
+    NPUQ_PER_ISA constexpr i64 unwrapped(i64 a, const auto& second) const {
         const i64 b = second(0);
         const int distance = static_cast<int>(b & 31);
         switch (what) {
-        case function::add: return wrapped(a + b);
-        case function::sub: return wrapped(a - b);
+        case function::add: return a + b;
+        case function::sub: return a - b;
         case function::maximum: return max(a, b);
         case function::minimum: return min(a, b);
-        case function::product: return wrapped(shift_half_up(a * b, shift));
-        case function::abs: return wrapped(npuq::abs(a));
+        case function::product: return shift_half_up(a * b, shift);
+        case function::abs: return npuq::abs(a);
         case function::negate: return stored(input_zero_point - a);
         case function::leading_zeros: return 32 - bits_in(static_cast<u32>(a));
         case function::bit_and: return a & b;
         case function::bit_or: return a | b;
         case function::bit_xor: return a ^ b;
         case function::bit_not: return ~a;
-        case function::shift_left: return wrapped(a << distance);
-        case function::logical_shift_right: return wrapped(as_unsigned(a) >> distance);
+        case function::shift_left: return a << distance;
+        case function::logical_shift_right: return as_unsigned(a) >> distance;
         case function::shift_right: return a >> distance;
         case function::rounding_shift_right: return shift_half_up(a, distance);
         case function::rescale:
@@ -71,22 +77,17 @@ struct tosa_elementwise {
         case function::interpolate: break;
         }
         const int segment = static_cast<int>(256 + (a >> 7));
-        return second(segment) * 128 + (second(segment + 1) - second(segment)) * (a & 127);
+        const i64 base = second(segment);
+        return base * 128 + (second(segment + 1) - base) * (a & 127);
     }
 
-  private:
     NPUQ_PER_ISA constexpr i64 as_unsigned(i64 x) const { return x & (2 * range_of(input_type).high + 1); }
-
-    NPUQ_PER_ISA constexpr i64 wrapped(i64 x) const {
-        const int spare = 64 - 8 * bytes_of(output_type);
-        return x << spare >> spare;
-    }
 
     /// Adds the zero point and saturates.
     NPUQ_PER_ISA constexpr i64 stored(i64 x) const {
         const interval range = range_of(output_type);
         const i64 lift = output_unsigned ? -range.low : 0;
-        return wrapped(clamp(x + output_zero_point, range.low + lift, range.high + lift));
+        return clamp(x + output_zero_point, range.low + lift, range.high + lift);
     }
 };
 
