@@ -11,3 +11,8 @@ def shared():
     if not (SHARED / "check.py").exists():
         (pytest.fail if os.environ.get("NPUQ_REQUIRE_SHARED") else pytest.skip)(f"{SHARED} is missing")
     return SHARED
+
+
+def pytest_collection_modifyitems(items):
+    """Starts the slow tests first, so that no core waits for one of them at the end."""
+    items.sort(key=lambda item: item.get_closest_marker("slow") is None)

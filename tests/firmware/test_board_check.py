@@ -174,6 +174,7 @@ def check_reports(printed, target, own):
     assert all(re.fullmatch("FAIL, .*bus.*", verdict) for verdict in verdicts(faulting))
 
 
+@pytest.mark.slow
 def test_the_firmware_fits_passes_and_notices_planted_faults(checks, tmp_path):
     """Both generations are in one test, so that the simulator is compiled once."""
     sources = [HERE / "simulated_board.cpp", HERE / "driver_double.cpp", ROOT / "tests/kernels/heap.cpp"]

@@ -42,6 +42,7 @@ def test_a_stream_that_the_loader_accepts_stays_in_its_regions(seeds, tmp_path):
     check("stream", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_unit_tests_pass_under_the_sanitizers():
     done = subprocess.run([ROOT / "build-sanitized/tests/unit"], capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]

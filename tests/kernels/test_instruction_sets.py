@@ -83,6 +83,7 @@ def test_x86(tmp_path, name):
     compare(tmp_path, 2000, x86=lambda: subprocess.run([program], cwd=tmp_path, capture_output=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("compiler", "core"), [("g++", "cortex-a55"), ("clang", "cortex-a53")], ids=["dot", "plain"])
 def test_neon(tmp_path, compiler, core):
     command = ["aarch64-linux-gnu-g++"] if compiler == "g++" else ["clang", "--target=aarch64-linux-gnu"]
@@ -92,6 +93,7 @@ def test_neon(tmp_path, compiler, core):
     compare(tmp_path, 3000, neon=lambda: subprocess.run(["qemu-aarch64", "./a.elf"], cwd=tmp_path, capture_output=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", ["g++", "clang"])
 def test_helium_and_dsp(tmp_path, compiler):
     """The two share the cases and all objects but the kernels', which takes most of the time."""

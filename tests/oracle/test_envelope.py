@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 import stream_modes_u85
 from harness import NPUS, ROOT, U85S, run
 from random_models import Generator
@@ -40,6 +41,7 @@ def models_with_rare_modes():
     yield m.bytes()
 
 
+@pytest.mark.slow
 def test_each_mode_that_vela_never_uses_has_its_reason(shared, tmp_path):
     real = [
         path.read_bytes() for group in ("models", "cases", "faults") for path in (shared / group).glob("*/model.tflite")
@@ -55,6 +57,7 @@ def test_each_mode_that_vela_never_uses_has_its_reason(shared, tmp_path):
     assert ours - velas == listed_modes(), str(sorted(ours - velas))
 
 
+@pytest.mark.slow
 def test_each_mode_that_vela_never_uses_on_the_u85_has_its_reason(shared, tmp_path):
     """Vela takes seconds for a large model, so those are left out, and a listed mode need not turn up."""
     real = [path.read_bytes() for group in ("models", "cases") for path in (shared / group).glob("*/model.tflite")]
