@@ -14,5 +14,5 @@ def test_svdf_which_few_random_shapes_suit():
     assert [fault for seed in seeds for fault in compare(seed, "svdf")] == []
 
 
-def test_the_npus_agree_with_the_cpu_at_extreme_scales():
-    assert [fault for seed in range(400) for fault in extreme_scales.compare(seed)] == []
+def test_the_npus_agree_with_the_cpu_at_extreme_scales_and_zero_points():
+    assert [fault for seed in range(600) for fault in extreme_scales.compare(seed)] == []
