@@ -61,6 +61,9 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, std::size_t size) {
     const test::outcome on_cpu = test::run_with(test::portable, g, compiler::settings::no_npu, chosen, {}, inputs);
     require(on_npu.refusals.empty() == on_cpu.refusals.empty(), "only one target refuses the model");
     if (on_cpu.failure == front::cursor::endless_loop.message()) return 0;  // an NPU's unrolled loops do not count
+    // An Ethos-U85 gives 0 for a quotient by zero, and its simulator has its own words for an index out of range.
+    if (ethosu::is_u85(npu) && on_cpu.failure == "an integer is divided by zero") return 0;
+    if (on_cpu.failure.starts_with("an index of") && on_npu.failure.find("an index is") != std::string::npos) return 0;
     require(on_npu.failure == on_cpu.failure, on_npu.failure.c_str());
     require(!on_cpu.failure.empty() || on_npu.outputs == on_cpu.outputs, "the targets differ");
     if ((data[0] & 0x40) != 0) to_vela_file(file, npu, chosen);
