@@ -67,7 +67,10 @@ def test_the_passes_and_the_scheduler_name_no_back_end():
 
 @pytest.mark.parametrize("part", range(4))
 def test_every_header_compiles_alone(tmp_path, part):
-    for header in HEADERS[part::4]:
+    """A header that another includes before anything else is checked with that one."""
+    texts = [(LIBRARY / header).read_text() for header in HEADERS]
+    first = {found[1] for text in texts if (found := re.match(r"#pragma once\s+#include <npuq/(.*?)>", text))}
+    for header in [header for header in HEADERS if header not in first][part::4]:
         (tmp_path / "one.cpp").write_text(f"#include <npuq/{header}>\n")
         cortex_m = cortex_m55.compiler("g++", tmp_path) if header.endswith(("/helium.hpp", "/dsp.hpp")) else []
         command = {

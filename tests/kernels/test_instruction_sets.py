@@ -84,13 +84,20 @@ def test_x86(tmp_path, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("compiler", "core"), [("g++", "cortex-a55"), ("clang", "cortex-a53")], ids=["dot", "plain"])
-def test_neon(tmp_path, compiler, core):
-    command = ["aarch64-linux-gnu-g++"] if compiler == "g++" else ["clang", "--target=aarch64-linux-gnu"]
-    compile_cpp(
-        *command, "-O1", f"-mcpu={core}", "-static", "-idirafter", "/usr/include", *SOURCES, "-o", tmp_path / "a.elf"
-    )
-    compare(tmp_path, 3000, neon=lambda: subprocess.run(["qemu-aarch64", "./a.elf"], cwd=tmp_path, capture_output=True))
+def test_neon(tmp_path):
+    """GCC builds the kernels for a core with dot products, and Clang for one without. They share the other objects."""
+    gcc, clang = ["aarch64-linux-gnu-g++"], ["clang", "--target=aarch64-linux-gnu"]
+    flags = ["-O1", "-idirafter", "/usr/include"]
+    kernels, *others = SOURCES
+    shared = [tmp_path / f"{source.stem}.o" for source in others]
+    for source, built in zip(others, shared, strict=True):
+        compile_cpp(*gcc, *flags, "-c", source, "-o", built)
+
+    def run(compiler, core):
+        compile_cpp(*compiler, *flags, f"-mcpu={core}", "-static", kernels, *shared, "-o", tmp_path / "a.elf")
+        return subprocess.run(["qemu-aarch64", "./a.elf"], cwd=tmp_path, capture_output=True)
+
+    compare(tmp_path, 3000, dot=lambda: run(gcc, "cortex-a55"), plain=lambda: run(clang, "cortex-a53"))
 
 
 @pytest.mark.slow
