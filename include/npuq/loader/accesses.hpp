@@ -85,7 +85,7 @@ class access_checker {
 
     static constexpr const auto& npu = ethosu::configuration_of<Npu>();
     static constexpr bool has_wide_addresses = npu.product != 0;
-    static constexpr int stream_alignment = 16, region_bits = 7, lut_memory_bytes = 2048;
+    static constexpr int stream_alignment = 16, region_bits = 7, lut_memory_bytes = 2048, direct_entries = 256;
 
     /// The address of the LUTs in the NPU's own memory.
     static constexpr int first_lut = [](const auto& own) {
@@ -263,24 +263,34 @@ class access_checker {
         check_map(port::ofm, ofm);
     }
 
-    /// A LUT of 16-bit values takes all the memory for LUTs. One of 8-bit values has an OFM element for each.
+    /// On an Ethos-U85 the function alone gives the size of a LUT, even where the OFM has another type.
+    static constexpr int lut_bytes_of(ethosu::u85::activation_function function) {
+        using enum ethosu::u85::activation_function;
+        switch (function) {
+        case none: return 0;
+        case lut_u8_u8:
+        case lut_s8_s8: return direct_entries;
+        case lut_s8_s16: return 2 * direct_entries;
+        case lut_s8_s32: return 4 * direct_entries;
+        default: return lut_memory_bytes;
+        }
+    }
+
+    /// A LUT of 16-bit values takes all the memory for LUTs. One of 8-bit values has a result for each.
     constexpr void check_lut() {
-        constexpr int direct_entries = 256;
         const int word = registers.parameter(code::activation);
         const int function = ethosu::activation_word::function.of(word);
-        const int direct_bytes = direct_entries * element_bytes(port::ofm);
         int end = 0;
         if constexpr (is_u85) {
-            const bool interpolates = function >= static_cast<int>(ethosu::u85::activation_function::lut_s16_s16);
-            if (function != 0)
-                end = (ethosu::u85::activation::table.of(word) + 1) * (interpolates ? lut_memory_bytes : direct_bytes);
+            end = (ethosu::u85::activation::table.of(word) + 1) *
+                  lut_bytes_of(static_cast<ethosu::u85::activation_function>(function));
         } else {
             using namespace ethosu::activation_word;
             const bool interpolates =
                 range.of(word) == int16_range || (range.of(word) == output_range && element_bytes(port::ofm) > 1);
             if (function >= first_table)
                 end = (function - first_table) * ethosu::table_slot_bytes +
-                      (interpolates ? lut_memory_bytes : direct_bytes);
+                      (interpolates ? lut_memory_bytes : direct_entries * element_bytes(port::ofm));
         }
         fault.require(end <= lut_memory_bytes, "its LUT", "lies outside the memory for LUTs");
     }
