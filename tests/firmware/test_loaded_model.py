@@ -8,6 +8,7 @@ from pathlib import Path
 import cortex_m55
 import numpy as np
 import pytest
+from damaged_streams import with_command
 from generator import Generator
 from harness import DIGITS, ROOT, TINY, run
 from planned_models import cpu_graph, detect, with_plan
@@ -154,18 +155,6 @@ def test_the_loader_names_what_is_wrong_with_an_operator(tmp_path):
         (with_plan(transposition(), output_at(26)), "does not align"),
     ]:
         assert re.match(r"operator 0 \(TRANSPOSE\): .*" + re.escape(words), refusal(tmp_path, file))
-
-
-def with_command(file, code, parameter=None, data=None, becomes=None):
-    """Changes the first command with this code. A new value may be a function of the old one."""
-    damaged, at = bytearray(file), file.index(b"COP1") + 32
-    while (found := struct.unpack_from("<H", file, at)[0]) != code:
-        at += 8 if found & 0x4000 else 4
-    for offset, form, value in [(0, "<H", becomes), (2, "<H", parameter), (4, "<I", data)]:
-        if value is not None:
-            (old,) = struct.unpack_from(form, file, at + offset)
-            struct.pack_into(form, damaged, at + offset, value(old) if callable(value) else value)
-    return bytes(damaged)
 
 
 STOP, IRQ, BRANCH, IFM_REGION, OFM_HEIGHT_M1, OFM_REGION, BLOCKDEP = 0, 1, 0x4100, 0x10F, 0x112, 0x11F, 0x12F

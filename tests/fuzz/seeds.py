@@ -96,18 +96,13 @@ def write_seeds(folder, count):
         keep("options", f"map{seed}", bytes(flexbuffers.Dumps({"max_detections": value, "y_scale": 10.0, "_x": 3})))
 
 
-def command_starts(seed):
-    """Where each command lies in a seed of the stream fuzzer."""
-    at, starts = 3 + 32, []
-    while at < 3 + int.from_bytes(seed[1:3], "little"):
-        starts.append(at)
-        at += 8 if seed[at + 1] & 0x40 else 4
-    return starts
-
-
 def with_changed_register(seed, rng):
     """A seed of the stream fuzzer in which one command has a value near its own, so that it often stays valid."""
-    data, at = bytearray(seed), rng.choice(command_starts(seed))
+    data, at, starts = bytearray(seed), 3 + 32, []
+    while at < 3 + int.from_bytes(seed[1:3], "little"):
+        starts.append(at)
+        at += 8 if data[at + 1] & 0x40 else 4
+    at = rng.choice(starts)
     form, at, bits = ("<I", at + 4, 32) if data[at + 1] & 0x40 else ("<H", at + 2, 16)
     (old,) = struct.unpack_from(form, data, at)
     new = rng.choice([old + 1, old - 1, old + 16, old - 16, 2 * old, old // 2, -old, 0, old ^ 1 << rng.randrange(16)])

@@ -8,8 +8,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from damaged_streams import with_command
 from harness import ROOT
-from seeds import command_starts, with_changed_register, write_seeds
+from seeds import with_changed_register, write_seeds
 
 
 @pytest.fixture(scope="module")
@@ -45,12 +46,12 @@ def test_a_stream_that_the_loader_accepts_stays_in_its_regions(seeds, tmp_path):
 
 def test_a_lut_that_the_loader_accepts_lies_in_the_memory_for_luts(seeds, tmp_path):
     """The low byte of ACTIVATION chooses the function and its table, whatever the type of the OFM is."""
-    activation = (0x125).to_bytes(2, "little")
+    activation = 0x125
     for_each_npu = {seed[0]: seed for seed in map(Path.read_bytes, sorted((seeds / "stream").iterdir()))}
     for npu, seed in for_each_npu.items():
-        at = next(at for at in command_starts(seed) if seed[at : at + 2] == activation) + 2
         for choice in range(256):
-            (tmp_path / f"{npu}-{choice}").write_bytes(seed[:at] + bytes([choice]) + seed[at + 1 :])
+            damaged = with_command(seed, activation, parameter=lambda old, low=choice: old & 0xFF00 | low)
+            (tmp_path / f"{npu}-{choice}").write_bytes(damaged)
     check("stream", tmp_path)
 
 
